@@ -1,0 +1,64 @@
+"""A host for agents that you can leave running.
+
+The names below are public, with those of `agentkit.events`, `agentkit.runs` and
+`agentkit.testing`. Each loads on first use, so that importing a plugin stays cheap.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from agentkit.asking import Answer, Asker, Question
+    from agentkit.errors import AgentkitError, ProviderError, ToolError, UsageError
+    from agentkit.session import Session, run
+    from agentkit.spec.agent import AgentSpec, Finding, Subagent
+    from agentkit.spec.config import Config, Secret
+    from agentkit.spec.hooks import Command, hookimpl
+    from agentkit.spec.settings import McpServer
+    from agentkit.spec.tools import tool
+
+__all__ = [
+    "AgentSpec",
+    "AgentkitError",
+    "Answer",
+    "Asker",
+    "Command",
+    "Config",
+    "Finding",
+    "McpServer",
+    "ProviderError",
+    "Question",
+    "Secret",
+    "Session",
+    "Subagent",
+    "ToolError",
+    "UsageError",
+    "hookimpl",
+    "run",
+    "tool",
+]
+
+_HOMES = {
+    "asking": ("Answer", "Asker", "Question"),
+    "errors": ("AgentkitError", "ProviderError", "ToolError", "UsageError"),
+    "session": ("Session", "run"),
+    "spec.agent": ("AgentSpec", "Finding", "Subagent"),
+    "spec.config": ("Config", "Secret"),
+    "spec.hooks": ("Command", "hookimpl"),
+    "spec.settings": ("McpServer",),
+    "spec.tools": ("tool",),
+}
+
+if not TYPE_CHECKING:  # A type checker should reject a misspelt name, not assume that it loads.
+
+    def __getattr__(name: str) -> object:
+        if name in ("events", "runs", "testing"):
+            return import_module(f"agentkit.{name}")
+        for module, names in _HOMES.items():
+            if name in names:
+                return getattr(import_module(f"agentkit.{module}"), name)
+        raise AttributeError(f"module 'agentkit' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return list(__all__)

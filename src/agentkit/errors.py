@@ -1,0 +1,90 @@
+"""What can go wrong.
+
+AgentkitError            for the person; exit 1
+├── UsageError           wrong usage or config, and nothing ran; exit 2
+│   ├── NotConfiguredError
+│   └── UntrustedError
+├── ProviderError        no credentials; exit 3
+├── PluginError
+└── EngineError
+ToolError                for the model
+└── RefusedError
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from difflib import get_close_matches
+
+
+class AgentkitError(Exception):
+    """A fault whose message says what failed, where, and what to do."""
+
+    exit_code = 1
+
+
+class UsageError(AgentkitError):
+    """The arguments or the configuration are wrong. Nothing ran."""
+
+    exit_code = 2
+
+
+class NotConfiguredError(UsageError):
+    """A setting or a secret that the agent needs has no value."""
+
+
+class UntrustedError(UsageError):
+    """The project's own files hold risky settings that the user has not accepted."""
+
+    def __init__(self, message: str, settings: Mapping[str, object]) -> None:
+        super().__init__(message)
+        self.settings = settings
+
+
+class ProviderError(AgentkitError):
+    """There is no way to reach a model."""
+
+    exit_code = 3
+
+
+class PluginError(AgentkitError):
+    """A plugin's code or declarations are at fault."""
+
+
+class EngineError(AgentkitError):
+    """The engine or an MCP server did not start, or died."""
+
+
+class ToolError(Exception):
+    """Raise this in a tool to tell the model why the call failed."""
+
+
+class RefusedError(ToolError):
+    """A tool met one of the run's limits. The call counts as denied."""
+
+
+def describe(error: BaseException) -> str:
+    """One line for an exception that nobody worded for a reader."""
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    if isinstance(error, AgentkitError | ToolError):
+        return str(error)
+    return f"{type(error).__name__}: {error}".removesuffix(": ")
+
+
+def nearest(word: str, choices: Iterable[str]) -> str:
+    """A sentence that points from a misspelt word to the valid ones."""
+    known = sorted(choices)
+    if close := get_close_matches(word, known, n=1, cutoff=0.5):
+        return f"Did you mean '{close[0]}'?"
+    return f"The choices are: {', '.join(known)}." if known else "There is none to choose from."
+
+
+@contextmanager
+def blaming(culprit: str, scrub: Callable[[str], str] = str) -> Iterator[None]:
+    """Report whatever a plugin's code raises as that plugin's fault."""
+    try:
+        yield
+    except AgentkitError:
+        raise
+    except (Exception, SystemExit) as error:
+        raise PluginError(scrub(f"{culprit} failed: {describe(error)}")) from error

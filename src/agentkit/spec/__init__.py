@@ -1,0 +1,1 @@
+"""What the author of an agent writes against. Import these names from `agentkit`."""

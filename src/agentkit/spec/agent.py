@@ -1,0 +1,132 @@
+"""`AgentSpec`: the domain of an agent, as its author declares it."""
+
+import inspect
+from collections.abc import Awaitable, Iterable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
+from pathlib import Path
+from types import MappingProxyType
+from typing import Any, ClassVar, Generic, Literal, get_args
+
+from pydantic import BaseModel
+from typing_extensions import TypeVar
+
+from agentkit.events import Event, ToolCall
+from agentkit.spec.config import Config
+from agentkit.spec.member import Member
+from agentkit.spec.prompts import render_prompt
+from agentkit.spec.settings import McpServer
+from agentkit.spec.tools import Effect
+
+ConfigT = TypeVar("ConfigT", bound=Config, default=Config)
+
+
+@dataclass(frozen=True)
+class Subagent:
+    """A helper to which the agent can hand a task. It has only the tools listed here."""
+
+    name: str
+    _: KW_ONLY
+    description: str
+    prompt: str | Path
+    tools: Sequence[str] = ()
+    model: str | None = None
+    max_turns: int = 25
+
+
+@dataclass(frozen=True)
+class Finding:
+    """Something that `agentkit check` reports. An error makes it fail."""
+
+    level: Literal["ok", "warning", "error"]
+    message: str
+
+
+class AgentSpec(Member, Generic[ConfigT]):
+    """An agent. The least that it needs is `name` and `prompt`.
+
+    Each session gets a fresh instance, with `config`, `settings`, `run` and `files` set. Any
+    member but `name` may be a property, and one named after a host setting, such as `mode` or
+    `writable_dirs`, is that setting's default. The class's docstring describes it to users.
+    """
+
+    config: ConfigT
+
+    name: ClassVar[str] = ""
+    prompt: str | Path = ""
+    """The system prompt, or its file beside this class's. `{{key}}` comes from the config."""
+    builtin_tools: Sequence[str] = ()
+    subagents: Sequence[Subagent] = ()
+    output: type[BaseModel] | None = None
+    """The structured result that each turn must end with."""
+    plan_files: Sequence[str] = ()
+    """Patterns for the files in writable folders that plan mode may still write."""
+    approval_texts: Mapping[str, str] = MappingProxyType({})
+    """Words for `request_approval`: its `description`, and the question's `title`, `yes`, `no`."""
+    manual_intervention: Mapping[str, str] = MappingProxyType({})
+    """Offers `request_manual_step`: its `description`, and the question's `title`, `detail`."""
+    coding_preset: bool = False
+    """Append the prompt to the engine's own, which is written for programming."""
+    project_instructions: bool = False
+    """Add the project's AGENTS.md, or else its CLAUDE.md, to the prompt."""
+
+    _config_type: ClassVar[type[Config]] = Config
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        for base in vars(cls).get("__orig_bases__", ()):
+            for argument in get_args(base):
+                if isinstance(argument, type) and issubclass(argument, Config):
+                    cls._config_type = argument
+
+    def system_prompt(self) -> str:
+        """The system prompt. Override this to build it in code."""
+        return render_prompt(self.prompt, self.config, source_of(type(self)))
+
+    def context(self) -> str | None:
+        """Fresh facts to send with each turn."""
+        return None
+
+    def mcp_servers(self) -> Mapping[str, McpServer]:
+        """The outside servers whose tools this agent has, by name."""
+        return {}
+
+    def effect_of(self, call: ToolCall) -> Effect | None:
+        """The effect of this very call, where it depends on the arguments."""
+        return None
+
+    def guard(self, call: ToolCall) -> str | None:
+        """Refuse a call by returning the reason. Nothing that this returns can allow one."""
+        return None
+
+    def on_event(self, event: Event) -> Awaitable[None] | None:
+        """Hear of each event but `text`. May be async."""
+        return None
+
+    def close(self) -> Awaitable[None] | None:
+        """Release what the tools hold, when the session ends. May be async."""
+        return None
+
+    def format_output(self, output: Any) -> str:
+        """An instance of the `output` model, as text for a person."""
+        return str(output.model_dump_json(indent=2))
+
+    def check(self) -> Iterable[Finding]:
+        """Look for what would break a run, without calling a model."""
+        return ()
+
+
+def config_type(spec: type[AgentSpec[Any]]) -> type[Config]:
+    return spec._config_type
+
+
+def description_of(spec: type[AgentSpec[Any]]) -> str:
+    """The first paragraph of the class's own docstring, on one line."""
+    return " ".join((spec.__doc__ or "").strip().partition("\n\n")[0].split())
+
+
+def source_of(spec: type[AgentSpec[Any]]) -> Path | None:
+    """The file that defines an agent. A class typed at a prompt has none."""
+    try:
+        return Path(vars(spec).get("_source") or inspect.getfile(spec))
+    except (OSError, TypeError):
+        return None

@@ -1,0 +1,68 @@
+"""Markdown files with front matter, read as leniently as people write them."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import yaml
+from frontmatter.default_handlers import YAMLHandler
+
+from agentkit.errors import UsageError
+
+MAX_BYTES = 4 * 2**20
+
+
+@dataclass(frozen=True)
+class Document:
+    fields: dict[str, Any]
+    body: str
+    warnings: tuple[str, ...] = ()
+
+
+def read_document(path: Path) -> Document:
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise UsageError(f"{path} is larger than {MAX_BYTES // 2**20} MiB. Shorten it.")
+        text = path.read_text(encoding="utf-8-sig").lstrip()
+    except UnicodeDecodeError:
+        raise UsageError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    except OSError as error:
+        raise UsageError(f"Cannot read {path}: {error.strerror}.") from None
+    handler = YAMLHandler()
+    if not handler.detect(text):
+        return Document({}, text.strip())
+    try:
+        header, body = handler.split(text)
+    except ValueError:
+        raise UsageError(f"{path}: the front matter never ends. Close it with ---.") from None
+    try:
+        fields = yaml.load(header, _Loader)
+    except (yaml.YAMLError, ValueError, RecursionError) as error:
+        mark = getattr(error, "problem_mark", None)
+        warning = (
+            f"{path}:{mark.line + 1 if mark else 1}: the front matter is not valid YAML, and was "
+            "read line by line. Put quotes round a value that holds ': ' or starts with '['."
+        )
+        return Document(_line_by_line(header), body.strip(), (warning,))
+    return Document(fields if isinstance(fields, dict) else {}, body.strip())
+
+
+class _Loader(yaml.SafeLoader):
+    """Refuses aliases, with which a few lines can stand for gigabytes."""
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        if self.check_event(yaml.AliasEvent):
+            raise ValueError("YAML aliases are not supported")
+        return super().compose_node(parent, index)
+
+
+def _line_by_line(header: str) -> dict[str, Any]:
+    fields: dict[str, Any] = {}
+    for entry in re.split(r"\n(?=[\w-]+:)", header.strip()):
+        key, _, text = entry.partition(":")
+        try:
+            fields[key] = yaml.load(entry.expandtabs(2), _Loader)[key]
+        except (yaml.YAMLError, ValueError, RecursionError, TypeError, KeyError):
+            fields[key] = " ".join(text.split())
+    return fields

@@ -1,0 +1,37 @@
+"""The hooks through which a package adds to agentkit."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import pluggy
+
+if TYPE_CHECKING:
+    from agentkit.spec.agent import AgentSpec
+
+GROUP = "agentkit"
+
+hookimpl = pluggy.HookimplMarker(GROUP)
+_hookspec = pluggy.HookspecMarker(GROUP)
+
+
+@dataclass(frozen=True)
+class Command:
+    """A subcommand of `agentkit`, imported only when it runs."""
+
+    name: str
+    help: str
+    target: str
+    """`module:attribute`, naming a function with typer's annotations or a `typer.Typer`."""
+
+
+@_hookspec
+def agentkit_agents() -> "Iterable[type[AgentSpec[Any]]]":
+    """Return the agents that this package offers."""
+    return ()
+
+
+@_hookspec
+def agentkit_commands() -> Iterable[Command]:
+    """Return the commands that this package adds."""
+    return ()

@@ -1,0 +1,49 @@
+"""Agents written as one markdown file: front matter over a prompt."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, ClassVar
+
+from agentkit.errors import UsageError
+from agentkit.spec.agent import AgentSpec, Finding
+from agentkit.spec.frontmatter import read_document
+
+_DEFAULT_TOOLS = ("Read", "Grep", "Glob")
+
+
+class MarkdownAgent(AgentSpec):
+    """Such files are shared between hosts, so a tool that is not here is only a warning."""
+
+    _warnings: ClassVar[tuple[str, ...]] = ()
+
+    def system_prompt(self) -> str:
+        return str(self.prompt)  # There is no config, so `{{braces}}` are the author's own text.
+
+    def check(self) -> Iterator[Finding]:
+        return (Finding("warning", warning) for warning in self._warnings)
+
+
+def load_markdown_agent(path: Path) -> type[MarkdownAgent]:
+    document = read_document(path)
+    fields = document.fields
+    if not document.body:
+        raise UsageError(f"{path} has no prompt. Write one below the front matter.")
+    members: dict[str, Any] = {
+        "__doc__": str(fields.get("description") or ""),
+        "_source": path,
+        "_warnings": document.warnings,
+        "name": str(fields.get("name") or path.stem).strip(),
+        "prompt": document.body,
+        "builtin_tools": _names(fields.get("tools")) or _DEFAULT_TOOLS,
+        "disallowed_tools": _names(fields.get("disallowedTools")),
+    }
+    if fields.get("model") not in (None, "", "inherit"):
+        members["model"] = str(fields["model"])
+    return type("MarkdownAgent", (MarkdownAgent,), members)
+
+
+def _names(listed: object) -> tuple[str, ...]:
+    """Tool names from a YAML list or one line. `Bash(git diff:*)` stays in one piece."""
+    text = ",".join(map(str, listed)) if isinstance(listed, list) else str(listed or "")
+    return tuple(re.findall(r"[^\s,()\[\]]+(?:\([^)]*\))?", text))

@@ -1,0 +1,141 @@
+"""The host's settings: every key of agentkit.toml."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from agentkit.spec.config import Config, Secret
+from agentkit.spec.patterns import check_pattern
+
+Mode = Literal["interactive", "guided", "autonomous", "plan"]
+OnAsk = Literal["park", "wait", "deny"]
+
+
+def _one_or_many(value: object) -> object:
+    return [value] if isinstance(value, str | Path) else value
+
+
+def _check_url(url: str) -> str:
+    if not re.match(r"https?://[^/\s]", url):
+        raise ValueError("an address starts with http:// or https://")
+    return url
+
+
+def _check_domain(domain: str) -> str:
+    if not re.fullmatch(r"(\*\.)?[\w-]+(\.[\w-]+)*", domain):
+        raise ValueError(f"'{domain}' is not a domain. Write it as example.com")
+    return domain.removeprefix("*.").lower()
+
+
+_Many = BeforeValidator(_one_or_many)
+_Names = Annotated[tuple[str, ...], _Many]
+_Paths = Annotated[tuple[Path, ...], _Many]
+_Patterns = Annotated[tuple[Annotated[str, AfterValidator(check_pattern)], ...], _Many]
+_Domains = Annotated[tuple[Annotated[str, AfterValidator(_check_domain)], ...], _Many]
+_Url = Annotated[str, AfterValidator(_check_url)]
+_Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+_Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]*$")]
+
+
+class SecretSource(Config):
+    """Where a secret comes from, and which tools may be handed it."""
+
+    value: Secret | None = None
+    env: str | None = None
+    keyring: str | None = None
+    file: Path | None = None
+    tools: _Names = ()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _accept_a_literal(cls, given: object) -> object:
+        if isinstance(given, Secret):
+            return {"value": given}
+        return {"value": str(given)} if isinstance(given, str | int) else given
+
+    @model_validator(mode="after")
+    def _need_one_source(self) -> Self:
+        if sum(x is not None for x in (self.value, self.env, self.keyring, self.file)) != 1:
+            raise ValueError("give exactly one of env, keyring, file and value")
+        return self
+
+
+class Provider(Config):
+    """The service that runs the model."""
+
+    kind: Literal["anthropic", "bedrock", "vertex", "foundry"] | None = None
+    base_url: _Url | None = None
+    api_key: SecretSource | None = None
+    max_retries: int = Field(default=5, ge=0, le=15)
+
+
+class Rules(Config):
+    """Globs on tool names that override the mode."""
+
+    deny: _Names = ()
+    ask: _Names = ()
+    allow: _Names = ()
+
+
+class McpServer(Config):
+    """An outside MCP server: a command to start, or an address to call.
+
+    `{{secret:NAME}}` is filled in within `env` and `headers`.
+    """
+
+    command: str | None = None
+    args: _Names = ()
+    env: dict[str, str] = Field(default_factory=dict)
+    url: _Url | None = None
+    transport: Literal["http", "sse"] = "http"
+    headers: dict[str, str] = Field(default_factory=dict)
+    start_timeout: _Positive = 30
+    call_timeout: _Positive = 300
+    optional: bool = False
+    """Whether a run goes on, with a warning, when the server does not start."""
+
+    @model_validator(mode="after")
+    def _need_one_address(self) -> Self:
+        if (self.command is None) == (self.url is None):
+            raise ValueError("give exactly one of command and url")
+        return self
+
+
+class Options(Config):
+    """The keys that a layer of configuration may set. docs/config.md describes each."""
+
+    mode: Mode = "guided"
+    model: str = Field(default="sonnet", min_length=1)
+    effort: Literal["low", "medium", "high", "xhigh", "max"] | None = None
+    thinking_tokens: int | None = Field(default=None, ge=0)
+    language: str | None = None
+    on_ask: OnAsk = "park"
+    max_budget_usd: _Positive | None = None
+    max_turns: int | None = Field(default=None, gt=0)
+    timeout: _Positive | None = None
+    denied_paths: _Patterns = ()
+    readable_dirs: _Paths = ()
+    writable_dirs: _Paths = ()
+    extra_writable_dirs: _Paths = ()
+    agent_files: _Names = ()
+    disallowed_tools: _Names = ()
+    web_domains: _Domains | None = None
+    sandbox: bool = True
+    sandbox_domains: _Domains = ()
+    provider: Provider = Field(default_factory=Provider)
+    rules: Rules = Field(default_factory=Rules)
+    secrets: dict[_Name, SecretSource] = Field(default_factory=dict)
+    mcp_servers: dict[_Name, McpServer] = Field(default_factory=dict)
+
+
+class Settings(Options):
+    """The host's settings for one session, with every layer applied."""
+
+    project: Path
+
+
+def in_domains(host: str, domains: tuple[str, ...]) -> bool:
+    """Whether a host is one of the domains, or beneath one."""
+    return f".{host.lower().removesuffix('.')}".endswith(tuple(f".{d}" for d in domains))

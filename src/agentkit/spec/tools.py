@@ -1,0 +1,153 @@
+"""`@tool`: a method whose signature is its schema and its validation."""
+
+import inspect
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal, TypeAlias, TypeVar, get_args, get_type_hints, overload
+
+from pydantic import BaseModel, ConfigDict, create_model
+from pydantic.json_schema import GenerateJsonSchema
+
+from agentkit.asking import Answer, Question
+from agentkit.errors import PluginError, blaming, nearest
+
+Effect = Literal["read", "write", "external", "destructive"]
+Wording: TypeAlias = str | Callable[[Mapping[str, Any]], str]
+"""A `str.format` template over a call's arguments, or a function of them."""
+
+_MARK = "_agentkit_tool"
+_Method = TypeVar("_Method", bound=Callable[..., Any])
+
+
+@dataclass(frozen=True)
+class Output:
+    """What the model gets back from a tool that the host runs."""
+
+    text: str
+    is_error: bool = False
+    images: tuple[tuple[str, str], ...] = ()
+    """Each as its media type and its bytes in base64."""
+
+
+@dataclass(frozen=True)
+class ToolMethod:
+    """What `@tool` declared."""
+
+    function: Callable[..., Any]
+    name: str
+    effect: Effect
+    label: Wording | None
+    preview: Wording | None
+    result_line: Callable[[str], str] | None
+    question: Callable[[Any, Mapping[str, Any]], Question] | None
+
+    @property
+    def description(self) -> str:
+        return inspect.getdoc(self.function) or self.name.replace("_", " ")
+
+    @cached_property
+    def hints(self) -> dict[str, Any]:
+        with blaming(f"Reading the signature of the tool {self.function.__qualname__}"):
+            return get_type_hints(self.function, include_extras=True)
+
+    @cached_property
+    def arguments(self) -> type[BaseModel]:
+        """The model of a call's arguments, each field aliased to its parameter."""
+        # Aliases let a parameter be called `json` or `model_name`, as a field cannot.
+        fields: dict[str, Any] = {
+            f"p{index}": (self.hints.get(p.name, Any), ... if p.default is p.empty else p.default)
+            for index, p in enumerate(_parameters(self.function))
+            if self.hints.get(p.name) is not Answer
+        }
+        names = {f"p{index}": p.name for index, p in enumerate(_parameters(self.function))}
+        config = ConfigDict(extra="forbid", alias_generator=names.__getitem__)
+        with blaming(f"Reading the signature of the tool {self.function.__qualname__}"):
+            return create_model(self.name, __config__=config, **fields)
+
+    @cached_property
+    def schema(self) -> dict[str, Any]:
+        return json_schema(self.arguments)
+
+
+@overload
+def tool(function: _Method, /) -> _Method: ...
+@overload
+def tool(
+    *,
+    effect: Effect = "external",
+    name: str | None = None,
+    label: Wording | None = None,
+    preview: Wording | None = None,
+    result_line: Callable[[str], str] | None = None,
+    question: Callable[[Any, Mapping[str, Any]], Question] | None = None,
+) -> Callable[[_Method], _Method]: ...
+def tool(
+    function: _Method | None = None,
+    /,
+    *,
+    effect: Effect = "external",
+    name: str | None = None,
+    label: Wording | None = None,
+    preview: Wording | None = None,
+    result_line: Callable[[str], str] | None = None,
+    question: Callable[[Any, Mapping[str, Any]], Question] | None = None,
+) -> _Method | Callable[[_Method], _Method]:
+    """Offer a method, sync or async, to the model. Its docstring is its description.
+
+    Args:
+        effect: What a call does to the world, which decides whether it runs, asks or is refused.
+        name: The tool's name, if not the method's.
+        label: The call in a person's words, such as `"Ordering {item}"`.
+        preview: Shown above the real arguments when a person is asked to approve.
+        result_line: Turns the result's text into one line for a person.
+        question: Given `self` and the arguments, what to ask a person before the method runs.
+            A parameter annotated `Answer` receives the reply.
+    """
+
+    def mark(method: _Method) -> _Method:
+        declared = ToolMethod(
+            method, name or method.__name__, effect, label, preview, result_line, question
+        )
+        _check(declared)
+        setattr(method, _MARK, declared)
+        return method
+
+    return mark if function is None else mark(function)
+
+
+def tool_of(member: object) -> ToolMethod | None:
+    """The declaration on a class member, if it is a tool."""
+    return getattr(member, _MARK, None) if inspect.isfunction(member) else None
+
+
+def json_schema(model: type[BaseModel]) -> dict[str, Any]:
+    """A model's schema, without the titles that only repeat each name and cost tokens."""
+    with blaming(f"Making a schema for {model.__name__}"):
+        schema = model.model_json_schema(schema_generator=_Untitled)
+    schema.pop("title", None)
+    return schema
+
+
+class _Untitled(GenerateJsonSchema):
+    def field_title_should_be_set(self, schema: object) -> bool:
+        return False
+
+
+def _parameters(function: Callable[..., Any]) -> list[inspect.Parameter]:
+    return list(inspect.signature(function).parameters.values())[1:]
+
+
+def _check(declared: ToolMethod) -> None:
+    where = f"The tool {declared.function.__qualname__}"
+    if declared.effect not in get_args(Effect):
+        hint = nearest(str(declared.effect), get_args(Effect))
+        raise PluginError(f"{where} has the unknown effect '{declared.effect}'. {hint}")
+    if not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", declared.name):
+        raise PluginError(f"{where} needs a name of 1 to 64 letters, digits, _ or -.")
+    if declared.question and declared.effect not in ("read", "write"):
+        raise PluginError(f'{where} asks a question, so its effect must be "read" or "write".')
+    for parameter in _parameters(declared.function):
+        if parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
+            raise PluginError(f"{where} takes '{parameter}'. Give each argument its own name.")
