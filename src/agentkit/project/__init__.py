@@ -1,0 +1,1 @@
+"""From a folder, an environment and some flags to an agent that is ready to run."""

@@ -1,0 +1,129 @@
+"""The sources of configuration, each read and checked on its own."""
+
+import tomllib
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import ValidationError
+
+from agentkit.errors import UsageError
+from agentkit.project.mistakes import Location, dotted, explain
+from agentkit.project.workspace import Workspace
+from agentkit.spec.settings import Options
+
+Origin = Literal["defaults", "user", "project", "variables", "run", "flags"]
+
+MAX_CONFIG_BYTES = 2**20
+
+
+@dataclass(frozen=True)
+class Layer:
+    origin: Origin
+    source: str
+    """What to call it in a message."""
+    options: Options
+    config: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    """The agent's own fields, not yet checked."""
+    agent: str | None = None
+    """Set for an `[agents.NAME]` table."""
+
+    def key(self, name: str) -> str:
+        return f"agents.{self.agent}.{name}" if self.agent else name
+
+
+def make_layer(
+    origin: Origin, source: str, table: Mapping[str, Any], agent: str | None = None
+) -> Layer:
+    keys = dict(table)
+    prefix = f"agents.{agent}." if agent else ""
+    config = keys.pop("config", {})
+    if not isinstance(config, Mapping):
+        raise UsageError(f"{source}: {prefix}config: should be a table.")
+
+    def where(location: Location) -> str:
+        return f"{source}: {prefix}{dotted(location)}"
+
+    try:
+        return Layer(origin, source, Options.model_validate(keys), config, agent)
+    except ValidationError as error:
+        raise UsageError(explain(error, Options, where)) from None
+
+
+def file_layers(workspace: Workspace) -> list[Layer]:
+    """Every table of the user's file and the project's, weakest first."""
+    user = list(_read_file("user", workspace.user_config_file))
+    return [*user, *_read_file("project", workspace.config_file)]
+
+
+def variable_layer(env: Mapping[str, str], config_fields: Iterable[str] = ()) -> Layer:
+    """`AGENTKIT_MODE`, `AGENTKIT_PROVIDER__BASE_URL`, `AGENTKIT_CONFIG__STORE` and the like."""
+    own = {f"config.{name}".lower(): f"config.{name}" for name in config_fields}
+    pairs = []
+    for name, value in env.items():
+        key = name.removeprefix("AGENTKIT_").lower().replace("__", ".")
+        is_setting = key in own or key.partition(".")[0] in Options.model_fields
+        if name.startswith("AGENTKIT_") and value and is_setting:
+            pairs.append(f"{own.get(key, key)}={value}")
+    return make_layer("variables", "AGENTKIT_* variables", parse_assignments(pairs))
+
+
+def parse_assignments(pairs: Iterable[str]) -> dict[str, Any]:
+    """`KEY=VALUE` pairs as a table. A value is text, unless it is a TOML list or table."""
+    table: dict[str, Any] = {}
+    for pair in pairs:
+        key, equals, text = pair.partition("=")
+        if not (equals and key.strip()):
+            raise UsageError("--set takes KEY=VALUE, such as --set max_turns=10.")
+        value: Any = text
+        if text.startswith(("[", "{")):
+            try:
+                value = tomllib.loads(f"value = {text}")["value"]
+            except (tomllib.TOMLDecodeError, RecursionError):
+                raise UsageError(
+                    f'The value of {key} is not a TOML list or table. Write it as ["a", "b"] '
+                    'or { env = "NAME" }.'
+                ) from None
+        for part in reversed(key.strip().split(".")):
+            value = {part: value}
+        table = overlay(table, value)
+    return table
+
+
+def overlay(weak: Mapping[str, Any], strong: Mapping[str, Any]) -> dict[str, Any]:
+    merged = dict(weak)
+    for key, value in strong.items():
+        both_tables = isinstance(value, Mapping) and isinstance(merged.get(key), Mapping)
+        merged[key] = overlay(merged[key], value) if both_tables else value
+    return merged
+
+
+def read_config_text(path: Path) -> str:
+    try:
+        if path.stat().st_size > MAX_CONFIG_BYTES:
+            raise UsageError(f"{path} is larger than 1 MiB. Is it the right file?")
+        return path.read_bytes().decode("utf-8-sig")
+    except FileNotFoundError:
+        return ""
+    except UnicodeDecodeError:
+        raise UsageError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    except OSError as error:
+        raise UsageError(f"Cannot read {path}: {error.strerror}.") from None
+
+
+def _read_file(origin: Origin, path: Path) -> Iterator[Layer]:
+    try:
+        table = tomllib.loads(read_config_text(path))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise UsageError(f"{path} is not valid TOML: {error}.") from None
+    if "config" in table:
+        raise UsageError(f"{path}: config: an agent's own fields go under [agents.NAME.config].")
+    if "agent" in table:
+        raise UsageError(f"{path}: agent: unknown key. Did you mean 'agents'?")
+    agents = table.pop("agents", {})
+    if not isinstance(agents, dict) or not all(isinstance(t, dict) for t in agents.values()):
+        raise UsageError(f"{path}: agents: should hold one table for each agent, [agents.NAME].")
+    yield make_layer(origin, str(path), table)
+    for name, own in agents.items():
+        yield make_layer(origin, str(path), own, name)

@@ -1,0 +1,51 @@
+"""Layers, folded into one set of settings. A stronger layer wins, but lifts no denial."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from pydantic_core import to_jsonable_python
+
+from agentkit.project.layers import Layer
+from agentkit.spec.settings import Options, Provider, Rules, Settings, in_domains
+
+_ADDED_UP = ("denied_paths", "disallowed_tools", "extra_writable_dirs", "agent_files")
+_MERGED_BY_NAME = ("secrets", "mcp_servers")
+
+
+def merge(layers: Sequence[Layer], project: Path) -> Settings:
+    return Settings.model_construct(project=project, **_fold(layers))
+
+
+def as_table(layers: Sequence[Layer]) -> dict[str, Any]:
+    """What the layers set, as one table of JSON values. A `Secret` comes out as stars."""
+    table = Options.model_construct(**_fold(layers)).model_dump(mode="json", exclude_unset=True)
+    config = {key: value for layer in layers for key, value in layer.config.items()}
+    return table | ({"config": to_jsonable_python(config, fallback=str)} if config else {})
+
+
+def _fold(layers: Sequence[Layer]) -> dict[str, Any]:
+    values: dict[str, Any] = {}
+    for layer in layers:
+        for key in layer.options.model_fields_set:
+            value = getattr(layer.options, key)
+            weaker = values.get(key)
+            values[key] = value if weaker is None else _combine(key, weaker, value)
+    return values
+
+
+def _combine(key: str, weak: Any, strong: Any) -> Any:
+    if key in _ADDED_UP:
+        return tuple(dict.fromkeys(weak + strong))
+    if key in _MERGED_BY_NAME:
+        return weak | strong
+    if isinstance(strong, Provider):
+        return weak.model_copy(update={k: getattr(strong, k) for k in strong.model_fields_set})
+    if isinstance(strong, Rules):
+        allow = strong.allow if "allow" in strong.model_fields_set else weak.allow
+        return Rules(deny=weak.deny + strong.deny, ask=weak.ask + strong.ask, allow=allow)
+    if key == "web_domains":
+        lists = (weak, weak if strong is None else strong)
+        listed = dict.fromkeys(lists[0] + lists[1])
+        return tuple(d for d in listed if all(in_domains(d, domains) for domains in lists))
+    return strong

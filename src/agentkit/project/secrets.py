@@ -1,0 +1,94 @@
+"""Fetching a session's secrets, and keeping track of every one."""
+
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from agentkit.errors import NotConfiguredError, UsageError, nearest
+from agentkit.project.scrub import Scrubber
+from agentkit.project.workspace import Workspace
+from agentkit.spec.settings import SecretSource
+
+PLACEHOLDER = re.compile(r"\{\{\s*secret:\s*([^\s{}]+)\s*\}\}")
+
+MIN_LENGTH = 4
+MAX_LENGTH = 2**16
+# A provider's key that is shorter than this is a stand-in, such as "ollama", and a common word.
+_MIN_CREDENTIAL_LENGTH = 8
+_SENSITIVE_NAME = re.compile(r"key|token|secret|passw|authorization|cookie", re.IGNORECASE)
+
+
+@dataclass
+class Vault:
+    workspace: Workspace
+    values: dict[str, str] = field(default_factory=dict, repr=False)
+    """Everything to scrub, by the name that its mask shows."""
+    bindings: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    """The secrets that a placeholder can name, each with the tools that may be handed it."""
+    files: list[Path] = field(default_factory=list)
+
+    def fetch(self, name: str, source: SecretSource) -> str:
+        value = self.read(name, source)
+        check_length(name, value)
+        if self.values.setdefault(name, value) != value:
+            raise UsageError(f"Two different secrets are named '{name}'. Rename one.")
+        self.bindings[name] = self.bindings.get(name, ()) + source.tools
+        return value
+
+    def note_credential(self, name: str, value: str) -> None:
+        """Scrub a variable's or a header's value, if its name says that it is a credential."""
+        value = re.sub(r"^(Bearer|Basic) ", "", value.strip())
+        is_new = value not in self.values.values()
+        if is_new and _SENSITIVE_NAME.search(name) and len(value) >= _MIN_CREDENTIAL_LENGTH:
+            self.values[f"{name}.{len(self.values)}" if name in self.values else name] = value
+
+    def scrub(self, text: str) -> str:
+        """For a message made while secrets are still being fetched."""
+        return Scrubber(self.values)(text)
+
+    def fill(self, template: str, where: str) -> str:
+        """Replace each `{{secret:NAME}}` with its value."""
+
+        def value_of(match: re.Match[str]) -> str:
+            if match[1] not in self.bindings:
+                hint = nearest(match[1], self.bindings)
+                raise UsageError(f"{where} uses {match[0]}, which is not in [secrets]. {hint}")
+            return self.values[match[1]]
+
+        return PLACEHOLDER.sub(value_of, template)
+
+    def read(self, name: str, source: SecretSource) -> str:
+        if source.value is not None:
+            return source.value.get_secret_value()
+        if source.file is not None:
+            return self._read_file(name, self.workspace.named(source.file))
+        if source.env is not None:
+            value, remedy = self.workspace.env.get(source.env), f"Set the variable {source.env}"
+        else:
+            from agentkit.project import keychain  # Importing keyring is slow.
+
+            value = keychain.get(str(source.keyring))
+            remedy = f"Run `agentkit secrets set {source.keyring}`"
+        if not value or not value.strip():
+            raise NotConfiguredError(f"The secret '{name}' has no value. {remedy}.")
+        return value.strip()
+
+    def _read_file(self, name: str, path: Path) -> str:
+        self.files.append(path)
+        try:
+            with path.open(encoding="utf-8-sig") as file:
+                return file.read(MAX_LENGTH + 2).strip()
+        except UnicodeDecodeError:
+            raise UsageError(f"The secret '{name}': {path} is not UTF-8. Save it so.") from None
+        except OSError as error:
+            raise NotConfiguredError(
+                f"The secret '{name}': cannot read {path}: {error.strerror}."
+            ) from None
+
+
+def check_length(name: str, value: str) -> None:
+    if not MIN_LENGTH <= len(value) <= MAX_LENGTH:
+        raise UsageError(
+            f"The secret '{name}' must have {MIN_LENGTH} to {MAX_LENGTH} characters, "
+            "or it cannot be told from ordinary text and scrubbed."
+        )

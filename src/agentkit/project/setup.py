@@ -1,0 +1,140 @@
+"""Putting an agent together with its config, secrets and file scope."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Self
+
+from agentkit.errors import PluginError, UsageError, blaming
+from agentkit.project import trust
+from agentkit.project.catalog import AgentRef, Catalog, Entry
+from agentkit.project.fields import load_config
+from agentkit.project.layers import Layer, file_layers, make_layer, read_config_text, variable_layer
+from agentkit.project.merge import merge
+from agentkit.project.provider import Credentials, find_credentials
+from agentkit.project.scope import INSTRUCTION_FILES, build_scope
+from agentkit.project.secrets import Vault
+from agentkit.project.servers import gather_servers, shared_servers
+from agentkit.project.workspace import Workspace
+from agentkit.spec.agent import AgentSpec, Subagent, config_type, source_of
+from agentkit.spec.files import FileScope
+from agentkit.spec.member import RunInfo
+from agentkit.spec.prompts import render_prompt
+from agentkit.spec.settings import McpServer, Options, Settings
+
+
+@dataclass(frozen=True)
+class Project:
+    """What can be known before an agent is chosen."""
+
+    workspace: Workspace
+    layers: Sequence[Layer]
+    catalog: Catalog
+
+    @classmethod
+    def load(cls, workspace: Workspace, given: Sequence[Layer] = ()) -> Self:
+        layers = file_layers(workspace)
+        general = [x for x in (*layers, variable_layer(workspace.env), *given) if not x.agent]
+        waiting = trust.untrusted(trust.risky_settings(general, workspace), workspace)
+        patterns = merge(general, workspace.root).agent_files
+        if "agent_files" in waiting:
+            patterns = tuple(
+                p for p in patterns if workspace.resolve(p).is_relative_to(workspace.root)
+            )
+        return cls(workspace, layers, Catalog(workspace, patterns))
+
+    def risky_settings(self) -> dict[str, Any]:
+        """All that any agent here would need trust for."""
+        return trust.risky_settings(self.layers, self.workspace) | shared_servers(self.workspace)
+
+    def layers_for(self, entry: Entry, given: Sequence[Layer]) -> list[Layer]:
+        own = [layer for layer in self.layers if layer.agent in (None, entry.spec.name)]
+        fields = config_type(entry.spec).model_fields
+        return [*own, variable_layer(self.workspace.env, fields), *given]
+
+
+@dataclass(frozen=True)
+class Setup:
+    """An agent that is ready to run."""
+
+    workspace: Workspace
+    entry: Entry
+    agent: AgentSpec[Any]
+    prompt: str
+    subagents: Sequence[Subagent]
+    """Each with its prompt as text."""
+    servers: Mapping[str, McpServer] = field(repr=False)
+    credentials: Credentials
+    vault: Vault
+    warnings: list[str]
+
+    @property
+    def settings(self) -> Settings:
+        return self.agent.settings
+
+    @property
+    def files(self) -> FileScope:
+        return self.agent.files
+
+
+def set_up(project: Project, ref: AgentRef, run: RunInfo, given: Sequence[Layer] = ()) -> Setup:
+    """`given` holds the layers above the variables: a run's saved options, then flags."""
+    workspace, entry = project.workspace, project.catalog.find(ref)
+    spec, layers = entry.spec, project.layers_for(entry, given)
+    trust.require_trust(layers, workspace)
+    vault = Vault(workspace)
+    config = load_config(config_type(spec), spec.name, layers, vault)
+    warnings: list[str] = []
+    with blaming(f"The agent '{spec.name}' ({entry.source})", vault.scrub):
+        agent = spec()
+        # A default may be a property that reads the settings, so it gets those known so far.
+        agent.config, agent.run, agent.settings = config, run, merge(layers, workspace.root)
+        defaults = _defaults(agent, entry)
+        trust.require_trust([defaults], workspace)
+        agent.settings = settings = merge([defaults, *layers], workspace.root)
+        for name, source in settings.secrets.items():
+            vault.fetch(name, source)
+        credentials = find_credentials(settings, vault)
+        agent.files = build_scope(agent, workspace, [*vault.files, *_secret_files(project)])
+        servers = gather_servers(
+            {**agent.mcp_servers(), **settings.mcp_servers}, vault, warnings.append
+        )
+        subagents = [_rendered(subagent, agent) for subagent in agent.subagents]
+        prompt = _prompt(agent)
+    return Setup(workspace, entry, agent, prompt, subagents, servers, credentials, vault, warnings)
+
+
+def _defaults(agent: AgentSpec[Any], entry: Entry) -> Layer:
+    # `mcp_servers` is a method on an agent, not a default.
+    keys = (k for k in Options.model_fields if k != "mcp_servers" and hasattr(type(agent), k))
+    table = {key: getattr(agent, key) for key in keys}
+    try:
+        return make_layer("defaults", f"The agent '{agent.name}' ({entry.source})", table)
+    except UsageError as error:
+        raise PluginError(str(error)) from None
+
+
+def _secret_files(project: Project) -> list[Path]:
+    """Every file that the config names as a secret, those of other agents included."""
+    named: list[Any] = []
+    for layer in project.layers:
+        sources = [*layer.options.secrets.values(), layer.options.provider.api_key]
+        named += [source.file for source in sources if source]
+        named += [value.get("file") for value in layer.config.values() if isinstance(value, dict)]
+    return [project.workspace.named(path) for path in named if isinstance(path, str | Path)]
+
+
+def _rendered(subagent: Subagent, agent: AgentSpec[Any]) -> Subagent:
+    prompt = render_prompt(subagent.prompt, agent.config, source_of(type(agent)))
+    return replace(subagent, prompt=prompt)
+
+
+def _prompt(agent: AgentSpec[Any]) -> str:
+    prompt = agent.system_prompt()
+    if not (isinstance(prompt, str) and prompt.strip()):
+        raise PluginError(f"The agent '{agent.name}' needs a `prompt`, or a `system_prompt()`.")
+    for name in INSTRUCTION_FILES if agent.project_instructions else ():
+        path = agent.settings.project / name
+        if path.is_file() and agent.files.can_read(path):
+            return f"{prompt}\n\n# The project's own instructions\n\n{read_config_text(path)}"
+    return prompt

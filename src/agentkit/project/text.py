@@ -1,0 +1,24 @@
+"""Text that people bring: piped input and attached files."""
+
+from agentkit.errors import UsageError
+from agentkit.i18n import _
+
+MAX_TEXT_BYTES = 8 * 2**20
+
+
+def decode(content: bytes, source: str) -> str:
+    from charset_normalizer import from_bytes  # Only runs that are given some text need it.
+
+    if len(content) > MAX_TEXT_BYTES:
+        raise UsageError(
+            _(
+                "{source} is over 8 MiB, more than a model can read at once. "
+                "Put it in the project, and ask the agent to search it.",
+                source=source,
+            )
+        )
+    # Unless told, the library counts escape codes and dense symbols against an encoding.
+    match = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=9).best()
+    if match is None or "\0" in str(match):
+        raise UsageError(_("{source} is not text. Attach images and PDFs as files.", source=source))
+    return str(match).replace("\r\n", "\n")

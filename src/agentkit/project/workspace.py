@@ -1,0 +1,70 @@
+"""Where things are: the project, and the user's own folders."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Self
+
+import platformdirs
+
+from agentkit.errors import UsageError
+
+CONFIG_NAME = "agentkit.toml"
+
+
+@dataclass(frozen=True)
+class Workspace:
+    root: Path
+    env: Mapping[str, str] = field(repr=False)
+
+    @classmethod
+    def find(cls, project: str | Path | None = None, env: Mapping[str, str] | None = None) -> Self:
+        """The given folder; else the nearest with agentkit.toml, the git root, or this one."""
+        env = dict(os.environ if env is None else env)
+        if project is not None:
+            root = Path(project).expanduser().resolve()
+            if not root.is_dir():
+                raise UsageError(f"The project {project} is not a folder. Check --project.")
+            return cls(root, env)
+        here = Path.cwd()
+        upwards = [here, *here.parents]
+        marked = (d for name in (CONFIG_NAME, ".git") for d in upwards if (d / name).exists())
+        return cls(next(marked, here), env)
+
+    @property
+    def config_file(self) -> Path:
+        return self.root / CONFIG_NAME
+
+    @property
+    def state_dir(self) -> Path:
+        return self.root / ".agentkit"
+
+    @property
+    def home(self) -> Path:
+        return Path(self.env.get("HOME") or Path.home())
+
+    @property
+    def user_config_file(self) -> Path:
+        folder = self.env.get("AGENTKIT_HOME") or platformdirs.user_config_dir("agentkit")
+        return Path(folder).absolute() / CONFIG_NAME
+
+    @property
+    def user_data_dir(self) -> Path:
+        folder = self.env.get("AGENTKIT_HOME") or platformdirs.user_data_dir("agentkit")
+        return Path(folder).absolute()
+
+    @property
+    def engine_dir(self) -> Path:
+        """Where the engine keeps a login of the user's own."""
+        return Path(self.env.get("CLAUDE_CONFIG_DIR") or self.home / ".claude")
+
+    def named(self, path: str | Path) -> Path:
+        """A path from the config, made absolute."""
+        parts = Path(path).parts
+        full = self.home.joinpath(*parts[1:]) if parts[:1] == ("~",) else self.root / path
+        return Path(os.path.normpath(full))
+
+    def resolve(self, path: str | Path) -> Path:
+        """A path from the config, with its links resolved."""
+        return Path(os.path.realpath(self.named(path)))
