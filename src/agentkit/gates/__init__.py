@@ -1,0 +1,1 @@
+"""Pure verdicts: whether a call runs, is refused, or needs a person."""

@@ -1,0 +1,25 @@
+"""Every gate, in order."""
+
+from agentkit.errors import describe
+from agentkit.gates import limits, paths
+from agentkit.gates.modes import by_mode
+from agentkit.gates.policy import Call, Policy, Standing, Verdict, deny
+
+_LIMITS = (
+    limits.granted_tools,
+    limits.deny_rules,
+    limits.declared_subagents,
+    paths.file_scope,
+    limits.web_domains,
+    limits.secret_use,
+    limits.agent_guard,
+)
+
+
+def judge(call: Call, policy: Policy, standing: Standing) -> Verdict:
+    """The first refusal, or else what the mode says. A gate that raises refuses."""
+    try:
+        refusals = (gate(call, policy) for gate in _LIMITS)
+        return next(filter(None, refusals), None) or by_mode(call, policy, standing)
+    except (Exception, SystemExit) as error:
+        return deny(f"A check on this call failed, so it was refused: {describe(error)}")

@@ -1,0 +1,53 @@
+"""The mode table, and the rules that override it."""
+
+from agentkit.gates.paths import written_path
+from agentkit.gates.policy import Call, Policy, Standing, Verdict, deny, is_named
+from agentkit.spec.settings import Mode
+from agentkit.spec.tools import Effect
+
+_RUN = Verdict("allow")
+_ASK = Verdict("ask")
+_ASK_ONCE = Verdict("ask", repeatable=True)
+_PLANNING = deny("This is plan mode: look, change nothing, and then call present_plan.")
+_UNATTENDED = Verdict(
+    "deny",
+    "A destructive call needs a person, and autonomous mode has none. Say what you left undone.",
+    unasked=True,
+)
+
+TABLE: dict[Effect, dict[Mode, Verdict]] = {
+    "read": {"plan": _RUN, "interactive": _ASK, "guided": _RUN, "autonomous": _RUN},
+    "write": {"plan": _PLANNING, "interactive": _ASK, "guided": _RUN, "autonomous": _RUN},
+    "external": {"plan": _PLANNING, "interactive": _ASK, "guided": _ASK_ONCE, "autonomous": _RUN},
+    "destructive": {
+        "plan": _PLANNING,
+        "interactive": _ASK,
+        "guided": _ASK,
+        "autonomous": _UNATTENDED,
+    },
+}
+
+
+def by_mode(call: Call, policy: Policy, standing: Standing) -> Verdict:
+    declared = policy.effects[call.tool]
+    if declared is None:
+        return _RUN
+    effect = policy.effect_of(call.as_event()) or declared
+    verdict = by_effect(call.tool, effect, policy, standing)
+    if verdict is _PLANNING:
+        path = written_path(call, policy.files)
+        if path and path in policy.plan_files:
+            return _RUN
+    return verdict
+
+
+def by_effect(tool: str, effect: Effect, policy: Policy, standing: Standing) -> Verdict:
+    """The verdict on a tool whatever its arguments."""
+    verdict, rules = TABLE[effect][standing.mode], policy.settings.rules
+    if verdict is _PLANNING:
+        return verdict
+    if is_named(tool, rules.ask):
+        return _ASK
+    if is_named(tool, rules.allow) or (verdict.repeatable and tool in standing.approved):
+        return _RUN
+    return verdict

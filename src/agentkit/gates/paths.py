@@ -1,0 +1,58 @@
+"""The file scope, applied to the engine's file tools."""
+
+import os
+import re
+import unicodedata
+from collections.abc import Iterator
+from pathlib import Path
+
+from agentkit.errors import RefusedError
+from agentkit.gates.policy import Call, Policy, Verdict, deny
+from agentkit.spec.files import FileScope
+
+_READS = {"Read": "file_path", "Grep": "path", "Glob": "path"}
+_WRITES = {"Write": "file_path", "Edit": "file_path", "NotebookEdit": "notebook_path"}
+
+
+def file_scope(call: Call, policy: Policy) -> Verdict | None:
+    files = policy.files
+    try:
+        if call.tool in _WRITES:
+            for path in _spellings(call.arguments.get(_WRITES[call.tool]), files):
+                files.for_writing(path)
+        elif call.tool in _READS:
+            for path in _spellings(call.arguments.get(_READS[call.tool]), files):
+                files.for_reading(path)
+            if call.tool == "Glob":
+                for path in _spellings(_glob_start(call), files):
+                    files.for_reading(path)
+    except RefusedError as refusal:
+        return deny(str(refusal))
+    return None
+
+
+def written_path(call: Call, files: FileScope) -> Path | None:
+    """The file that a call to one of the engine's tools changes."""
+    if call.tool not in _WRITES:
+        return None
+    return files.for_writing(str(call.arguments[_WRITES[call.tool]]))
+
+
+def _spellings(given: object, files: FileScope) -> Iterator[str]:
+    """The path as written, and as the engine tidies it before use. Both must pass."""
+    path = str(given or ".")
+    yield path
+    tidy = unicodedata.normalize("NFC", re.sub(r"^[\s\ufeff]+|[\s\ufeff]+$", "", path))
+    yield files.shown(tidy)
+
+
+def _glob_start(call: Call) -> str:
+    """The folder where a pattern starts. An absolute one ignores the call's `path`."""
+    pattern = str(call.arguments.get("pattern", "")).strip()
+    if ".." in re.split(r"[/{},]", pattern):
+        raise RefusedError("A pattern cannot hold '..'. Give the folder to search as `path`.")
+    plain = re.split(r"[*?\[{]", pattern, maxsplit=1)[0]
+    folder = os.path.dirname(plain)  # noqa: PTH120 (a Path would drop the final slash)
+    return (
+        folder if folder.startswith("~") else str(Path(call.arguments.get("path") or ".", folder))
+    )

@@ -1,0 +1,77 @@
+"""What the gates judge, what they judge it against, and what they answer."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from typing import Any, Literal
+
+from agentkit.events import ToolCall
+from agentkit.spec.files import FileScope
+from agentkit.spec.patterns import PatternSet
+from agentkit.spec.settings import Mode, Settings
+from agentkit.spec.tools import Effect
+
+
+@dataclass(frozen=True)
+class Call:
+    id: str
+    tool: str
+    """The name as the model wrote it: `Read`, or `mcp__server__tool`."""
+    arguments: dict[str, Any]
+    subagent: str | None = None
+
+    def as_event(self, label: str = "") -> ToolCall:
+        return ToolCall(
+            id=self.id,
+            tool=short_name(self.tool),
+            arguments=self.arguments,
+            label=label,
+            subagent=self.subagent,
+        )
+
+
+@dataclass(frozen=True)
+class Verdict:
+    action: Literal["allow", "deny", "ask"]
+    reason: str = ""
+    unasked: bool = False
+    """A denial of something that a person might have allowed. The run ends as `refused`."""
+    repeatable: bool = False
+    """A question to which "yes for this run" is offered."""
+
+
+@dataclass(frozen=True)
+class Policy:
+    settings: Settings
+    files: FileScope
+    effects: Mapping[str, Effect | None]
+    """Every tool of the session. One with no effect only talks to the person, or the caller."""
+    granted: Mapping[str | None, frozenset[str]]
+    """The tools of each subagent, and under None those of the agent itself."""
+    plan_files: PatternSet
+    secrets: Mapping[str, frozenset[str]] = field(default_factory=dict)
+    """Every secret's name, with the tools that may be handed it."""
+    effect_of: Callable[[ToolCall], Effect | None] = lambda call: None
+    guard: Callable[[ToolCall], str | None] = lambda call: None
+
+
+@dataclass(frozen=True)
+class Standing:
+    """What changes as a run goes on."""
+
+    mode: Mode
+    approved: frozenset[str] = frozenset()
+    """The tools to which the person said "yes for this run"."""
+
+
+def deny(reason: str) -> Verdict:
+    return Verdict("deny", reason)
+
+
+def short_name(tool: str) -> str:
+    return tool.split("__", 2)[-1] if tool.startswith("mcp__") else tool
+
+
+def is_named(tool: str, globs: tuple[str, ...]) -> bool:
+    """Whether a glob matches the tool by either of its names."""
+    return any(fnmatchcase(name, g) for g in globs for name in (tool, short_name(tool)))

@@ -1,0 +1,65 @@
+"""transcript.jsonl and session.log: what happened, for programs and for people."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from agentkit.project.scrub import Scrubber, map_strings
+from agentkit.runs.lines import append_lines, append_text
+from agentkit.runs.record import now
+
+TRANSCRIPT = "transcript.jsonl"
+
+_KEPT = 2000
+_OWN_KEYS = ("id", "verdict", "status", "level")
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+class Journal:
+    def __init__(self, folder: Path, scrub: Scrubber) -> None:
+        self._folder, self._scrub = folder, scrub
+
+    def write(self, kind: str, **fields: Any) -> None:
+        entry = {"time": now(), "type": kind}
+        for key, value in fields.items():
+            if value is not None:
+                entry[key] = value if key in _OWN_KEYS else self._scrub.data(value)
+        if kind in ("call", "result"):  # After scrubbing: half a secret would not be recognised.
+            entry = map_strings(entry, shorten)
+        append_lines(self._folder / TRANSCRIPT, [entry])
+        if line := as_line(entry):
+            append_text(self._folder / "session.log", inert(line) + "\n")
+
+
+def as_line(entry: Mapping[str, Any]) -> str:
+    """A transcript entry as a person reads it."""
+    who = f"[{entry['subagent']}] " if entry.get("subagent") else ""
+    match entry["type"]:
+        case "prompt":
+            return f"\n> {shorten(entry['text'])}\n"
+        case "reply":
+            return f"{who}{entry['text']}"
+        case "call":
+            why = f"\n  {entry['verdict']}: {entry['reason']}" if entry.get("reason") else ""
+            return f"- {who}{entry['label']}{why}"
+        case "result" if entry["status"] == "error":
+            return f"  failed: {entry['text']}"
+        case "question":
+            return f"? {entry['title']}\n{entry['detail']}".rstrip()
+        case "answer":
+            return f"  answer: {entry['text']}"
+        case "notice":
+            return f"! {entry['text']}"
+        case "end" if entry["status"] != "done":
+            return f"[{entry['status']}] {entry.get('error', '')}".rstrip()
+    return ""
+
+
+def shorten(text: str) -> str:
+    return text if len(text) <= _KEPT else f"{text[:_KEPT]}… ({len(text) - _KEPT} more characters)"
+
+
+def inert(text: str) -> str:
+    """Text whose control characters are spelt out, so that a terminal shows and never obeys."""
+    return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))

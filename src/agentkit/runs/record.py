@@ -1,0 +1,74 @@
+"""run.json: what a run is, and how far it has come."""
+
+import secrets
+from dataclasses import asdict, dataclass, field, fields
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from agentkit.errors import UsageError
+from agentkit.events import Status, Usage
+from agentkit.project.storage import read_json, write_json
+
+FORMAT = 1
+"""The version of a run folder as a whole."""
+
+_TITLE_LENGTH = 70
+
+
+@dataclass
+class Record:
+    agent: str
+    conversation: str
+    """The engine's id for the conversation."""
+    agent_file: str | None = None
+    """For a markdown agent named by its path: that path, from the project."""
+    title: str = ""
+    status: Status | Literal["running"] = "running"
+    error: str | None = None
+    created: str = field(default_factory=lambda: now())
+    updated: str = ""
+    usage: Usage = field(default_factory=Usage)
+    options: dict[str, Any] = field(default_factory=dict)
+    """The flags given so far, with the mode and the model, less any secret."""
+    schema: dict[str, Any] | None = None
+    approved: list[str] = field(default_factory=list)
+    """The tools to which the person said "yes for this run"."""
+    seal: str = ""
+    """Shows that `options` and `approved` are this user's own."""
+    planned_from: str | None = None
+    """The mode that plan mode was entered from."""
+    notes: list[str] = field(default_factory=list)
+    """What the model will be told with the next message."""
+    forked_from: str | None = None
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        path = folder / "run.json"
+        stored = read_json(path, FORMAT)
+        known = {f.name: stored[f.name] for f in fields(cls) if f.name in stored}
+        try:
+            record = cls(**{**known, "usage": Usage(**stored["usage"])})
+            datetime.fromisoformat(record.created), datetime.fromisoformat(record.updated)
+        except (KeyError, TypeError, ValueError):
+            raise UsageError(f"{path} is damaged. Restore it, or remove its folder.") from None
+        return record
+
+    def save(self, folder: Path) -> None:
+        self.updated = now()
+        write_json(folder / "run.json", asdict(self), FORMAT)
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="milliseconds")
+
+
+def new_id() -> str:
+    """The time in UTC, to the millisecond, and enough chance that two machines never collide."""
+    moment = datetime.now(UTC)
+    return f"{moment:%Y%m%d-%H%M%S}-{moment.microsecond // 1000:03}{secrets.token_hex(3)}"
+
+
+def title_from(prompt: str) -> str:
+    words = " ".join(prompt[: _TITLE_LENGTH * 10].split())
+    return words if len(words) <= _TITLE_LENGTH else f"{words[: _TITLE_LENGTH - 1]}…"
