@@ -1,0 +1,111 @@
+"""What passes between the host and the engine. Importing this does not load the SDK."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal, Protocol, TypeAlias
+
+from agentkit.events import Usage
+from agentkit.gates.policy import Call
+from agentkit.project.scrub import Scrubber
+from agentkit.project.setup import Setup
+from agentkit.spec.agent import Subagent
+from agentkit.spec.tools import Output
+
+
+@dataclass(frozen=True)
+class Offer:
+    """A tool that the host runs, as the model sees it."""
+
+    name: str
+    description: str
+    schema: Mapping[str, Any]
+    read_only: bool
+
+
+@dataclass(frozen=True)
+class Launch:
+    setup: Setup
+    scrub: Scrubber
+    folder: Path
+    conversation: str
+    prompt: str
+    engine_tools: Sequence[str]
+    offers: Sequence[Offer]
+    subagents: Sequence[Subagent]
+    """Each with the full names of its tools."""
+    schema: Mapping[str, Any] | None
+    budget: float | None
+    replay: str | None
+    """The id of the parked call to take up again, if any."""
+
+
+@dataclass(frozen=True)
+class Decision:
+    action: Literal["allow", "deny", "defer"]
+    reason: str = ""
+
+
+class Host(Protocol):
+    """Called as the engine works."""
+
+    async def decide(self, call: Call) -> Decision: ...
+
+    async def execute(self, call_id: str) -> Output:
+        """Run one of the host's tools, as `decide` allowed."""
+
+    def succeeded(self, call: Call) -> None:
+        """One of the engine's own tools has run."""
+
+    def advise(self, calls: Sequence[Call]) -> str:
+        """What else to tell the model once a reply's calls are over."""
+
+    def must_pause(self) -> bool:
+        """Whether to end the turn rather than go back to the model."""
+
+
+@dataclass(frozen=True)
+class Said:
+    text: str
+    subagent: str | None
+    is_end: bool = False
+    """The block of text is complete."""
+
+
+@dataclass(frozen=True)
+class Returned:
+    call_id: str
+    text: str
+    is_error: bool
+
+
+@dataclass(frozen=True)
+class Metered:
+    """The tokens of one request so far. Its cost is only known when the turn ends."""
+
+    request: str
+    tokens: Mapping[str, int]
+    subagent: str | None
+
+
+@dataclass(frozen=True)
+class Retrying:
+    status: int | None
+    attempt: int
+    seconds: float
+
+
+@dataclass(frozen=True)
+class Ended:
+    reason: Literal["done", "budget", "turns", "provider", "failed"]
+    text: str = ""
+    data: Any = None
+    http_status: int | None = None
+    usage: Usage | None = None
+    """Since this engine process began."""
+    is_cost_guessed: bool = False
+    context_window: int | None = None
+    denied: Sequence[str] = ()
+
+
+Report: TypeAlias = Said | Call | Returned | Metered | Retrying | Ended

@@ -1,0 +1,91 @@
+"""The conversation that the engine resumes from, kept in the run's folder."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from agentkit.errors import describe
+from agentkit.project.scrub import Scrubber
+from agentkit.runs.lines import append_lines, read_lines
+
+FILE = "conversation.jsonl"
+
+ENGINE_KEYS = frozenset(
+    {
+        *("type", "subtype", "role", "model", "name", "version", "timestamp", "stop_reason"),
+        *("id", "uuid", "parentUuid", "leafUuid", "sessionId", "tool_use_id", "toolUseID"),
+        *("signature", "data", "base64", "media_type"),
+    }
+)
+"""Keys whose strings are the engine's own ids and bytes, which scrubbing must leave whole."""
+
+
+class ConversationStore:
+    """The SDK's `SessionStore` for one run. Keys name no project, so that a project can move."""
+
+    def __init__(self, folder: Path, scrub: Scrubber) -> None:
+        self._folder, self._scrub = folder, scrub
+        self.fault: str | None = None
+        """Why the latest entries could not be saved. The SDK would report success regardless."""
+
+    async def append(self, key: Mapping[str, Any], entries: Sequence[Any]) -> None:
+        path = self._path(key)
+        # The engine's log of its requests repeats the whole conversation, and is never read back.
+        # Its running cost is left out so that each process counts from zero: the ledger adds up.
+        kept = [e for e in entries if not e["type"].startswith(("api-request", "cost-state"))]
+        try:
+            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            append_lines(path, (self._scrub.data(entry, ENGINE_KEYS) for entry in kept))
+        except OSError as error:
+            self.fault = describe(error)
+
+    async def load(self, key: Mapping[str, Any]) -> list[Any] | None:
+        return list(read_lines(self._path(key))) or None
+
+    async def list_subkeys(self, key: Mapping[str, Any]) -> list[str]:
+        found = (self._folder / "subagents").rglob("*.jsonl")
+        return [path.relative_to(self._folder).with_suffix("").as_posix() for path in found]
+
+    def restore(self, target: Path, replay: str | None) -> bool:
+        """Write the conversation where the engine will look. False if nothing was said yet."""
+        entries = list(_without_parked(read_lines(self._folder / FILE), but=replay))
+        if not any(entry.get("type") == "user" for entry in entries):
+            return False
+        target.parent.mkdir(parents=True)
+        # Scrubbed again, for the secrets that the config has gained since.
+        lines = (
+            json.dumps(self._scrub.data(e, ENGINE_KEYS), separators=(",", ":")) for e in entries
+        )
+        target.write_text("\n".join(lines) + "\n")
+        return True
+
+    def _path(self, key: Mapping[str, Any]) -> Path:
+        subpath = key.get("subpath")
+        if subpath is None:
+            return self._folder / FILE
+        return self._folder / (re.sub(r"[^\w/-]", "_", subpath).strip("/") + ".jsonl")
+
+
+def is_parked(folder: Path, call_id: str) -> bool:
+    """Whether the engine set this call aside, and will offer it again when it resumes."""
+    return any(_parked_id(entry) == call_id for entry in read_lines(folder / FILE))
+
+
+def _parked_id(entry: Mapping[str, Any]) -> str | None:
+    attachment = entry.get("attachment") or {}
+    return attachment.get("toolUseID") if attachment.get("type") == "hook_deferred_tool" else None
+
+
+def _without_parked(entries: Iterable[dict[str, Any]], but: str | None) -> Iterator[dict[str, Any]]:
+    """Drop the marks of other parked calls: one may have been approved, and run, before a crash."""
+    parents: dict[str, str] = {}
+    for entry in entries:
+        for link in ("parentUuid", "leafUuid"):
+            if entry.get(link) in parents:
+                entry[link] = parents[entry[link]]
+        if _parked_id(entry) in (None, but):
+            yield entry
+        else:
+            parents[entry["uuid"]] = entry["parentUuid"]

@@ -1,0 +1,65 @@
+"""The engine's hooks. Left alone they fail open, so each one here closes that itself."""
+
+from typing import Any
+
+from claude_agent_sdk import HookMatcher
+
+from agentkit.engine.contract import Decision, Host
+from agentkit.engine.conversation import ENGINE_KEYS
+from agentkit.errors import describe
+from agentkit.gates.policy import Call
+from agentkit.project.scrub import Scrubber
+
+# A person may take days to answer. The engine's timers overflow at 24.
+_WAIT_SECONDS = 20 * 86400
+
+
+def hooks_for(host: Host, scrub: Scrubber, engine_tools: list[str]) -> dict[Any, list[HookMatcher]]:
+    async def before(hook: Any, *_context: object) -> Any:
+        try:
+            decision = await host.decide(_call(hook, hook))
+        except Exception as error:
+            decision = Decision("deny", scrub(f"The gate failed: {describe(error)}"))
+        fields = {
+            "permissionDecision": decision.action,
+            "permissionDecisionReason": decision.reason,
+        }
+        if hook["tool_name"] == "Agent" and decision.action == "allow":
+            # A call's own `model` or `isolation` would override the subagent's definition.
+            kept = ("subagent_type", "description", "prompt")
+            arguments = {key: v for key, v in hook["tool_input"].items() if key in kept}
+            return _output("PreToolUse", **fields, updatedInput=arguments)
+        return _output("PreToolUse", **fields)
+
+    async def after(hook: Any, *_context: object) -> Any:
+        try:
+            host.succeeded(_call(hook, hook))
+            clean = scrub.data(hook["tool_response"], ENGINE_KEYS)
+        except Exception as error:
+            # The raw output would go to the model with the next request, so there must be none.
+            return {"continue_": False, "stopReason": scrub(describe(error))}
+        return (
+            {}
+            if clean == hook["tool_response"]
+            else _output("PostToolUse", updatedToolOutput=clean)
+        )
+
+    async def after_all(hook: Any, *_context: object) -> Any:
+        if host.must_pause() and "agent_type" not in hook:
+            return {"continue_": False, "stopReason": "Waiting for a person."}
+        advice = host.advise([_call(made, hook) for made in hook["tool_calls"]])
+        return _output("PostToolBatch", additionalContext=advice) if advice else {}
+
+    return {
+        "PreToolUse": [HookMatcher(hooks=[before], timeout=_WAIT_SECONDS, on_failure="block")],
+        "PostToolUse": [HookMatcher("|".join(engine_tools) or "none", [after], _WAIT_SECONDS)],
+        "PostToolBatch": [HookMatcher(hooks=[after_all])],
+    }
+
+
+def _call(made: dict[str, Any], hook: dict[str, Any]) -> Call:
+    return Call(made["tool_use_id"], made["tool_name"], made["tool_input"], hook.get("agent_type"))
+
+
+def _output(event: str, **fields: object) -> dict[str, Any]:
+    return {"hookSpecificOutput": {"hookEventName": event, **fields}}

@@ -1,0 +1,127 @@
+"""A launch, as the SDK's options."""
+
+import json
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, cast
+
+from claude_agent_sdk import (
+    AgentDefinition,
+    ClaudeAgentOptions,
+    SessionStore,
+    project_key_for_directory,
+)
+from claude_agent_sdk.types import ThinkingConfig
+
+from agentkit.engine.contract import Host, Launch
+from agentkit.engine.conversation import ConversationStore
+from agentkit.engine.environment import engine_env
+from agentkit.engine.hooks import hooks_for
+from agentkit.engine.rules import deny_rules
+from agentkit.engine.toolserver import SERVER_NAME, tool_server
+from agentkit.spec.files import FileScope
+
+# The default of 1 MB ends a session on one large image.
+_MAX_MESSAGE_BYTES = 256 * 2**20
+
+
+def build_options(
+    launch: Launch,
+    host: Host,
+    store: ConversationStore,
+    scratch: Path,
+    on_stderr: Callable[[str], None],
+) -> ClaudeAgentOptions:
+    settings = launch.setup.settings
+    # Files, because arguments show in `ps` and cannot pass 128 KB.
+    prompt_file, settings_file = scratch / "prompt.md", scratch / "settings.json"
+    prompt_file.write_text(launch.prompt, encoding="utf-8")
+    settings_file.write_text(json.dumps(_engine_settings(launch.setup.files)))
+    options = ClaudeAgentOptions(
+        cwd=settings.project,
+        env=engine_env(launch.setup, scratch),
+        settings=str(settings_file),
+        setting_sources=[],
+        strict_mcp_config=True,
+        verbatim_prompts=True,
+        # Whatever the gate has not allowed is refused.
+        permission_mode="dontAsk",
+        hooks=hooks_for(host, launch.scrub, list(launch.engine_tools)),
+        tools=list(launch.engine_tools),
+        system_prompt={"type": "file", "path": str(prompt_file)},
+        # Or a resumed run would keep the prompt that it began with.
+        extra_args={"system-prompt-snapshot": "off"},
+        agents=_definitions(launch) or None,
+        model=settings.model,
+        effort=settings.effort,
+        thinking=_thinking(settings.thinking_tokens),
+        max_turns=settings.max_turns,
+        max_budget_usd=launch.budget,
+        session_store=cast("SessionStore", _SaveOnly(store)),
+        session_store_flush="eager",
+        include_partial_messages=True,
+        forward_subagent_text=True,
+        max_buffer_size=_MAX_MESSAGE_BYTES,
+        stderr=on_stderr,
+    )
+    if launch.setup.agent.coding_preset:
+        options.system_prompt = {"type": "preset", "preset": "claude_code"}
+        options.extra_args["append-system-prompt-file"] = str(prompt_file)
+    if launch.offers:
+        server = tool_server(launch.offers, host)
+        options.mcp_servers = {
+            SERVER_NAME: {"type": "sdk", "name": SERVER_NAME, "instance": server}
+        }
+    if launch.schema is not None:
+        # The engine's validator knows one draft, and rejects a schema that names another.
+        schema = {key: value for key, value in launch.schema.items() if key != "$schema"}
+        options.output_format = {"type": "json_schema", "schema": schema}
+    saved = scratch / "config/projects" / project_key_for_directory(settings.project)
+    if store.restore(saved / f"{launch.conversation}.jsonl", launch.replay):
+        options.resume = launch.conversation
+    else:
+        options.session_id = launch.conversation
+    return options
+
+
+class _SaveOnly:
+    """Given something to load, the SDK would resume in a folder that survives `kill -9`."""
+
+    def __init__(self, store: ConversationStore) -> None:
+        self._store = store
+
+    async def append(self, key: Mapping[str, Any], entries: Sequence[Any]) -> None:
+        await self._store.append(key, entries)
+
+    async def load(self, key: Mapping[str, Any]) -> None:
+        return None
+
+
+def _engine_settings(files: FileScope) -> dict[str, Any]:
+    # One value of the wrong type makes the engine discard all of this, silently.
+    return {
+        "permissions": {"deny": deny_rules(files)},
+        "disableAllHooks": True,
+        "disableSkillShellExecution": True,
+        "includeGitInstructions": False,
+        "attribution": {"commit": "", "pr": ""},
+    }
+
+
+def _definitions(launch: Launch) -> dict[str, AgentDefinition]:
+    return {
+        subagent.name: AgentDefinition(
+            description=subagent.description,
+            prompt=str(subagent.prompt),
+            tools=list(subagent.tools),
+            model=subagent.model or "inherit",
+            maxTurns=subagent.max_turns,
+        )
+        for subagent in launch.subagents
+    }
+
+
+def _thinking(tokens: int | None) -> ThinkingConfig | None:
+    if tokens is None:
+        return None
+    return {"type": "enabled", "budget_tokens": tokens} if tokens else {"type": "disabled"}

@@ -1,0 +1,89 @@
+"""One engine process."""
+
+import asyncio
+from collections import deque
+from collections.abc import AsyncIterator, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from claude_agent_sdk import ClaudeSDKClient
+
+from agentkit.engine.contract import Ended, Host, Launch, Report
+from agentkit.engine.conversation import ConversationStore
+from agentkit.engine.options import build_options
+from agentkit.engine.reports import Reader
+from agentkit.engine.scratch import Scratch
+from agentkit.errors import EngineError, describe
+from agentkit.threads import in_thread
+
+
+class Engine:
+    def __init__(self, launch: Launch, host: Host) -> None:
+        self._launch, self._host = launch, host
+        self._store = ConversationStore(launch.folder, launch.scrub)
+        self._client = ClaudeSDKClient()
+        self._reader = Reader()
+        self._stderr: deque[str] = deque(maxlen=10)
+        self._scratch: Scratch | None = None
+        self.info: dict[str, Any] = {}
+
+    async def start(self) -> None:
+        """Start it. If a parked call is to be replayed, the turn is under way when this returns."""
+        with self._explained("could not start"):
+            self._scratch = Scratch()
+            self._client.options = build_options(
+                self._launch, self._host, self._store, self._scratch.path, self._stderr.append
+            )
+            await self._client.connect()
+            self.info = await self._client.get_server_info() or {}
+            self._scratch.watch(self.info["pid"])
+
+    async def send(self, content: Sequence[dict[str, Any]]) -> None:
+        async def one() -> AsyncIterator[dict[str, Any]]:
+            message = {"role": "user", "content": list(content)}
+            yield {"type": "user", "message": message, "parent_tool_use_id": None}
+
+        with self._explained("stopped"):
+            await self._client.query(one())
+
+    async def reports(self) -> AsyncIterator[Report]:
+        """What happens in one turn, ending with `Ended`."""
+        messages = self._client.receive_messages()
+        while True:
+            with self._explained("stopped"):
+                message = await anext(messages)
+            if self._store.fault:
+                raise EngineError(f"The conversation could not be saved: {self._store.fault}")
+            for report in self._reader.read(message):
+                yield report
+                if isinstance(report, Ended):
+                    return
+
+    async def interrupt(self) -> None:
+        with self._explained("stopped"):
+            await self._client.interrupt()
+
+    async def set_model(self, model: str) -> None:
+        with self._explained(f"would not switch to {model}"):
+            await self._client.set_model(model)
+
+    async def close(self) -> None:
+        """End the process and remove its files."""
+        scratch, self._scratch = self._scratch, None
+        if scratch is None:
+            return
+        exited = False
+        try:
+            with suppress(Exception):
+                await self._client.disconnect()
+                exited = True
+        finally:
+            await asyncio.shield(in_thread(lambda: scratch.remove(engine_exited=exited)))
+
+    @contextmanager
+    def _explained(self, what: str) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:  # The SDK raises plain Exception too.
+            said = "".join(f"\n{line}" for line in self._stderr)
+            raise EngineError(f"The engine {what}: {describe(error)}{said}") from error

@@ -1,0 +1,98 @@
+"""The SDK's messages, reduced to what the host acts on."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+import claude_agent_sdk as sdk
+
+from agentkit.engine.contract import Ended, Metered, Report, Retrying, Returned, Said
+from agentkit.events import Usage
+from agentkit.gates.policy import Call
+
+
+class Reader:
+    def __init__(self) -> None:
+        self._subagents: dict[str | None, str] = {}
+        self._streaming = ""
+        """The id of the message that is arriving in pieces."""
+
+    def read(self, message: sdk.Message) -> Iterator[Report]:
+        if isinstance(message, sdk.StreamEvent):
+            if message.parent_tool_use_id is None:
+                yield from self._piece(message.event)
+        elif isinstance(message, sdk.AssistantMessage):
+            if not message.error and message.model != "<synthetic>":
+                yield from self._reply(message)
+        elif isinstance(message, sdk.UserMessage):
+            for block in message.content:
+                if isinstance(block, sdk.ToolResultBlock):
+                    yield Returned(block.tool_use_id, _text(block.content), bool(block.is_error))
+        elif isinstance(message, sdk.ResultMessage):
+            yield _ended(message)
+        elif isinstance(message, sdk.SystemMessage) and message.subtype == "api_retry":
+            data = message.data
+            yield Retrying(data.get("error_status"), data["attempt"], data["retry_delay_ms"] / 1000)
+
+    def _piece(self, event: Mapping[str, Any]) -> Iterator[Report]:
+        match event:
+            case {"type": "message_start", "message": {"id": str(id), "usage": dict(usage)}}:
+                self._streaming = id
+                yield Metered(id, _tokens(usage), None)
+            case {"type": "message_delta", "usage": dict(usage)}:
+                yield Metered(self._streaming, _tokens(usage), None)
+            case {"delta": {"type": "text_delta", "text": str(text)}}:
+                yield Said(text, None)
+
+    def _reply(self, message: sdk.AssistantMessage) -> Iterator[Report]:
+        subagent = self._subagents.get(message.parent_tool_use_id)
+        was_streamed = message.message_id == self._streaming
+        if not was_streamed:
+            yield Metered(str(message.message_id), _tokens(message.usage or {}), subagent)
+        for block in message.content:
+            if isinstance(block, sdk.TextBlock):
+                yield Said("" if was_streamed else block.text, subagent, is_end=True)
+            elif isinstance(block, sdk.ToolUseBlock):
+                arguments = block.input if isinstance(block.input, dict) else {}
+                if block.name == "Agent":
+                    self._subagents[block.id] = str(arguments.get("subagent_type"))
+                yield Call(block.id, block.name, arguments, subagent)
+
+
+def _ended(result: sdk.ResultMessage) -> Ended:
+    models: list[Any] = list((result.model_usage or {}).values())
+    inputs = ("inputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
+    ended = Ended(
+        "done",
+        result.result or "; ".join(result.errors or ()),
+        result.structured_output,
+        result.api_error_status,
+        Usage(
+            cost_usd=result.total_cost_usd or 0,
+            input_tokens=sum(model.get(key, 0) for model in models for key in inputs),
+            output_tokens=sum(model.get("outputTokens", 0) for model in models),
+        ),
+        is_cost_guessed=any(model.get("costBasis") == "unknown" for model in models),
+        context_window=max((model.get("contextWindow", 0) for model in models), default=None),
+        denied=[denial["tool_use_id"] for denial in result.permission_denials or ()],
+    )
+    if result.subtype == "error_max_budget_usd":
+        return replace(ended, reason="budget")
+    if result.subtype == "error_max_turns":
+        return replace(ended, reason="turns")
+    # A failure of the model's service is reported with the subtype "success".
+    if result.is_error and (result.subtype == "success" or result.terminal_reason == "api_error"):
+        return replace(ended, reason="provider")
+    if result.is_error or result.terminal_reason == "hook_stopped":
+        return replace(ended, reason="failed")
+    return ended
+
+
+def _tokens(usage: Mapping[str, Any]) -> dict[str, int]:
+    return {key: n for key, n in usage.items() if key.endswith("_tokens") and isinstance(n, int)}
+
+
+def _text(content: str | list[dict[str, Any]] | None) -> str:
+    if isinstance(content, list):
+        return "\n".join(block.get("text", f"({block.get('type')})") for block in content)
+    return (content or "").removeprefix("<tool_use_error>").removesuffix("</tool_use_error>")

@@ -1,0 +1,39 @@
+"""The in-process MCP server through which the engine reaches the host's tools."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from mcp import types
+from mcp.server.lowlevel import Server
+
+from agentkit.engine.contract import Host, Offer
+
+SERVER_NAME = "agentkit"
+
+# Past its own limit, the engine would move a result to a folder that the model may not read.
+_NO_SPILL = {"anthropic/maxResultSizeChars": 500_000}
+
+
+def tool_server(offers: Sequence[Offer], host: Host) -> Server[Any]:
+    tools = [
+        types.Tool(
+            name=offer.name,
+            description=offer.description,
+            input_schema=dict(offer.schema),
+            annotations=types.ToolAnnotations(read_only_hint=offer.read_only),
+            _meta=_NO_SPILL,
+        )
+        for offer in offers
+    ]
+
+    async def list_tools(_context: object, _request: object) -> types.ListToolsResult:
+        return types.ListToolsResult(tools=tools)
+
+    async def call_tool(_context: object, request: Any) -> types.CallToolResult:
+        # Only the id is taken from the request: what runs is what the gate saw under that id.
+        output = await host.execute(request.meta["claudecode/toolUseId"])
+        content: list[types.ContentBlock] = [types.TextContent(text=output.text or "(empty)")]
+        content += [types.ImageContent(mime_type=kind, data=data) for kind, data in output.images]
+        return types.CallToolResult(content=content, is_error=output.is_error)
+
+    return Server(SERVER_NAME, on_list_tools=list_tools, on_call_tool=call_tool)

@@ -1,0 +1,1 @@
+"""The tools of a session, from every source, in one shape."""

@@ -1,0 +1,178 @@
+"""One server's connection: bounded in every wait, and made again when it breaks."""
+
+import asyncio
+import os
+import tempfile
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, suppress
+from typing import IO, Any, TextIO, TypeVar, cast
+
+import httpx2
+from mcp import Client, MCPError, StdioServerParameters, types
+from mcp.client.sse import sse_client
+from mcp.client.stdio import stdio_client
+from mcp.client.streamable_http import streamable_http_client
+
+from agentkit.errors import EngineError, ToolError, describe
+from agentkit.spec.files import FileScope
+from agentkit.spec.settings import McpServer
+from agentkit.toolbox.mcp.elicitation import Ask, elicit
+
+T = TypeVar("T")
+
+_STDERR_BYTES = 2000
+_MAX_PAGES = 100
+
+
+class Connection:
+    def __init__(self, name: str, server: McpServer, files: FileScope, ask: Ask) -> None:
+        self.name, self.server = name, server
+        self.tools: list[types.Tool] = []
+        self.has_resources = False
+        self._files, self._ask = files, ask
+        self._client: Client | None = None
+        self._keeper: asyncio.Task[None] | None = None
+        self._release = asyncio.Event()
+        self._connecting = asyncio.Lock()
+        self._deadlines: set[asyncio.Timeout] = set()
+        self._stderr: IO[bytes] | None = None
+
+    @property
+    def is_connected(self) -> bool:
+        return self._client is not None
+
+    async def connect(self) -> Client:
+        await self.close()
+        self._release.clear()
+        self._stderr = tempfile.TemporaryFile()  # noqa: SIM115 (close() closes it)
+        ready: asyncio.Future[Client] = asyncio.get_running_loop().create_future()
+        # The client must be entered and left by one task, and calls come from many.
+        self._keeper = asyncio.create_task(self._keep(ready))
+        try:
+            return await asyncio.wait_for(ready, self.server.start_timeout)
+        except Exception as error:
+            fault = self._fault("did not start", error, self.server.start_timeout)
+            await self.close()
+            raise EngineError(fault) from None
+
+    async def request(self, send: Callable[[Client], Awaitable[T]]) -> T:
+        """Send one request, once. A server that has gone since the last is connected afresh."""
+        async with self._connecting:
+            client = await self._if_alive() or await self.connect()
+        try:
+            async with asyncio.timeout(self.server.call_timeout) as deadline:
+                self._deadlines.add(deadline)
+                try:
+                    return await send(client)
+                finally:
+                    self._deadlines.discard(deadline)
+        except Exception as error:
+            if isinstance(error, MCPError) and error.code != types.CONNECTION_CLOSED:
+                raise ToolError(f"The MCP server '{self.name}' refused: {error.message}") from None
+            fault = self._fault("failed during the call", error, self.server.call_timeout)
+            raise ToolError(f"{fault}\nThe call may or may not have taken effect.") from None
+
+    async def close(self) -> None:
+        keeper, self._keeper = self._keeper, None
+        if keeper:
+            self._release.set()
+            if self._client is None:
+                keeper.cancel()
+            _, late = await asyncio.wait([keeper], timeout=5)
+            for task in late:
+                task.cancel()
+        if self._stderr:
+            self._stderr.close()
+
+    async def _if_alive(self) -> Client | None:
+        with suppress(Exception):
+            async with asyncio.timeout(self.server.start_timeout):
+                if self._client and self._client.server_capabilities.tools:
+                    await self._client.list_tools(cache_mode="bypass")
+                return self._client
+        return None
+
+    async def _keep(self, ready: asyncio.Future[Client]) -> None:
+        try:
+            async with Client(
+                self._transport(),
+                list_roots_callback=self._roots,
+                elicitation_callback=self._elicit,
+            ) as client:
+                self.has_resources = client.server_capabilities.resources is not None
+                if client.server_capabilities.tools:
+                    self.tools = [t for page in await pages(client.list_tools) for t in page.tools]
+                self._client = client
+                ready.set_result(client)
+                await self._release.wait()
+        except Exception as error:
+            if not ready.done():
+                ready.set_exception(error)
+        finally:
+            self._client = None
+
+    @asynccontextmanager
+    async def _transport(self) -> AsyncIterator[Any]:
+        server = self.server
+        if server.command:
+            # The library adds only HOME, PATH and the like to this environment.
+            command = StdioServerParameters(
+                command=server.command,
+                args=list(server.args),
+                env=server.env,
+                cwd=self._files.project,
+            )
+            async with stdio_client(command, cast("TextIO", self._stderr)) as streams:
+                yield streams
+        elif server.transport == "sse":
+            async with sse_client(
+                str(server.url), server.headers, sse_read_timeout=86400
+            ) as streams:
+                yield streams
+        else:
+            timeout = httpx2.Timeout(server.start_timeout, read=None)
+            async with (
+                httpx2.AsyncClient(headers=server.headers, timeout=timeout) as http,
+                streamable_http_client(str(server.url), http_client=http) as streams,
+            ):
+                yield streams
+
+    async def _roots(self, context: object) -> types.ListRootsResult:
+        roots = [{"uri": root.as_uri(), "name": root.name} for root in self._files.readable]
+        return types.ListRootsResult.model_validate({"roots": roots})
+
+    async def _elicit(
+        self, context: object, params: types.ElicitRequestParams
+    ) -> types.ElicitResult:
+        self._reschedule(None)  # The time that a person takes is not the server's.
+        try:
+            return await elicit(self.name, params, self._ask)
+        finally:
+            self._reschedule(asyncio.get_running_loop().time() + self.server.call_timeout)
+
+    def _reschedule(self, when: float | None) -> None:
+        for deadline in self._deadlines:
+            if not deadline.expired():
+                deadline.reschedule(when)
+
+    def _fault(self, what: str, error: Exception, seconds: float) -> str:
+        why = (
+            f"no answer in {seconds:g} seconds"
+            if isinstance(error, TimeoutError)
+            else describe(error)
+        )
+        said = ""
+        if self._stderr and not self._stderr.closed:
+            descriptor = self._stderr.fileno()
+            start = max(0, os.fstat(descriptor).st_size - _STDERR_BYTES)
+            said = os.pread(descriptor, _STDERR_BYTES, start).decode(errors="replace")
+            # A line that was cut may begin with half a secret, which would not be scrubbed.
+            said = said.partition("\n")[2] if start else said
+        return f"The MCP server '{self.name}' {what}: {why}\n{said}".strip()
+
+
+async def pages(fetch: Callable[..., Awaitable[Any]]) -> list[Any]:
+    found = [await fetch()]
+    while found[-1].next_cursor and len(found) < _MAX_PAGES:
+        found.append(await fetch(cursor=found[-1].next_cursor))
+    return found
