@@ -1,0 +1,39 @@
+"""Running one of the host's tools: secrets go in, and none comes out."""
+
+import re
+from dataclasses import replace
+
+from agentkit.asking import Answer
+from agentkit.errors import RefusedError, describe
+from agentkit.gates.policy import Call
+from agentkit.project.scrub import map_strings
+from agentkit.spec.tools import Output
+from agentkit.supervision.state import RunState
+from agentkit.toolbox.tool import Tool
+
+MAX_RESULT_CHARACTERS = 60_000
+
+
+async def run_tool(tool: Tool, call: Call, answer: Answer | None, state: RunState) -> Output:
+    """Raises only `RefusedError`. Any other failure is the model's to hear of."""
+    assert tool.run
+    try:
+        # The gate has checked that each placeholder is bound to this tool.
+        arguments = map_strings(call.arguments, lambda t: state.setup.vault.fill(t, tool.name))
+        output = await tool.run(arguments, answer)
+    except RefusedError:
+        raise
+    except (Exception, SystemExit) as error:
+        output = Output(describe(error), is_error=True)
+    text = state.scrub(output.text).encode(errors="replace").decode()
+    return replace(output, text=_capped(text, call, state))
+
+
+def _capped(text: str, call: Call, state: RunState) -> str:
+    if len(text) <= MAX_RESULT_CHARACTERS:
+        return text
+    path = state.setup.agent.run.files / f"result-{re.sub(r'[^A-Za-z0-9]', '', call.id)}.txt"
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(text, encoding="utf-8")
+    rest = len(text) - MAX_RESULT_CHARACTERS
+    return f"{text[:MAX_RESULT_CHARACTERS]}\n\n({rest} more characters. All of it is in {path})"

@@ -1,0 +1,71 @@
+"""Reading the end of a turn. The engine calls several kinds of failure a success."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from agentkit.engine.contract import Ended
+from agentkit.events import Status
+from agentkit.i18n import _
+from agentkit.spec.agent import AgentSpec
+from agentkit.spec.settings import Settings
+
+
+@dataclass(frozen=True)
+class Outcome:
+    status: Status
+    text: str = ""
+    data: Any = None
+    error: str | None = None
+
+
+def outcome_of(ended: Ended, agent: AgentSpec[Any], schema: Mapping[str, Any] | None) -> Outcome:
+    match ended.reason:
+        case "budget":
+            return budget_spent(agent.settings)
+        case "turns":
+            count = agent.settings.max_turns
+            return Outcome("limit", error=_("The limit of {count} turns was reached.", count=count))
+        case "provider" if ended.http_status in (401, 403):
+            return rejected(ended.http_status)
+        case "provider":
+            error = _("The model's service failed: {cause}", cause=ended.text)
+            return Outcome("provider_error", error=error)
+        case "failed":
+            return Outcome("failed", error=_("The engine failed: {cause}", cause=ended.text))
+    return _answer(ended, agent, schema)
+
+
+def budget_spent(settings: Settings) -> Outcome:
+    amount = f"{settings.max_budget_usd:g}"
+    return Outcome("limit", error=_("The budget of ${amount} is spent.", amount=amount))
+
+
+def out_of_time(limit: float) -> Outcome:
+    seconds = f"{limit:g}"
+    return Outcome("limit", error=_("The time limit of {seconds} s ran out.", seconds=seconds))
+
+
+def rejected(http_status: int) -> Outcome:
+    error = _(
+        "The model's service rejected the credentials (HTTP {status}). "
+        "`agentkit check` shows where they come from.",
+        status=http_status,
+    )
+    return Outcome("provider_error", error=error)
+
+
+def _answer(ended: Ended, agent: AgentSpec[Any], schema: Mapping[str, Any] | None) -> Outcome:
+    if schema is None and agent.output is None:
+        if not ended.text.strip():
+            return Outcome("failed", error=_("The model finished without an answer."))
+        return Outcome("done", ended.text)
+    if ended.data is None:
+        return Outcome("failed", error=_("The model finished without the structured result."))
+    if schema is not None or agent.output is None:
+        return Outcome("done", json.dumps(ended.data, indent=2, ensure_ascii=False), ended.data)
+    output = agent.output.model_validate_json(json.dumps(ended.data))
+    return Outcome(
+        "done", agent.format_output(output), output.model_dump(mode="json", by_alias=True)
+    )

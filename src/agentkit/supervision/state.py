@@ -1,0 +1,89 @@
+"""A run that this process holds, and its record as it changes."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import get_args
+
+from agentkit.errors import UsageError, nearest
+from agentkit.gates.policy import Standing
+from agentkit.i18n import _
+from agentkit.project import trust
+from agentkit.project.scrub import Scrubber
+from agentkit.project.setup import Setup
+from agentkit.runs.record import Record
+from agentkit.runs.undo import Undo
+from agentkit.spec.settings import Mode
+
+_MODE_NOTES: dict[Mode, str] = {
+    "plan": "You are in plan mode: look, change nothing, and then call present_plan.",
+    "interactive": "The mode is now interactive: the person approves each call.",
+    "guided": "The mode is now guided: reading and local changes run unasked.",
+    "autonomous": "The mode is now autonomous: there is nobody to ask.",
+}
+
+
+@dataclass
+class RunState:
+    setup: Setup
+    record: Record
+    scrub: Scrubber
+
+    @property
+    def folder(self) -> Path:
+        return self.setup.agent.run.folder
+
+    @property
+    def standing(self) -> Standing:
+        return Standing(self.setup.settings.mode, frozenset(self.record.approved))
+
+    def save(self) -> None:
+        self.record.save(self.folder)
+
+    @cached_property
+    def undo(self) -> Undo:
+        return Undo(self.folder, self.setup.files, self.setup.vault.values)
+
+    def undo_changes(self) -> list[str]:
+        restored = self.undo.restore()
+        if restored:
+            self.tell_model(f"The person undid your latest changes to: {', '.join(restored)}")
+        return restored
+
+    def tell_model(self, note: str) -> None:
+        self.record.notes.append(self.scrub(note))
+        self.save()
+
+    def approve_for_run(self, tool: str) -> None:
+        self.record.approved.append(tool)
+        self.change()
+
+    def change(self, **settings: str) -> None:
+        """Apply settings that can change live, and remember them for a resume."""
+        agent, record = self.setup.agent, self.record
+        agent.settings = agent.settings.model_copy(update=settings)
+        record.options |= settings
+        record.seal = trust.seal([record.options, record.approved], self.setup.workspace)
+        self.save()
+
+    def set_mode(self, mode: Mode) -> None:
+        current = self.setup.settings.mode
+        if mode not in get_args(Mode):
+            raise UsageError(f"There is no mode '{mode}'. {nearest(mode, get_args(Mode))}")
+        if mode != current and "autonomous" in (mode, current):
+            raise UsageError(_("Autonomous mode is neither entered nor left within a session."))
+        self.note_mode(current, mode)
+        self.change(mode=mode)
+
+    def leave_plan_mode(self) -> Mode:
+        """For `present_plan`, whose result tells the model at once."""
+        if self.setup.settings.mode == "plan":
+            earlier = self.record.planned_from
+            self.change(mode="interactive" if earlier == "interactive" else "guided")
+        return self.setup.settings.mode
+
+    def note_mode(self, old: str | None, new: Mode) -> None:
+        if new != old and (old or new == "plan"):
+            others = [note for note in self.record.notes if note not in _MODE_NOTES.values()]
+            self.record.notes = [*others, _MODE_NOTES[new]]
+            self.record.planned_from = old if new == "plan" else None

@@ -1,0 +1,133 @@
+"""A server on loopback that speaks the Messages API and plays a script."""
+
+import json
+import threading
+from collections import deque
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import Any, Self
+
+from agentkit.testing import wire
+from agentkit.testing.script import Call, Failure, Reply, Step, reply
+
+
+class ScriptedModel:
+    """Stands in for the model's service, for as long as its `with` block lasts.
+
+    Each request takes the next step. A request past the end of the script fails.
+    """
+
+    requests: list[dict[str, Any]]
+    """The body of every request for a reply, oldest first."""
+
+    def __init__(self, script: Iterable[Step] = ()) -> None:
+        self.requests = []
+        self._steps = deque(script)
+        self._delegated: dict[str, deque[Step]] = {}
+        self._lock = threading.Lock()
+        self._closed = threading.Event()
+
+    def __enter__(self) -> Self:
+        self._server = ThreadingHTTPServer(("127.0.0.1", 0), partial(_Handler, self))
+        threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
+        return self
+
+    def __exit__(self, *exc_info: object) -> None:
+        self._closed.set()
+        self._server.shutdown()
+        self._server.server_close()
+
+    @property
+    def url(self) -> str:
+        """The address to use as the provider's `base_url`."""
+        return f"http://127.0.0.1:{self._server.server_port}"
+
+    @property
+    def env(self) -> dict[str, str]:
+        """The variables that point a session, or the `agentkit` command, at this model."""
+        return {"ANTHROPIC_BASE_URL": self.url, "ANTHROPIC_API_KEY": "scripted-model-key"}
+
+    @property
+    def sent(self) -> str:
+        """All the text that the model has been sent, for `in` and `not in`."""
+        return "\n".join(_strings(self.requests))
+
+    def add(self, *steps: Step) -> None:
+        """Extend the script."""
+        with self._lock:
+            self._steps.extend(steps)
+
+    def _next(self, request: dict[str, Any]) -> Reply | Failure:
+        with self._lock:
+            self.requests.append(request)
+            steps = self._script_for(request)
+            if not steps:
+                return Failure(400, "The script has no step left for this request.", None)
+            step = steps.popleft()
+            while callable(step):
+                step = step(request)
+            if isinstance(step, Failure):
+                if step.times != 1:
+                    steps.appendleft(replace(step, times=step.times and step.times - 1))
+                return step
+            answer = step if isinstance(step, Reply) else reply(step)
+            for part in answer.parts:
+                if isinstance(part, Call) and part.script is not None:
+                    self._delegated[part.arguments["prompt"]] = deque(part.script)
+            return answer
+
+    def _script_for(self, request: dict[str, Any]) -> deque[Step]:
+        # A subagent's conversation opens with the prompt that it was given.
+        opening = (text.strip() for text in _strings(request["messages"][0]))
+        return next((self._delegated[t] for t in opening if t in self._delegated), self._steps)
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def __init__(self, model: ScriptedModel, *args: Any) -> None:
+        self.model = model
+        with suppress(ConnectionError):  # An interrupted engine hangs up mid-reply.
+            super().__init__(*args)
+
+    def do_POST(self) -> None:
+        body = self.rfile.read(int(self.headers["Content-Length"]))
+        if "/count_tokens" in self.path:
+            return self._send(200, {"input_tokens": len(body) // 4})
+        request = json.loads(body)
+        step = self.model._next(request)
+        if isinstance(step, Failure):
+            return self._send(step.status, wire.error_body(step))
+        self.model._closed.wait(step.delay)
+        message = wire.message_body(step, request)
+        if not request.get("stream"):
+            return self._send(200, message)
+        self._begin(200, "text/event-stream")
+        for event in wire.stream_events(message, step.chunk_size):
+            self.wfile.write(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n".encode())
+        return None
+
+    def log_message(self, format: str, *args: Any) -> None:
+        """Stay silent: stderr belongs to the program under test."""
+
+    def _send(self, status: int, body: dict[str, Any]) -> None:
+        self._begin(status, "application/json")
+        self.wfile.write(json.dumps(body).encode())
+
+    def _begin(self, status: int, content_type: str) -> None:
+        self.send_response(status)
+        self.send_header("Content-Type", content_type)
+        self.end_headers()
+
+
+def _strings(value: object) -> Iterable[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict):
+        for key, item in value.items():
+            yield key
+            yield from _strings(item)
+    elif isinstance(value, list):
+        for item in value:
+            yield from _strings(item)

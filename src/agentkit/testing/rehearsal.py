@@ -1,0 +1,138 @@
+"""One turn of an agent against a script."""
+
+import asyncio
+import os
+import tempfile
+from collections import deque
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from agentkit.asking import Answer, Question
+from agentkit.events import CallStatus, Event, Result, ToolCall, ToolResult
+from agentkit.project.catalog import AgentRef
+from agentkit.session import Session
+from agentkit.testing.model import ScriptedModel
+from agentkit.testing.script import Step
+
+_NOT_INHERITED = ("AGENTKIT_", "ANTHROPIC_", "CLAUDE", "AWS_", "XDG_")
+
+
+@dataclass(frozen=True)
+class RehearsedCall:
+    tool: str
+    arguments: dict[str, Any]
+    status: CallStatus | Literal["pending"]
+    """`pending` if it parked, or if the turn ended first."""
+    text: str
+    """What the model got back."""
+    subagent: str | None
+
+
+@dataclass(frozen=True)
+class Rehearsal:
+    """All that happened."""
+
+    result: Result
+    events: list[Event]
+    requests: list[dict[str, Any]]
+    """The body of each request that the model got."""
+    sent: str
+    """All the text in those requests."""
+
+    @property
+    def calls(self) -> list[RehearsedCall]:
+        ends = {e.id: (e.status, e.text) for e in self.events if isinstance(e, ToolResult)}
+        return [
+            RehearsedCall(e.tool, e.arguments, *ends.get(e.id, ("pending", "")), e.subagent)
+            for e in self.events
+            if isinstance(e, ToolCall)
+        ]
+
+    @property
+    def questions(self) -> list[Question]:
+        return [event for event in self.events if isinstance(event, Question)]
+
+
+def rehearse(
+    agent: AgentRef,
+    prompt: str,
+    *,
+    script: Iterable[Step],
+    answers: Iterable[str] = (),
+    files: Mapping[str, str | bytes] | None = None,
+    project: str | Path | None = None,
+    env: Mapping[str, str] | None = None,
+    attach: Iterable[str | Path] = (),
+    **options: Any,
+) -> Rehearsal:
+    """Run one turn, with a scratch home folder and none of the user's settings or keys.
+
+    Args:
+        agent: An `AgentSpec` class, an installed name, or the path of a markdown agent.
+        prompt: What the person says.
+        script: What the model answers to each request: text, `call`, `delegate`, `reply`,
+            `failure`, or a function that is given the request and returns one of those.
+        answers: What the person answers to each question. After the last, nobody is there.
+        files: Files to write into the project first, by relative path.
+        project: The project's folder, which is trusted. By default it is a temporary one.
+        env: Variables to add.
+        attach: Files to send with the prompt.
+        options: `config`, `schema` and any setting, as for `Session.open`.
+    """
+
+    async def play(root: Path, variables: dict[str, str]) -> list[Event]:
+        asker = ScriptedAsker(answers)
+        async with Session.open(
+            agent, project=root, asker=asker, env=variables, **options
+        ) as session:
+            return [event async for event in session.send(prompt, attach=attach)]
+
+    with (
+        tempfile.TemporaryDirectory(prefix="agentkit-rehearsal-") as scratch,
+        ScriptedModel(script) as model,
+    ):
+        root = Path(project or Path(scratch, "project"))
+        write_files(root, files or {})
+        events = asyncio.run(
+            play(root, {**isolated_env(Path(scratch, "home"), model), **(env or {})})
+        )
+    assert isinstance(events[-1], Result)
+    return Rehearsal(events[-1], events, model.requests, model.sent)
+
+
+def isolated_env(home: Path, model: ScriptedModel) -> dict[str, str]:
+    home.mkdir(exist_ok=True)
+    inherited = {name: v for name, v in os.environ.items() if not name.startswith(_NOT_INHERITED)}
+    return {
+        **inherited,
+        **model.env,
+        "HOME": str(home),
+        "AGENTKIT_HOME": str(home / "agentkit"),
+        "AGENTKIT_TRUST": "1",
+        # Above the project's own [provider], which could otherwise reach a real model.
+        "AGENTKIT_PROVIDER__KIND": "anthropic",
+        "AGENTKIT_PROVIDER__BASE_URL": model.url,
+        "AGENTKIT_PROVIDER__API_KEY": model.env["ANTHROPIC_API_KEY"],
+        "AGENTKIT_PROVIDER__MAX_RETRIES": "1",
+        "NO_PROXY": "127.0.0.1",
+        "no_proxy": "127.0.0.1",
+    }
+
+
+def write_files(root: Path, files: Mapping[str, str | bytes]) -> None:
+    root.mkdir(parents=True, exist_ok=True)
+    for name, content in files.items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+class ScriptedAsker:
+    def __init__(self, answers: Iterable[str]) -> None:
+        self._answers = deque(answers)
+
+    async def ask(self, question: Question) -> Answer:
+        if not self._answers:
+            raise EOFError
+        return Answer(self._answers.popleft())

@@ -1,0 +1,69 @@
+"""The steps that a scripted model plays."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+
+@dataclass(frozen=True)
+class Call:
+    """A tool call, with the script of the subagent that it starts, if any."""
+
+    tool: str
+    arguments: dict[str, Any]
+    script: "Sequence[Step] | None" = None
+
+
+@dataclass(frozen=True)
+class Reply:
+    """One answer from the model."""
+
+    parts: Sequence[str | Call]
+    input_tokens: int
+    output_tokens: int
+    delay: float
+    chunk_size: int
+
+
+@dataclass(frozen=True)
+class Failure:
+    """An HTTP error from the model's service."""
+
+    status: int
+    message: str
+    times: int | None
+
+
+Step: TypeAlias = "str | Call | Reply | Failure | Callable[[dict[str, Any]], Step]"
+
+
+def call(tool: str, /, **arguments: Any) -> Call:
+    """Call a tool by its short or its full name."""
+    return Call(tool, arguments)
+
+
+def delegate(subagent: str, prompt: str, script: Sequence[Step]) -> Call:
+    """Start a subagent, which then plays a script of its own."""
+    arguments = {"subagent_type": subagent, "description": subagent, "prompt": prompt}
+    return Call("Agent", arguments, script)
+
+
+def reply(
+    *parts: str | Call,
+    input_tokens: int = 100,
+    output_tokens: int = 20,
+    delay: float = 0,
+    chunk_size: int = 64,
+) -> Reply:
+    """Answer with several texts and calls at once, or with a chosen cost or pace.
+
+    The model waits `delay` seconds, then streams text in pieces of `chunk_size` characters.
+    """
+    return Reply(parts, input_tokens, output_tokens, delay, chunk_size)
+
+
+def failure(
+    status: int, message: str = "Scripted failure.", *, times: int | None = None
+) -> Failure:
+    """Fail with an HTTP status, `times` times or else from here on."""
+    return Failure(status, message, times)
