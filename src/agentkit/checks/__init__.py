@@ -1,0 +1,1 @@
+"""`agentkit check`: what would break, and whether the limits hold."""

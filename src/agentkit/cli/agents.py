@@ -1,0 +1,29 @@
+"""agentkit list"""
+
+import json
+import sys
+from contextlib import redirect_stdout
+
+from agentkit.cli.options import Listing, ProjectDir
+from agentkit.project.setup import Project
+from agentkit.project.workspace import Workspace
+from agentkit.spec.agent import description_of
+from agentkit.terminal.screen import Screen
+
+
+def list_agents(project: ProjectDir = None, output: Listing = "text") -> None:
+    """List the installed agents, and the project's markdown ones."""
+    workspace = Workspace.find(project)
+    with redirect_stdout(sys.stderr):
+        catalog = Project.load(workspace).catalog
+    rows = sorted(
+        [e.spec.name, e.source.removeprefix(f"{workspace.root}/"), description_of(e.spec)]
+        for e in catalog.entries
+    )
+    if output == "json":
+        keys = ("name", "source", "description")
+        print(json.dumps([dict(zip(keys, row, strict=True)) for row in rows]))
+    else:
+        Screen(sys.stdout).table(["AGENT", "FROM", "DOES"], rows)
+    for fault in catalog.faults:
+        Screen(sys.stderr).say(str(fault), "warning")

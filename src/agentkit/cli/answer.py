@@ -1,0 +1,55 @@
+"""agentkit answer"""
+
+import json
+import sys
+from typing import Annotated
+
+from typer import Argument
+
+from agentkit.asking import Answer
+from agentkit.cli.oneshot import drive
+from agentkit.cli.options import RunRef, TurnOptions, with_options
+from agentkit.errors import UsageError
+from agentkit.events import Result, to_dict
+from agentkit.i18n import _
+from agentkit.runs import Run, find_run
+from agentkit.session import Session
+from agentkit.terminal.screen import Screen
+
+
+@with_options
+def answer(
+    run: RunRef,
+    answer: Annotated[
+        list[str],
+        Argument(help="yes, no, always, option numbers, or your own words."),
+    ],
+    *,
+    options: TurnOptions,
+) -> None:
+    """Answer a run's open question. A parked run carries on here, and a live one picks it up."""
+    found, said = find_run(run, options.project), Answer(" ".join(answer))
+    question = found.question
+    if question is None:
+        raise UsageError(_("The run {run} has no open question.", run=found.id))
+    if found.is_open:
+        _hand_over(found, said, options)
+        return
+    given = {"project": options.project, **options.settings()}
+    drive(
+        lambda asker: Session.resume(found.id, asker=asker, **given),
+        lambda session, _screen: session.answer(said, to=question.id),
+        options,
+    )
+
+
+def _hand_over(run: Run, said: Answer, options: TurnOptions) -> None:
+    run.post_answer(said)
+    if options.output != "text":
+        so_far = Result(run=run.id, agent=run.agent, status="done", usage=run.usage)
+        fields = to_dict(so_far, with_type=options.output == "jsonl")
+        print(json.dumps({**fields, "status": "running"}))
+    if not options.quiet:
+        Screen(sys.stderr).say(
+            _("The run {run} is live, and has been given your answer.", run=run.id)
+        )

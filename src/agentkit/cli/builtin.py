@@ -1,0 +1,18 @@
+"""The host's own commands, registered as any plugin's are."""
+
+from agentkit import Command, hookimpl
+
+
+@hookimpl
+def agentkit_commands() -> list[Command]:
+    return [
+        Command("run", "Run one task. Piped input joins the prompt.", "agentkit.cli.run:run"),
+        Command("resume", "Carry on with an earlier run.", "agentkit.cli.resume:resume"),
+        Command("answer", "Answer the question that a run waits on.", "agentkit.cli.answer:answer"),
+        Command("list", "List the agents.", "agentkit.cli.agents:list_agents"),
+        Command("check", "Find what would break, with no model call.", "agentkit.cli.check:check"),
+        Command("demo", "Take a tour that needs no key.", "agentkit.cli.demo:demo"),
+        Command("runs", "List, show, undo and prune past runs.", "agentkit.cli.runs:app"),
+        Command("secrets", "Keep secrets in the system's keychain.", "agentkit.cli.secrets:app"),
+        Command("trust", "Accept this project's risky settings.", "agentkit.cli.trust:trust"),
+    ]

@@ -1,0 +1,126 @@
+"""The options that commands share."""
+
+import functools
+import inspect
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from typer import Argument, Option
+
+from agentkit.errors import UsageError
+from agentkit.project.layers import make_layer, overlay, parse_assignments, read_config_text
+from agentkit.project.workspace import Workspace
+
+AgentName = Annotated[str, Argument(help="A name, or a markdown agent's path.")]
+RunRef = Annotated[str, Argument(help="An id, a unique prefix, or `last`.")]
+ProjectDir = Annotated[
+    Path | None, Option("--project", metavar="DIR", help="The project's folder.")
+]
+Listing = Annotated[Literal["text", "json"], Option("--output", "-o", help="How to print.")]
+Assignments = Annotated[
+    list[str] | None,
+    Option("--set", metavar="KEY=VALUE", help="A setting, or config.KEY for the agent's own."),
+]
+
+
+@dataclass(frozen=True, kw_only=True)
+class SessionOptions:
+    project: ProjectDir = None
+    mode: Annotated[
+        str | None, Option(metavar="NAME", help="interactive, guided, autonomous or plan.")
+    ] = None
+    model: Annotated[str | None, Option(metavar="NAME", help="An alias or a full name.")] = None
+    assignments: Assignments = None
+    write: Annotated[list[Path] | None, Option(metavar="DIR", help="One more writable folder.")] = (
+        None
+    )
+    max_turns: Annotated[
+        int | None, Option(metavar="N", help="Replies allowed to one message.")
+    ] = None
+    max_budget: Annotated[
+        float | None, Option(metavar="USD", help="For the whole run, resumes included.")
+    ] = None
+    timeout: Annotated[float | None, Option(metavar="SECONDS", help="For one message.")] = None
+    language: Annotated[str | None, Option(metavar="CODE", help="en, es, fr or de.")] = None
+
+    def settings(self) -> dict[str, Any]:
+        """What the flags set, checked, as keywords for a `Session`."""
+        given = {key: value for key, value in self._flags().items() if value is not None}
+        table = overlay(parse_assignments(self.assignments or ()), given)
+        make_layer("flags", "The command line", table)
+        return table
+
+    def _flags(self) -> dict[str, Any]:
+        return {
+            "mode": self.mode,
+            "model": self.model,
+            "extra_writable_dirs": self._writable(),
+            "max_turns": self.max_turns,
+            "max_budget_usd": self.max_budget,
+            "timeout": self.timeout,
+            "language": self.language,
+        }
+
+    def _writable(self) -> list[str] | None:
+        """A path typed inside the project starts there. It is saved relative, so it can move."""
+        root, here = Workspace.find(self.project).root, Path.cwd()
+        start = here if here.is_relative_to(root) else root
+        paths = [(start / path.expanduser()).resolve() for path in self.write or ()]
+        return [str(p.relative_to(root) if p.is_relative_to(root) else p) for p in paths] or None
+
+
+@dataclass(frozen=True, kw_only=True)
+class TurnOptions(SessionOptions):
+    on_ask: Annotated[
+        str | None, Option(metavar="WHAT", help="When a call needs a person: park, wait or deny.")
+    ] = None
+    output: Annotated[
+        Literal["text", "json", "jsonl"], Option("--output", "-o", help="What to print.")
+    ] = "text"
+    quiet: Annotated[bool, Option("--quiet", "-q", help="Only errors on stderr.")] = False
+
+    def _flags(self) -> dict[str, Any]:
+        return {**super()._flags(), "on_ask": self.on_ask}
+
+
+@dataclass(frozen=True, kw_only=True)
+class PromptOptions(TurnOptions):
+    attach: Annotated[
+        list[Path] | None, Option(metavar="FILE", help="Text, an image or a PDF.")
+    ] = None
+    schema: Annotated[Path | None, Option(metavar="FILE", help="A JSON Schema for the result.")] = (
+        None
+    )
+    no_stdin: Annotated[bool, Option("--no-stdin", help="Do not read standard input.")] = False
+
+    def read_schema(self) -> Any:
+        if self.schema is None:
+            return None
+        if not self.schema.exists():
+            raise UsageError(f"The schema {self.schema} does not exist.")
+        try:
+            schema = json.loads(read_config_text(self.schema))
+        except (ValueError, RecursionError) as error:
+            raise UsageError(f"The schema {self.schema} is not valid JSON: {error}.") from None
+        if not isinstance(schema, dict):
+            raise UsageError(f"The schema {self.schema} must hold one JSON object.")
+        return schema
+
+
+def with_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Show typer the fields of a command's `options` parameter, as parameters of its own."""
+    own = dict(inspect.signature(command).parameters)
+    group = own.pop("options").annotation
+    shared = inspect.signature(group).parameters
+
+    @functools.wraps(command)
+    def expanded(**values: Any) -> None:
+        command(options=group(**{name: values.pop(name) for name in shared}), **values)
+
+    parameters = [*own.values(), *shared.values()]
+    vars(expanded)["__signature__"] = inspect.Signature(parameters)
+    expanded.__annotations__ = {p.name: p.annotation for p in parameters}
+    return expanded

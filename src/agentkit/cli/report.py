@@ -1,0 +1,103 @@
+"""One turn as a pipeline sees it: the answer on stdout, and all else on stderr."""
+
+import json
+import shlex
+from typing import TYPE_CHECKING
+
+from agentkit import events
+from agentkit.cli.options import TurnOptions
+from agentkit.i18n import _
+from agentkit.spec.settings import Settings
+from agentkit.terminal.screen import Screen
+
+if TYPE_CHECKING:
+    from agentkit.terminal.progress import Progress
+
+
+class Report:
+    def __init__(self, options: TurnOptions, out: Screen, err: Screen) -> None:
+        self._options, self._out, self._err = options, out, err
+        self.progress: Progress | None = None
+        shares_screen = options.output == "jsonl" and out.is_terminal
+        if err.is_terminal and not (options.quiet or shares_screen):
+            from agentkit.terminal import progress
+
+            self.progress = progress.Progress(err)
+
+    def show(self, event: events.Event) -> None:
+        if self._options.output == "jsonl":
+            print(json.dumps(events.to_dict(event)), file=self._out.stream, flush=True)
+        if self.progress:
+            self.progress.show(event)
+        elif not self._options.quiet:
+            self._log(event)
+
+    def conclude(self, result: events.Result, settings: Settings) -> None:
+        if self._options.output == "json":
+            fields = events.to_dict(result, with_type=False)
+            print(json.dumps(fields), file=self._out.stream, flush=True)
+        elif self._options.output == "text" and result.status in ("done", "refused"):
+            is_json = result.data is not None and result.text.startswith("{")
+            if is_json and self._out.is_terminal:
+                self._out.markdown(f"```json\n{result.text}\n```")
+            else:
+                self._out.markdown(result.text)
+        if result.error:
+            self._err.say(result.error, "error")
+        for line in self._next_steps(result, settings):
+            self._err.say(line, "warning")
+        if result.run and not self._options.quiet:
+            self._err.say(summary(result), "muted")
+
+    def _log(self, event: events.Event) -> None:
+        match event:
+            case events.Denial():
+                self._err.say(_("Refused {tool}: {reason}", tool=event.tool, reason=event.reason))
+            case events.Notice(level="info" | "warning"):
+                self._err.say(event.text)
+            case events.Question():
+                self._err.say(f"{event.title}\n{event.detail}".rstrip())
+                for number, option in enumerate(event.options, 1):
+                    self._err.say(f"  {number}  {option}")
+
+    def _next_steps(self, result: events.Result, settings: Settings) -> list[str]:
+        if result.run is None:
+            return []
+        if result.status == "refused":
+            return [_("A call that needed a person was refused, so the work may be incomplete.")]
+        if result.status == "done":
+            return []
+        more = ""
+        cap = settings.max_budget_usd
+        if cap and result.usage.cost_usd >= cap:
+            more = f" --max-budget {result.usage.cost_usd + cap:.3g}"
+        if result.question:
+            command = self.answer_command(result.run, result.question) + more
+            return [
+                _("Waiting for a person: {title}", title=result.question.title),
+                _("To answer: {command}", command=command),
+            ]
+        command = f"agentkit resume {result.run} continue{more}{self._project()}"
+        return [_("To continue: {command}", command=command)]
+
+    def answer_command(self, run: str, question: events.Question) -> str:
+        answer = "ANSWER" if question.kind == "choice" else "yes"
+        return f"agentkit answer {run} {answer}{self._project()}"
+
+    def _project(self) -> str:
+        project = self._options.project
+        return f" --project {shlex.quote(str(project))}" if project else ""
+
+
+def summary(result: events.Result) -> str:
+    usage = result.usage
+    return _(
+        "{run} · {cost} · {tokens} tokens",
+        run=result.run,
+        cost=money(usage.cost_usd),
+        tokens=f"{usage.input_tokens + usage.output_tokens:,}",
+    )
+
+
+def money(usd: float) -> str:
+    return f"${usd:.4f}" if 0 < usd < 0.1 else f"${usd:.2f}"

@@ -1,0 +1,107 @@
+"""agentkit runs"""
+
+import json
+import sys
+from dataclasses import asdict
+from datetime import UTC, datetime
+from itertools import islice
+from typing import Annotated
+
+from typer import Option, Typer
+
+from agentkit.cli.options import Assignments, Listing, ProjectDir, RunRef, SessionOptions
+from agentkit.cli.report import money
+from agentkit.i18n import _
+from agentkit.project.workspace import Workspace
+from agentkit.runs import find_run, list_runs
+from agentkit.runs.folder import run_ids
+from agentkit.runs.journal import as_line
+from agentkit.runs.reading import describe_run, waiting_runs
+from agentkit.supervision.opening import reopen
+from agentkit.terminal.screen import Screen
+
+app = Typer(no_args_is_help=True)
+
+_SHOWN = 20
+
+
+@app.command("list")
+def list_(
+    project: ProjectDir = None,
+    output: Listing = "text",
+    show_all: Annotated[bool, Option("--all", help=f"Not only the latest {_SHOWN}.")] = False,
+) -> None:
+    """List runs, newest first. Those that wait for an answer are always shown."""
+    if output == "json":
+        print(json.dumps([describe_run(run) for run in list_runs(project)]))
+        return
+    workspace, screen = Workspace.find(project), Screen(sys.stdout)
+    runs = list(islice(list_runs(project), None if show_all else _SHOWN))
+    if not runs:
+        Screen(sys.stderr).say(_("{project} has no runs yet.", project=workspace.root))
+        return
+    runs += [run for run in waiting_runs(workspace) if run.id < runs[-1].id]
+    rows = [
+        [
+            run.id,
+            run.agent,
+            run.status,
+            money(run.usage.cost_usd),
+            f"? {run.question.title} {run.question.detail}"[:200] if run.question else run.title,
+        ]
+        for run in runs
+    ]
+    screen.table(["RUN", "AGENT", "STATUS", "COST", "TITLE"], rows)
+    if hidden := len(run_ids(workspace)) - len(runs):
+        rest = f"{hidden} damaged, and left out." if show_all else f"{hidden} more: add --all."
+        Screen(sys.stderr).say(rest, "muted")
+
+
+@app.command()
+def show(run: RunRef, project: ProjectDir = None, output: Listing = "text") -> None:
+    """Show what was said and called in a run."""
+    found, screen = find_run(run, project), Screen(sys.stdout)
+    if output == "json":
+        conversation = [asdict(message) for message in found.conversation()]
+        extra = {"conversation": conversation, "transcript": list(found.transcript())}
+        print(json.dumps(describe_run(found) | extra))
+        return
+    screen.say(
+        f"{found.id} · {found.agent} · {found.status} · {money(found.usage.cost_usd)}", "accent"
+    )
+    for entry in found.transcript():
+        if line := as_line(entry):
+            screen.say(line, {"prompt": "person", "reply": None}.get(entry["type"], "muted"))
+    for number, option in enumerate(found.question.options if found.question else (), 1):
+        screen.say(f"  {number}  {option}")
+
+
+@app.command()
+def undo(run: RunRef = "last", project: ProjectDir = None, assignments: Assignments = None) -> None:
+    """Restore the files that a run's latest changing turn wrote or edited."""
+    flags = SessionOptions(project=project, assignments=assignments).settings()
+    with reopen(Workspace.find(project), run, None, flags, fork=False) as state:
+        restored = state.undo_changes()
+    for line in [_("Restored {path}", path=path) for path in restored] or [
+        _("There is nothing to undo.")
+    ]:
+        Screen(sys.stdout).say(line)
+
+
+@app.command()
+def prune(
+    older_than: Annotated[float, Option(metavar="DAYS", min=0, help="Since last used.")] = 30,
+    keep: Annotated[int, Option(metavar="N", min=0, help="Spare this many of the newest.")] = 0,
+    dry_run: Annotated[bool, Option("--dry-run", help="Only say what would go.")] = False,
+    project: ProjectDir = None,
+) -> None:
+    """Delete old runs. One that is live, or waits for an answer, is kept."""
+    now, count = datetime.now(UTC), 0
+    for run in islice(list_runs(project), keep, None):
+        is_old = (now - run.updated).total_seconds() >= older_than * 86400
+        if is_old and not (run.question or run.is_open):
+            if not dry_run:
+                run.delete()
+            print(run.id)
+            count += 1
+    Screen(sys.stderr).say(f"{'Would delete' if dry_run else 'Deleted'}: {count}.")

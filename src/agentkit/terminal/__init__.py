@@ -1,0 +1,1 @@
+"""Drawing events and answering questions in a terminal. It holds no policy."""

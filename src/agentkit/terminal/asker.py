@@ -1,0 +1,82 @@
+"""Asking in the terminal."""
+
+import asyncio
+import signal
+import termios
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from typing import TextIO
+
+from prompt_toolkit import PromptSession
+from prompt_toolkit.input import create_input
+from prompt_toolkit.input.typeahead import clear_typeahead
+from prompt_toolkit.output import create_output
+
+from agentkit.asking import Answer, Question
+from agentkit.i18n import _
+from agentkit.terminal.drawing import question_panel
+from agentkit.terminal.screen import Screen
+from agentkit.terminal.theme import Look
+
+SETTLING_SECONDS = 0.3
+"""Keys pressed this soon after a question appears were meant for something else."""
+
+
+class _InterruptedError(Exception):
+    pass
+
+
+class TerminalAsker:
+    def __init__(
+        self,
+        terminal: TextIO,
+        screen: Screen,
+        make_room: Callable[[], AbstractContextManager[object]],
+    ) -> None:
+        self._terminal, self._screen, self._make_room = terminal, screen, make_room
+
+    async def ask(self, question: Question) -> Answer:
+        await asyncio.sleep(0.05)  # Let the events before this question be drawn first.
+        with self._make_room():
+            self._screen.console.print(question_panel(question, self._screen.look))
+            for line in choice_lines(question, self._screen.look):
+                self._screen.say(line)
+            try:
+                return Answer(await self._read(may_be_empty=not question.options))
+            except _InterruptedError:
+                # The prompt took Ctrl+C as a key. Make it the signal that it is everywhere else.
+                signal.raise_signal(signal.SIGINT)
+                await asyncio.Future()
+                raise
+
+    async def _read(self, *, may_be_empty: bool) -> str:
+        keys = create_input(self._terminal)
+        await asyncio.sleep(SETTLING_SECONDS)
+        termios.tcflush(self._terminal, termios.TCIFLUSH)
+        prompt: PromptSession[str] = PromptSession(
+            "❯ ",
+            input=keys,
+            output=create_output(self._screen.stream),
+            interrupt_exception=_InterruptedError,
+        )
+        while True:
+            clear_typeahead(keys)
+            text = await prompt.prompt_async(handle_sigint=False, set_exception_handler=False)
+            if text.strip() or may_be_empty:
+                return text
+
+
+def choice_lines(question: Question, look: Look) -> list[str]:
+    options = [" ".join(look.words(option).split()) for option in question.options]
+    hint: str = _("Type a number. Anything else is a no, and is passed on as your reason.")
+    if question.kind == "choice":
+        hint = (
+            _("Type one or more numbers, or your own answer.")
+            if question.multiple
+            else _("Type a number, or your own answer.")
+        )
+    return (
+        [*(f"  {n}  {option}" for n, option in enumerate(options, 1)), look.words(hint)]
+        if options
+        else []
+    )

@@ -1,0 +1,90 @@
+"""Markdown, calls and questions, as things that rich can draw."""
+
+from typing import ClassVar
+
+from markdown_it import MarkdownIt
+from rich import box
+from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
+from rich.markdown import CodeBlock, Heading, Markdown, MarkdownElement
+from rich.padding import Padding
+from rich.panel import Panel
+from rich.syntax import Syntax
+from rich.table import Table
+from rich.text import Text
+
+from agentkit.asking import Question
+from agentkit.events import ToolCall, ToolResult
+from agentkit.runs.journal import inert
+from agentkit.terminal.theme import Look
+
+_MARKS = {"ok": ("✓", "success"), "error": ("✗", "error"), "denied": ("⊘", "warning")}
+_DIFF_ROLES = {"+": "success", "-": "error", "@": "muted"}
+
+
+class _Heading(Heading):
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        yield self.text  # Left-aligned at every level.
+
+
+class _Code(CodeBlock):
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        code = str(self.text).rstrip("\n")
+        yield Syntax(code, self.lexer_name, theme="ansi_light", word_wrap=True, padding=(0, 2))
+
+
+class _Markdown(Markdown):
+    elements: ClassVar[dict[str, type[MarkdownElement]]] = {
+        **Markdown.elements,
+        "heading_open": _Heading,
+        "fence": _Code,
+        "code_block": _Code,
+    }
+
+
+def markdown(text: str) -> RenderableType:
+    drawn = _Markdown("", hyperlinks=False)
+    # With HTML on, rich would silently drop `<b>` or `List<int>`.
+    parser = MarkdownIt("commonmark", {"html": False}).enable(["strikethrough", "table"])
+    drawn.parsed = parser.parse(inert(text))
+    return drawn
+
+
+def marked(mark: str, role: str, body: RenderableType) -> RenderableType:
+    """A mark in the margin, with text that wraps beside it."""
+    grid = Table.grid(padding=(0, 1))
+    grid.add_column(no_wrap=True)
+    grid.add_column(overflow="fold")
+    grid.add_row(Text(mark, role), body)
+    return grid
+
+
+def call_line(call: ToolCall, result: ToolResult, look: Look) -> RenderableType:
+    mark, role = _MARKS[result.status]
+    line = Text(look.words(call.label))
+    if result.summary:
+        gap, style = ("  ", "muted") if result.status == "ok" else ("\n", role)
+        line.append(gap + look.words(result.summary), style)
+    return Padding(marked(mark, role, line), (0, 0, 0, 2 if call.subagent else 0), expand=False)
+
+
+def question_panel(question: Question, look: Look) -> RenderableType:
+    """The whole question, however long: it goes in the scrollback, above the line that asks."""
+    title = look.words(question.title)
+    if question.subagent:
+        title += f" ({look.words(question.subagent)})"
+    parts: list[RenderableType] = [Text(title, "bold", overflow="fold")]
+    if question.detail:
+        detail = (
+            markdown(question.detail) if question.kind == "plan" else _with_diff(question.detail)
+        )
+        parts += [Text(), detail]
+    return Panel(Group(*parts), box.ROUNDED, border_style="accent")
+
+
+def _with_diff(detail: str) -> Text:
+    text, in_diff = Text(overflow="fold"), False
+    for line in inert(detail).split("\n"):
+        in_diff |= line.startswith("@@ ")
+        text.append(line + "\n", _DIFF_ROLES.get(line[:1]) if in_diff else None)
+    text.rstrip()
+    return text

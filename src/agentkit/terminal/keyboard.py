@@ -1,0 +1,19 @@
+"""Reaching the person's keyboard, even when standard input is a pipe."""
+
+import os
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import TextIO
+
+
+def open_terminal() -> TextIO | None:
+    """The terminal, if a person is plausibly watching it. A background job has none."""
+    if not sys.stderr.isatty():
+        return None
+    with suppress(OSError):
+        terminal = Path("/dev/tty").open(encoding="utf-8", errors="replace")  # noqa: SIM115
+        if os.tcgetpgrp(terminal.fileno()) == os.getpgrp():
+            return terminal
+        terminal.close()
+    return None

@@ -1,0 +1,62 @@
+"""A stream that people read. Whatever is written through it stays text."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING, TextIO
+
+from agentkit.runs.journal import inert
+from agentkit.terminal.theme import Look
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+
+class Screen:
+    def __init__(self, stream: TextIO, look: Look | None = None) -> None:
+        self.stream = stream
+        self.look = look or Look()
+
+    @property
+    def is_terminal(self) -> bool:
+        return self.stream.isatty()
+
+    @cached_property
+    def console(self) -> "Console":
+        from rich.console import Console  # A pipeline never draws, and should not pay for this.
+
+        return Console(
+            file=self.stream,
+            force_terminal=self.is_terminal,
+            theme=self.look.rich_theme(),
+            markup=False,
+            emoji=False,
+            highlight=False,
+        )
+
+    def say(self, text: str = "", role: str | None = None) -> None:
+        line = self.look.words(text)
+        if self.is_terminal:
+            self.console.print(line, style=role, soft_wrap=True)
+        else:
+            print(line, file=self.stream, flush=True)
+
+    def markdown(self, text: str) -> None:
+        if self.is_terminal:
+            from agentkit.terminal.drawing import markdown
+
+            self.console.print(markdown(text))
+        else:
+            print(inert(text), file=self.stream, flush=True)
+
+    def table(self, headings: list[str], rows: list[list[str]]) -> None:
+        """Aligned columns. On a terminal the last one is cut to fit, and elsewhere kept whole."""
+        from rich.cells import cell_len, set_cell_size
+
+        cells = [[" ".join(self.look.words(c).split()) for c in row] for row in [headings, *rows]]
+        widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
+        for row in cells:
+            line = "  ".join([*map(set_cell_size, row[:-1], widths), row[-1]]).rstrip()
+            if self.is_terminal:
+                style = "muted" if row is cells[0] else None
+                self.console.print(line, style=style, no_wrap=True, overflow="ellipsis")
+            else:
+                print(line, file=self.stream)
