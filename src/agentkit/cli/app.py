@@ -23,7 +23,7 @@ _PRINT_A_RESULT = ("run", "resume", "answer")
 def dispatch(args: Sequence[str]) -> int:
     chosen = next((arg for arg in args if not arg.startswith("-")), None)
     try:
-        app = _build(chosen)
+        app = build_app(chosen)
         code = app(args or ["--help"], prog_name="agentkit", standalone_mode=False)
         return code if isinstance(code, int) else 0
     except typer.TyperException as error:
@@ -41,7 +41,7 @@ def dispatch(args: Sequence[str]) -> int:
         return fault.exit_code
 
 
-def _build(chosen: str | None) -> typer.Typer:
+def build_app(chosen: str | None) -> typer.Typer:
     app = typer.Typer(
         help=_HELP,
         rich_markup_mode=None,

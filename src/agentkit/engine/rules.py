@@ -10,15 +10,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from agentkit.spec.files import ENV_TEMPLATES, FileScope
+from agentkit.spec.patterns import Pattern
 
 _NAME_CHARACTERS = f"{string.digits}{string.ascii_lowercase}._-"
 
 
 def deny_rules(files: FileScope) -> list[str]:
-    globs = [
-        f"{_absolute(pattern.base)}/{_widened(pattern.glob)}".removesuffix("/")
-        for pattern in files.denied.patterns
-    ]
+    globs = [glob for pattern in files.denied.patterns for glob in _spellings(pattern, files)]
     globs += [f"{_absolute(root)}/**/.env.*" for root in files.readable[1:]]
     globs += [
         f"{_absolute(root)}/**/.agentkit" for root in files.readable[1:] if root != files.run_files
@@ -26,8 +24,7 @@ def deny_rules(files: FileScope) -> list[str]:
     globs += [f"{_absolute(files.project)}/*/**/.agentkit", *_all_but_run_files(files.run_files)]
     # Only a rule that is relative to the project can have exceptions.
     globs += [".env.*", *(f"!.env*.{ending}" for ending in ENV_TEMPLATES)]
-    forms = (unicodedata.normalize(form, glob) for glob in globs for form in ("NFC", "NFD"))
-    return [f"Read({_in_rule(glob)})" for glob in dict.fromkeys([*globs, *forms])]
+    return [f"Read({_in_rule(glob)})" for glob in dict.fromkeys(globs)]
 
 
 def _all_but_run_files(run_files: Path) -> Iterator[str]:
@@ -47,6 +44,15 @@ def _absolute(path: Path) -> str:
 def _widened(glob: str) -> str:
     """The engine reads `[!a]` as two characters. Matching any one is on the safe side."""
     return re.sub(r"(?<!\\)\[[!^]\]?[^\]]*\]", "?", glob).replace("\\[", "[[]")
+
+
+def _spellings(pattern: Pattern, files: FileScope) -> Iterator[str]:
+    """A search compares bytes, and an accent can be stored in two ways."""
+    root = next((r for r in files.readable if pattern.base.is_relative_to(r)), pattern.base)
+    glob = f"{_absolute(pattern.base)}/{_widened(pattern.glob)}".removesuffix("/")
+    below = glob.removeprefix(_absolute(root))
+    yield glob
+    yield from (_absolute(root) + unicodedata.normalize(form, below) for form in ("NFC", "NFD"))
 
 
 def _in_rule(glob: str) -> str:

@@ -5,6 +5,8 @@ from agentkit.i18n import _
 
 MAX_TEXT_BYTES = 8 * 2**20
 
+_ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1252", "latin_1"]
+
 
 def decode(content: bytes, source: str) -> str:
     from charset_normalizer import from_bytes  # Only runs that are given some text need it.
@@ -18,7 +20,8 @@ def decode(content: bytes, source: str) -> str:
             )
         )
     # Unless told, the library counts escape codes and dense symbols against an encoding.
-    match = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=9).best()
+    matches = from_bytes(content, cp_isolation=_ENCODINGS, threshold=9)
+    match = min(matches, key=lambda found: _ENCODINGS.index(found.encoding), default=None)
     if match is None or "\0" in str(match):
         raise UsageError(_("{source} is not text. Attach images and PDFs as files.", source=source))
     return str(match).replace("\r\n", "\n")
