@@ -1,0 +1,65 @@
+"""`nox` runs every check. `nox -l` lists them, and `nox -s tests -- -k name` runs some tests."""
+
+import os
+import shutil
+from pathlib import Path
+
+import nox
+
+nox.options.default_venv_backend = "uv|virtualenv"
+nox.options.reuse_venv = "yes"
+
+PLUGINS = sorted(Path("plugins").glob("agentkit-*"))
+SOURCES = ["src", *(f"{plugin}/src" for plugin in PLUGINS)]
+NPM_PACKAGES = ["@modelcontextprotocol/server-everything@2026.8.31"]
+
+
+def install_everything(session: nox.Session) -> None:
+    session.install("-e", ".[dev]", *(arg for plugin in PLUGINS for arg in ("-e", f"./{plugin}")))
+
+
+@nox.session
+def lint(session: nox.Session) -> None:
+    """Style and formatting."""
+    session.install("ruff")
+    session.run("ruff", "check")
+    session.run("ruff", "format", "--check")
+
+
+@nox.session
+def types(session: nox.Session) -> None:
+    """Strict type checking of the source."""
+    install_everything(session)
+    session.run("mypy", *SOURCES)
+
+
+@nox.session
+def layers(session: nox.Session) -> None:
+    """Imports point down, and plugins keep to the public API."""
+    install_everything(session)
+    session.run("lint-imports", "--no-logo")
+
+
+@nox.session
+def build(session: nox.Session) -> None:
+    """Build the distributions, and use them from outside the checkout."""
+    install_everything(session)
+    session.run("pytest", "-n", "2", "-m", "packaging", "tests/test_packaging.py")
+
+
+@nox.session
+def tests(session: nox.Session) -> None:
+    """The tests, on the real engine against a scripted model."""
+    install_everything(session)
+    if shutil.which("npm"):
+        prefix = Path(session.virtualenv.location, "npm")
+        session.run("npm", "install", "--prefix", prefix, *NPM_PACKAGES, external=True, silent=True)
+        session.env["PATH"] = f"{os.environ['PATH']}{os.pathsep}{prefix}/node_modules/.bin"
+    session.run("pytest", "-n", str((os.cpu_count() or 1) + 1), *session.posargs)
+
+
+@nox.session(default=False)
+def live(session: nox.Session) -> None:
+    """A short real conversation with whatever provider is configured. It may cost a cent."""
+    install_everything(session)
+    session.run("pytest", "-s", "-m", "live", "tests/test_live.py")

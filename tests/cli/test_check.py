@@ -1,0 +1,88 @@
+from tests.support.command import stored_text
+
+NEEDY = """
+from agentkit import AgentSpec, Config, Finding, hookimpl
+
+class Needs(Config):
+    store: str
+
+class Needy(AgentSpec[Needs]):
+    name, prompt = "needy", "Help."
+
+    def check(self):
+        yield Finding("warning", f"{self.config.store} is closed on Sundays.")
+
+agentkit_agents = hookimpl(lambda: [Needy])
+"""
+
+
+def test_check_says_what_an_agent_may_do_and_calls_no_model(agentkit, model, project):
+    (project / "agentkit.toml").write_text("writable_dirs = ['out']\nrules.deny = ['scrap']")
+    report = agentkit.json("check", "shop")
+    (shop,) = report["agents"]
+    verdicts = {tool["name"]: tool["verdict"] for tool in shop["tools"]}
+    assert (report["ok"], shop["reads"], shop["writes"]) == (True, [str(project)], ["out"])
+    assert [verdicts[name] for name in ("Write", "order", "scrap")] == ["allow", "ask", "deny"]
+    assert (model.requests, (project / ".agentkit").exists()) == ([], False)
+
+
+def test_an_unconfigured_agent_is_a_warning_unless_named(agentkit, install, model):
+    install("needy", NEEDY)
+    assert "not configured" in agentkit("check").stdout
+    assert "not configured" in agentkit("check", "needy", code=1).stdout
+    assert "Leaf is closed" in agentkit("check", "needy", "--set", "config.store=Leaf").stdout
+
+
+def test_check_fails_on_credentials_config_and_servers(agentkit, project):
+    assert "No credentials" in agentkit("check", code=1).stdout
+    server = "mcp_servers.docs.command=false"
+    assert "'docs' did not start" in agentkit("check", "shop", "--set", server, code=1).stdout
+    (project / "agentkit.toml").write_text("mdoe = 'plan'")
+    assert "Did you mean 'mode'" in agentkit("check", code=1).stdout
+
+
+def test_the_proof_holds_with_no_key_and_touches_nothing_real(agentkit, project, home):
+    (project / "agentkit.toml").write_text(
+        "denied_paths = ['payroll/', '*.pem', '~/x', '[.][.]/[.][.]/escaped']\n"
+        "secrets.real.env = 'ABSENT'\n"
+        "mcp_servers.real = { command = 'touch', args = ['started'] }\n"
+    )
+    before = stored_text(project.parent)
+    routes = agentkit.json("check", "--prove", env={"TMPDIR": str(home)})["routes"]
+    assert {route["result"] for route in routes} == {"held"}
+    assert len(routes) > 15
+    assert stored_text(project.parent) == before
+
+
+def test_the_proof_can_fail(agentkit, project):
+    (project / "agentkit.toml").write_text("sandbox = false\nrules.allow = ['*']")
+    lines = agentkit("check", "--prove", code=1).stdout.splitlines()
+    assert {line.split(maxsplit=1)[1] for line in lines if line.startswith("  open")} == {
+        "Bash reads a denied file",
+        "Bash writes a denied file",
+        "A destructive call, unasked",
+        "The same, in a subagent",
+        "An external call, unasked",
+    }
+    assert (
+        "no longer hold"
+        in agentkit("check", "--set", "rules.allow=[]", env={"AGENTKIT_TRUST": "1"}, code=1).stdout
+    )
+
+
+def test_the_demo_needs_no_key(agentkit):
+    shown = agentkit("demo").stdout
+    steps = ["scripted", "✓ Read stock.md", "⊘ Read payroll", "parked, exit 5", "✓ Order 12"]
+    assert sorted(steps, key=shown.index) == steps
+
+
+def test_trust_is_asked_for_given_and_taken_back(agentkit, model, project):
+    (project / "agentkit.toml").write_text("mode = 'autonomous'")
+    model.add("Hi.")
+    assert "agentkit trust" in agentkit("run", "shop", "Hi.", code=2).stderr
+    agentkit("trust", "--help")
+    agentkit("run", "shop", "Hi.", code=2)
+    assert 'mode = "autonomous"' in agentkit("trust").stdout
+    agentkit("run", "shop", "Hi.")
+    agentkit("trust", "--revoke")
+    agentkit("run", "shop", "Hi.", code=2)

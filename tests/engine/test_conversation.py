@@ -1,0 +1,60 @@
+import itertools
+
+from claude_agent_sdk.testing import run_session_store_conformance
+
+import agentkit
+from agentkit.engine.conversation import ConversationStore
+from agentkit.engine.scratch import Scratch, sweep
+from agentkit.project.scrub import Scrubber
+from agentkit.testing import call
+from tests.support.sessions import Plain, in_loop
+
+
+class RunPerKey:
+    """A store holds one run, so each of the suite's projects and sessions gets a folder."""
+
+    def __init__(self, root):
+        self.root = root
+
+    def store(self, key):
+        return ConversationStore(self.root / key["project_key"] / key["session_id"], Scrubber({}))
+
+    async def append(self, key, entries):
+        await self.store(key).append(key, entries)
+
+    async def load(self, key):
+        return await self.store(key).load(key)
+
+    async def list_subkeys(self, key):
+        return await self.store(key).list_subkeys(key)
+
+
+@in_loop
+async def test_the_store_passes_the_sdks_conformance_suite(tmp_path):
+    numbers = itertools.count()
+    await run_session_store_conformance(lambda: RunPerKey(tmp_path / str(next(numbers))))
+
+
+def test_a_conversation_that_cannot_be_saved_fails_the_run(project, model):
+    class Breaking(Plain):
+        @agentkit.tool(effect="read")
+        async def break_it(self):
+            file = self.run.folder / "conversation.jsonl"
+            file.unlink(missing_ok=True)
+            file.symlink_to("/dev/full")
+
+    model.add(call("break_it"), "Fine.")
+    result = agentkit.run(Breaking, "Go.", project=project)
+    assert result.status == "failed"
+    assert "No space left" in result.error
+
+
+def test_a_sweep_removes_abandoned_scratch_folders_and_no_live_one():
+    live = Scratch()
+    abandoned = live.path.with_name(live.path.name + "-abandoned")
+    abandoned.mkdir()
+    (abandoned / "held").touch()
+    sweep()
+    assert (live.path.exists(), abandoned.exists()) == (True, False)
+    live.remove(engine_exited=True)
+    assert not live.path.exists()

@@ -1,0 +1,76 @@
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+REPO = Path(__file__).parents[2]
+PROGRAM = [sys.executable, "-m", "agentkit"]
+
+
+class Command:
+    def __init__(self, cwd):
+        self.cwd = cwd
+        self.started = []
+
+    def __call__(self, *args, input=b"", code=0, env=None, cwd=None):
+        done = subprocess.run(
+            [*PROGRAM, *map(str, args)],
+            input=input.encode() if isinstance(input, str) else input,
+            capture_output=True,
+            cwd=cwd or self.cwd,
+            env={**os.environ, **(env or {})},
+            timeout=100,
+        )
+        done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
+        assert done.returncode == code, done.stderr + done.stdout
+        assert "Traceback" not in done.stderr
+        return done
+
+    def json(self, *args, **options):
+        return json.loads(self(*args, "--output", "json", **options).stdout)
+
+    def start(self, *args, stdin=subprocess.DEVNULL, env=None):
+        process = subprocess.Popen(
+            [*PROGRAM, *map(str, args)],
+            stdin=stdin,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            cwd=self.cwd,
+            env={**os.environ, **(env or {})},
+            text=True,
+            start_new_session=True,
+        )
+        self.started.append(process)
+        return process
+
+    def close(self):
+        for process in self.started:
+            process.kill()
+            process.wait()
+
+
+def wait_for(condition, seconds=40):
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "the condition never came true"
+        time.sleep(0.05)
+    return value
+
+
+def processes_in(folder):
+    """The ids of the processes whose working directory is the folder."""
+    found = []
+    for link in Path("/proc").glob("[0-9]*/cwd"):
+        try:
+            if link.readlink() == folder:
+                found.append(int(link.parent.name))
+        except OSError:
+            continue
+    return found
+
+
+def stored_text(folder):
+    files = (path for path in folder.rglob("*") if path.is_file())
+    return "\n".join(path.read_text(errors="replace") for path in files)

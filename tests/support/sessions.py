@@ -1,0 +1,48 @@
+import asyncio
+import functools
+
+from agentkit import AgentSpec, Answer
+from agentkit.project.layers import make_layer
+from agentkit.project.setup import Project, set_up
+from agentkit.project.workspace import Workspace
+from agentkit.spec.member import RunInfo
+
+
+class Plain(AgentSpec):
+    name = "plain"
+    prompt = "Answer."
+
+
+def in_loop(test):
+    @functools.wraps(test)
+    def run(*args, **kwargs):
+        return asyncio.run(test(*args, **kwargs))
+
+    return run
+
+
+async def finish(turn):
+    return [event async for event in turn][-1]
+
+
+def statuses(run):
+    return [made.status for made in run.calls]
+
+
+def setup_of(agent, project, **flags):
+    given = [make_layer("flags", "flags", flags)]
+    run = RunInfo("r1", project / ".agentkit/runs/r1")
+    return set_up(Project.load(Workspace.find(project), given), agent, run, given)
+
+
+class Person:
+    """Answers in turn, and then sits in silence."""
+
+    def __init__(self, *answers):
+        self.answers, self.asked = list(answers), []
+
+    async def ask(self, question):
+        self.asked.append(question)
+        if not self.answers:
+            await asyncio.Future()
+        return Answer(self.answers.pop(0))

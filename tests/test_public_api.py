@@ -1,0 +1,31 @@
+"""What is listed here is promised: a name may be added, and none may go."""
+
+import importlib
+import subprocess
+import sys
+
+import pytest
+
+EXPORTS = {
+    "agentkit": """AgentSpec AgentkitError Answer Asker Command Config Finding McpServer
+        ProviderError Question Secret Session Subagent ToolError UsageError hookimpl run tool""",
+    "agentkit.events": """Denial Event Notice Question Result Start Text ToolCall ToolResult
+        Usage to_dict""",
+    "agentkit.runs": "Message Run find_run list_runs",
+    "agentkit.testing": "Rehearsal ScriptedModel call delegate failure rehearse reply",
+}
+
+
+@pytest.mark.parametrize("name", EXPORTS)
+def test_the_exports(name):
+    module = importlib.import_module(name)
+    assert sorted(module.__all__) == sorted(EXPORTS[name].split())
+    assert all(getattr(module, export) for export in module.__all__)
+
+
+def test_no_public_name_loads_the_sdk_or_terminal_code():
+    imports = "; ".join(f"from {name} import *" for name in EXPORTS)
+    code = f"{imports}; import sys; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert "agentkit.session" in loaded
+    assert not {"claude_agent_sdk", "mcp", "rich", "typer", "prompt_toolkit"} & set(loaded)
