@@ -1,0 +1,167 @@
+"""Running git so that it writes nothing and starts no other program."""
+
+import os
+import subprocess
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from agentkit import ToolError
+
+_MAX_BYTES = 128 * 2**20
+_MAX_TEXT_BYTES = 2 * 2**20
+
+_VARIABLES = {
+    "LC_ALL": "C",  # Some failures are recognised by their wording.
+    "GIT_OPTIONAL_LOCKS": "0",
+    # A partial clone would fetch a missing object, through a program that its config names.
+    "GIT_NO_LAZY_FETCH": "1",
+    "GIT_ALLOW_PROTOCOL": "",
+    # A replacement could put a denied file's content behind another file's id.
+    "GIT_NO_REPLACE_OBJECTS": "1",
+    **dict.fromkeys(("GIT_TRACE2", "GIT_TRACE2_EVENT", "GIT_TRACE2_PERF"), "0"),
+}
+# These say which of the user's own files to read, and `safe.directory` lives there.
+_INHERITED = ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM")
+_SETTINGS = {
+    "core.fsmonitor": "",  # Before 2.36, git took "false" for the name of a program.
+    "core.hooksPath": os.devnull,
+    "core.quotePath": "false",
+    "log.showSignature": "false",
+    # Either could name a denied file, and git would print pieces of it.
+    "mailmap.file": os.devnull,
+    "mailmap.blob": "",
+}
+
+
+class GitError(ToolError):
+    """Git ran, and ended with an error."""
+
+
+class Git:
+    """The repository around a folder, for one tool call. Its commands share one time limit."""
+
+    def __init__(self, folder: Path, seconds: float) -> None:
+        self._seconds = seconds
+        self._deadline = time.monotonic() + seconds
+        self._settings = dict(_SETTINGS)
+        self.root = folder
+        self.root = self._find_root()
+        self._disable_filters()
+
+    def run(self, *arguments: str, stdin: str = "") -> str:
+        """All of the output, decoded so that any file name in it can be handed back to git."""
+        output = self._execute(arguments, stdin, _MAX_BYTES)
+        if len(output) > _MAX_BYTES:
+            raise ToolError(f"git {arguments[0]} gave too much output. Ask for less.")
+        return os.fsdecode(output)
+
+    def text(self, *arguments: str) -> str:
+        """Output for the model to read, cut short if it is huge."""
+        output = self._execute(arguments, "", _MAX_TEXT_BYTES)
+        if len(output) > _MAX_TEXT_BYTES:
+            # At a line's end, since the host would not recognise half of a secret.
+            output = output.rpartition(b"\n")[0] + b"\n(Cut at 2 MiB. The rest is not shown.)\n"
+        return output.decode(errors="replace")
+
+    def _find_root(self) -> Path:
+        try:
+            top = self.run("rev-parse", "--show-toplevel").removesuffix("\n")
+        except GitError as error:
+            if "not a git repository" in str(error):
+                raise ToolError(
+                    "The project is not in a git repository. Review a piped diff, or read files."
+                ) from None
+            raise
+        root = Path(top).resolve()
+        if not self.root.is_relative_to(root):
+            raise ToolError("The repository's core.worktree points away from the project.")
+        return root
+
+    def _disable_filters(self) -> None:
+        # No flag turns filters off, and git runs them whenever it reads a working file.
+        for key in self.run("config", "--list", "--name-only", "-z").split("\0"):
+            if key.startswith("filter."):
+                driver = key.rpartition(".")[0]
+                self._settings |= {f"{driver}.{k}": "" for k in ("clean", "smudge", "process")}
+                self._settings[f"{driver}.required"] = "false"
+
+    def _environment(self) -> dict[str, str]:
+        env = {k: v for k, v in os.environ.items() if k in _INHERITED or not k.startswith("GIT_")}
+        # Not with -c, which cannot spell a filter that has "=" in its name.
+        for index, (key, value) in enumerate(self._settings.items()):
+            env |= {f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": value}
+        return {**env, **_VARIABLES, "GIT_CONFIG_COUNT": str(len(self._settings))}
+
+    def _execute(self, arguments: Sequence[str], stdin: str, limit: int) -> bytes:
+        try:
+            process = subprocess.Popen(
+                # A git older than 2.31 would ignore the settings in the environment. It does not
+                # know --config-env either, so with this it stops instead.
+                ["git", "--no-pager", "--config-env=agentkit.locale=LC_ALL", *arguments],
+                cwd=self.root,
+                env=self._environment(),
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+            )
+        except OSError as error:
+            raise ToolError(f"Cannot start git: {error.strerror}. Is it on the PATH?") from None
+        output, errors = _collect(process, stdin, limit, self._deadline - time.monotonic())
+        if time.monotonic() >= self._deadline:
+            raise ToolError(
+                f"git took more than {self._seconds:g} s. Ask for less, or tell the person to "
+                "raise git_timeout or lower history_depth."
+            )
+        if process.returncode and len(output) <= limit:
+            raise GitError(f"git {arguments[0]} failed: {_cause(errors)}")
+        return output
+
+
+def batches(paths: Sequence[str]) -> Iterator[Sequence[str]]:
+    """Groups small enough for one command line."""
+    return (paths[start : start + 200] for start in range(0, len(paths), 200))
+
+
+def _collect(
+    process: "subprocess.Popen[bytes]", stdin: str, limit: int, seconds: float
+) -> tuple[bytes, bytes]:
+    """Like `communicate`, which has no way to stop at a size."""
+    source, out, err = process.stdin, process.stdout, process.stderr
+    assert source is not None
+    assert out is not None
+    assert err is not None
+    errors = bytearray()
+
+    def feed() -> None:
+        with suppress(BrokenPipeError), source:
+            source.write(stdin.encode())
+
+    timer = threading.Timer(seconds, process.kill)
+    pumps = [
+        threading.Thread(target=feed),
+        threading.Thread(target=lambda: errors.extend(err.read())),
+    ]
+    for thread in (timer, *pumps):
+        thread.daemon = True
+        thread.start()
+    with process:
+        output = out.read(limit + 1)
+        if len(output) > limit:
+            process.kill()
+        process.wait()
+        timer.cancel()
+        for thread in pumps:
+            thread.join()
+    return output, bytes(errors)
+
+
+def _cause(errors: bytes) -> str:
+    if b"unknown option: --config-env" in errors:
+        return "version 2.31 or later is needed."
+    # Warnings are left out: they can quote a file.
+    lines = errors.decode(errors="replace").splitlines()
+    fatal = (line.removeprefix("fatal: ") for line in lines if line.startswith("fatal: "))
+    return next(fatal, "it gave no reason.")

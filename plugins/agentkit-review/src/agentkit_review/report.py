@@ -1,0 +1,65 @@
+"""The result of a turn, as data and as text."""
+
+import textwrap
+from typing import Literal, get_args
+
+from pydantic import BaseModel, ConfigDict, Field, field_validator
+
+Severity = Literal["critical", "major", "minor"]
+
+
+class Finding(BaseModel):
+    """One problem that the change brings in."""
+
+    model_config = ConfigDict(use_attribute_docstrings=True)
+
+    file: str
+    """The path from the project's folder, without a/ or b/."""
+    line: int | None = Field(default=None, ge=1)
+    """In the new version of the file. Null when no single line is at fault."""
+    severity: Severity
+    reason: str
+    """What goes wrong, and with which input or state."""
+    suggestion: str | None = None
+    """The fix in a sentence or a few lines of code, unless it is obvious."""
+
+
+class Review(BaseModel):
+    """A review, or the answer to a question about one."""
+
+    model_config = ConfigDict(use_attribute_docstrings=True)
+
+    kind: Literal["review", "answer"] = "review"
+    """`answer` for a reply to a question, and when there was nothing that you could review."""
+    summary: str
+    """For a review, the verdict in up to three sentences. For an answer, the whole answer."""
+    findings: list[Finding] = Field(default_factory=list)
+    """With an answer, only those not reported before."""
+
+    @field_validator("findings")
+    @classmethod
+    def _worst_first(cls, findings: list[Finding]) -> list[Finding]:
+        order = get_args(Severity)
+        return sorted(findings, key=lambda f: (order.index(f.severity), f.file, f.line or 0))
+
+
+def render(review: Review, withheld: int) -> str:
+    blocks = [review.summary.strip(), *map(_render_finding, review.findings)]
+    if review.kind == "review" and not review.findings:
+        blocks.append("No findings.")
+    if withheld:
+        blocks.append(f"{count(withheld, 'file')} withheld (denied, or outside the project).")
+    return "\n\n".join(blocks)
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def _render_finding(finding: Finding) -> str:
+    # Editors and terminals turn file:line into a link.
+    place = f"{finding.file}:{finding.line}" if finding.line else finding.file
+    body = finding.reason.strip()
+    if finding.suggestion:
+        body += f"\nFix: {finding.suggestion.strip()}"
+    return f"{place}: {finding.severity}\n{textwrap.indent(body, '  ')}"
