@@ -1,0 +1,165 @@
+"""The reviewer: its settings, and the tools that the model sees."""
+
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import Field, computed_field
+
+from agentkit import AgentSpec, Config, Finding, ToolError, tool
+from agentkit.events import Event, Start
+from agentkit_review.git import Git
+from agentkit_review.lineage import Lineage
+from agentkit_review.report import Review, Severity, render
+from agentkit_review.revisions import commit_id
+from agentkit_review.view import View
+
+_Revisions = Annotated[
+    str,
+    Field(
+        description="A range such as main..HEAD (what HEAD added since it left main), or one "
+        "commit (against its first parent). Empty for all uncommitted changes."
+    ),
+]
+_Staged = Annotated[bool, Field(description="Only what is staged. Leave revisions empty.")]
+_Line = Annotated[int, Field(ge=1, le=10_000_000)]
+
+
+class ReviewConfig(Config):
+    guidelines: str = ""
+    """What should the reviewer look for, or leave alone, in this project?"""
+    min_severity: Severity = "minor"
+    """The least severe finding worth reporting: critical, major or minor."""
+    git_timeout: float = Field(default=60, gt=0, le=3600)
+    """Seconds that one call of a git tool may take."""
+    history_depth: int = Field(default=5000, ge=1, le=10_000_000)
+    """How many commits to search for other names of a denied file."""
+
+
+def _subject(arguments: Mapping[str, Any]) -> str:
+    default = "staged changes" if arguments.get("staged") else "uncommitted changes"
+    return str(arguments.get("revisions") or default)
+
+
+def _first_line(text: str) -> str:
+    return text.partition("\n")[0]
+
+
+class Reviewer(AgentSpec[ReviewConfig]):
+    """Reviews a piped diff, a revision range or uncommitted work."""
+
+    name = "review"
+    prompt = Path("prompt.md")
+    builtin_tools = ("Read", "Grep", "Glob")
+    project_instructions = True
+    # A rebase or rerere leaves plain copies of any file there, within reach of Read and Grep.
+    denied_paths = (".git",)
+
+    def __init__(self) -> None:
+        self._withheld: set[str] = set()
+        self._lock = threading.Lock()
+
+    @cached_property
+    def output(self) -> type[Review]:  # type: ignore[override]
+        withheld = self._withheld
+
+        class Result(Review):
+            """A review, or the answer to a question about one."""
+
+            # Computed, so that the model can neither forget it nor make it up.
+            @computed_field  # type: ignore[prop-decorator]
+            @property
+            def withheld_files(self) -> int:
+                return len(withheld)
+
+        return Result
+
+    def format_output(self, output: Review) -> str:
+        return render(output, len(self._withheld))
+
+    def on_event(self, event: Event) -> None:
+        if isinstance(event, Start):
+            self._withheld.clear()
+
+    def check(self) -> Iterator[Finding]:
+        try:
+            commit_id(Git(self.files.project, self.config.git_timeout), "HEAD")
+        except ToolError as error:
+            yield Finding("warning", f"The git tools will fail, but a piped diff works. {error}")
+        else:
+            yield Finding("ok", "git can read the repository.")
+
+    @tool(effect="read", label=lambda a: f"Listing files in {_subject(a)}", result_line=_first_line)
+    def git_changed_files(self, revisions: _Revisions = "", staged: _Staged = False) -> str:
+        """List changed files: A added, M modified, D deleted, R renamed, T retyped, ? untracked."""
+        with self._view() as view:
+            return view.changed_files(revisions, staged)
+
+    @tool(effect="read", label=lambda a: f"Diffing {_subject(a)}", result_line=_first_line)
+    def git_diff(
+        self,
+        revisions: _Revisions = "",
+        staged: _Staged = False,
+        paths: tuple[str, ...] = (),
+        context_lines: Annotated[int, Field(ge=0, le=200)] = 5,
+    ) -> str:
+        """Show a change as a unified diff. `paths` narrows it to files or folders, not globs."""
+        allowed = [self.files.for_reading(path) for path in paths]
+        with self._view() as view:
+            return view.diff(revisions, staged, allowed, context_lines)
+
+    @tool(
+        effect="read",
+        label=lambda a: f"Reading the log of {a.get('path') or a.get('revisions') or 'HEAD'}",
+        result_line=_first_line,
+    )
+    def git_log(
+        self,
+        revisions: str = "HEAD",
+        path: str = "",
+        limit: Annotated[int, Field(ge=1, le=200)] = 20,
+    ) -> str:
+        """List commits and their messages, newest first: in a range, or back from a revision."""
+        allowed = self.files.for_reading(path) if path else None
+        with self._view() as view:
+            return view.log(revisions, allowed, limit)
+
+    @tool(
+        effect="read",
+        label=lambda a: f"Reading {a.get('path')} at {a.get('revision', 'HEAD')}",
+        result_line=_first_line,
+    )
+    def git_show(
+        self, path: str, revision: str = "HEAD", start_line: _Line = 1, lines: _Line = 1000
+    ) -> str:
+        """Read a file as it was at a revision, with line numbers."""
+        allowed = self.files.for_reading(path)
+        with self._view() as view:
+            return view.show(allowed, revision, start_line, lines)
+
+    @tool(effect="read", label="Tracing who changed {path}", result_line=_first_line)
+    def git_blame(
+        self,
+        path: str,
+        revision: str = "HEAD",
+        start_line: _Line = 1,
+        lines: Annotated[int, Field(ge=1, le=1000)] = 100,
+    ) -> str:
+        """Show the commit, date and author that last changed each line, as of a revision."""
+        allowed = self.files.for_reading(path)
+        with self._view() as view:
+            return view.blame(allowed, revision, start_line, lines)
+
+    @cached_property
+    def _lineage(self) -> Lineage:
+        return Lineage(self.files.is_denied, self.config.history_depth)
+
+    @contextmanager
+    def _view(self) -> Iterator[View]:
+        # Parallel calls run in threads, and must not meet a half-built lineage.
+        with self._lock:
+            git = Git(self.files.project, self.config.git_timeout)
+            yield View(git, self.files.project, self.files.can_read, self._lineage, self._withheld)
