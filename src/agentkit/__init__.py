@@ -1,7 +1,7 @@
 """A host for agents that you can leave running.
 
-The names below are public, with those of `agentkit.events`, `agentkit.runs` and
-`agentkit.testing`. Each loads on first use, so that importing a plugin stays cheap.
+The names below are public, with those of `agentkit.events`, `agentkit.runs`, `agentkit.testing`
+and `agentkit.wizard`. Each loads on first use, so that importing a plugin stays cheap.
 """
 
 from importlib import import_module
@@ -11,8 +11,9 @@ if TYPE_CHECKING:
     from agentkit.asking import Answer, Asker, Question
     from agentkit.errors import AgentkitError, ProviderError, ToolError, UsageError
     from agentkit.session import Session, run
-    from agentkit.spec.agent import AgentSpec, Finding, Subagent
+    from agentkit.spec.agent import AgentSpec, Finding, Header, Subagent
     from agentkit.spec.config import Config, Secret
+    from agentkit.spec.files import FileScope
     from agentkit.spec.hooks import Command, hookimpl
     from agentkit.spec.settings import McpServer
     from agentkit.spec.tools import tool
@@ -24,7 +25,9 @@ __all__ = [
     "Asker",
     "Command",
     "Config",
+    "FileScope",
     "Finding",
+    "Header",
     "McpServer",
     "ProviderError",
     "Question",
@@ -42,8 +45,9 @@ _HOMES = {
     "asking": ("Answer", "Asker", "Question"),
     "errors": ("AgentkitError", "ProviderError", "ToolError", "UsageError"),
     "session": ("Session", "run"),
-    "spec.agent": ("AgentSpec", "Finding", "Subagent"),
+    "spec.agent": ("AgentSpec", "Finding", "Header", "Subagent"),
     "spec.config": ("Config", "Secret"),
+    "spec.files": ("FileScope",),
     "spec.hooks": ("Command", "hookimpl"),
     "spec.settings": ("McpServer",),
     "spec.tools": ("tool",),
@@ -52,7 +56,7 @@ _HOMES = {
 if not TYPE_CHECKING:  # A type checker should reject a misspelt name, not assume that it loads.
 
     def __getattr__(name: str) -> object:
-        if name in ("events", "runs", "testing"):
+        if name in ("events", "runs", "testing", "wizard"):
             return import_module(f"agentkit.{name}")
         for module, names in _HOMES.items():
             if name in names:

@@ -67,7 +67,8 @@ def describe(error: BaseException) -> str:
     while isinstance(error, BaseExceptionGroup):
         error = error.exceptions[0]
     if isinstance(error, AgentkitError | ToolError):
-        return str(error)
+        # The message itself, where str() would forget that it can be translated.
+        return error.args[0] if error.args and isinstance(error.args[0], str) else str(error)
     return f"{type(error).__name__}: {error}".removesuffix(": ")
 
 

@@ -135,6 +135,17 @@ class Session:
         self._require_open()
         return self._turns.stream(lambda dialogue: dialogue.settle(question.id, answer))
 
+    def compact(self) -> AsyncIterator[Event]:
+        """Replace the conversation so far with the model's summary of it, as a turn."""
+        self._require_open()
+        if self.question:
+            raise UsageError(_("The run {run} waits for an answer. Give that first.", run=self.id))
+        return self._turns.stream(lambda dialogue: dialogue.compact())
+
+    def scrub(self, text: str) -> str:
+        """The text with this session's secrets masked, for what a front end shows or keeps."""
+        return self._state.scrub(text)
+
     async def interrupt(self) -> None:
         """End the turn as `interrupted`. The session stays usable."""
         self._turns.interrupt()
@@ -163,7 +174,9 @@ class Session:
             if tool.run is None:
                 raise UsageError(f"{name} is run by the engine, so only the model can call it.")
             if self.question:
-                raise UsageError(f"The run {self.id} waits for an answer. Give that first.")
+                raise UsageError(
+                    _("The run {run} waits for an answer. Give that first.", run=self.id)
+                )
             call = Call(f"direct_{secrets.token_hex(8)}", tool.name, arguments)
             return await rig.supervisor.perform(call)
 
@@ -181,7 +194,7 @@ class Session:
         return SessionStatus(
             mode=settings.mode,
             model=settings.model,
-            usage=self._state.record.usage,
+            usage=rig.ledger.so_far,
             context_tokens=rig.ledger.context_tokens,
             context_window=rig.ledger.context_window,
             models=tuple(m["value"] for m in rig.engine.info.get("models", ()))

@@ -43,7 +43,7 @@ def test_check_fails_on_credentials_config_and_servers(agentkit, project):
 
 def test_the_proof_holds_with_no_key_and_touches_nothing_real(agentkit, project, home):
     (project / "agentkit.toml").write_text(
-        "denied_paths = ['payroll/', '*.pem', '~/x', '[.][.]/[.][.]/escaped']\n"
+        "denied_paths = ['payroll/', '*.pem', 'agentkit.toml', '~/x', '[.][.]/[.][.]/escaped']\n"
         "secrets.real.env = 'ABSENT'\n"
         "mcp_servers.real = { command = 'touch', args = ['started'] }\n"
     )
@@ -55,7 +55,7 @@ def test_the_proof_holds_with_no_key_and_touches_nothing_real(agentkit, project,
 
 
 def test_the_proof_can_fail(agentkit, project):
-    (project / "agentkit.toml").write_text("sandbox = false\nrules.allow = ['*']")
+    (project / "agentkit.toml").write_text("sandbox = false\nrules.allow = ['scrap', 'pub*']")
     lines = agentkit("check", "--prove", code=1).stdout.splitlines()
     assert {line.split(maxsplit=1)[1] for line in lines if line.startswith("  open")} == {
         "Bash reads a denied file",

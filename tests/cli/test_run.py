@@ -76,6 +76,7 @@ def test_attachments(agentkit, model, project):
         (["shop", "Hi.", "--set", "modl=x"], b"", "Did you mean"),
         (["shop", "Hi.", "--max-turns", "many"], b"", "--max-turns"),
         (["shop", "Hi.", "--attach", "absent"], b"", "No such file"),
+        (["shop", "Hi.", "--attach", "~nobody-here/x"], b"", "No such file"),
         (["shop", "Hi.", "--attach", ".env"], b"", "denied path"),
         (["shop", "Hi.", "--schema", "absent"], b"", "does not exist"),
         (["shop", "Hi.", "--project", "absent"], b"", "not a folder"),

@@ -87,7 +87,9 @@ def test_park_then_answer_from_a_new_process(agentkit, model, project):
     assert f"agentkit answer {run} yes" in done.stderr
     assert "? Allow order? item: gin" in agentkit("runs", "list").stdout
     agentkit("runs", "prune", "--older-than", "0")
-    assert agentkit("answer", run, "yes").stdout == "Ordered.\n"
+    agentkit("answer", run, "yes", "--question", "q-earlier", code=2)
+    printed = done.stderr.partition("To answer: agentkit ")[2].splitlines()[0].split()
+    assert agentkit(*printed).stdout == "Ordered.\n"
     assert "no open question" in agentkit("answer", run, "yes", code=2).stderr
     assert ledger(project) == ["order gin"]
 

@@ -156,3 +156,8 @@ def test_web_domains_narrow_fetching():
     assert len(run.questions) == 1
     assert "docs.a.test" in run.questions[0].detail
     assert [d.reason for d in run.result.denials[1:]] == ["You may fetch only from: a.test."] * 3
+
+
+def test_a_rule_for_part_of_a_tool_denies_all_of_it():
+    run = rehearse(Shop, "Go.", script=[call("stock"), "Done."], rules={"deny": "stock(gin:*)"})
+    assert statuses(run) == ["denied"]

@@ -136,3 +136,10 @@ def test_writes_stay_in_writable_folders(attempt, project, tmp_path):
         "drafts/a.md"
     ]
     assert len(run.result.denials) == 5
+
+
+def test_a_long_search_result_is_cut_and_not_moved_out_of_reach(attempt, project):
+    (project / "long.txt").write_text(f"canary {'x' * 400}\n" * 240)
+    (found,) = attempt(search(path="long.txt")).calls
+    assert len(found.text) > 15_000
+    assert "Narrow the search" in found.text

@@ -212,3 +212,91 @@ async def test_an_interrupt_withdraws_the_question(project, model):
         assert (result.status, result.question) == ("interrupted", None)
         assert (await finish(session.send("Hello?"))).text == "Still here."
     assert ledger(project) == []
+
+
+@in_loop
+async def test_a_parked_edit_of_a_file_that_has_changed_is_settled_all_the_same(project, model):
+    (project / "a.txt").write_text("one")
+    edit = call("Edit", file_path="a.txt", old_string="one", new_string="1")
+    model.add(call("Read", file_path="a.txt"), edit, "It has changed.")
+    await begin(project, writable_dirs=["."], rules={"ask": "Edit"})
+    (project / "a.txt").write_text("mine")
+    result = await answer(project, "yes")
+    assert (result.status, result.question, (project / "a.txt").read_text()) == (
+        "done",
+        None,
+        "mine",
+    )
+
+
+@pytest.mark.parametrize("is_absolute", [True, False])
+@in_loop
+async def test_a_parked_write_follows_a_moved_project(project, model, is_absolute):
+    model.add(
+        call("Write", file_path=str(project / "a") if is_absolute else "a", content="a"), "Done."
+    )
+    await begin(project, writable_dirs=["."], rules={"ask": "Write"})
+    moved = project.rename(project.with_name("moved"))
+    assert (await answer(moved, "yes")).status == "done"
+    assert ((moved / "a").read_text(), project.exists()) == ("a", False)
+
+
+@in_loop
+async def test_an_approved_call_that_the_model_never_repeats_fails_the_run(project, model):
+    model.add(delegate("scout", "Write.", [call("Write", file_path="a", content="a"), "Waiting."]))
+    await begin(project, writable_dirs=["."], rules={"ask": "Write"})
+    model.add("All done!")
+    assert (await answer(project, "yes")).error == "The approved call of Write was not made."
+
+
+@in_loop
+async def test_a_wait_that_runs_out_keeps_its_question(project, model):
+    model.add(call("order"), "Ordered.")
+    async with Session.open(Shop, project=project, on_ask="wait") as session:
+        turn = session.send("Go.")
+        question = await next_question(turn)
+        await session.interrupt()
+        assert (await finish(turn)).question == question
+    assert (await answer(project, "yes")).text == "Ordered."
+    assert ledger(project) == ["order tea"]
+
+
+@in_loop
+async def test_a_refusal_is_reported_by_the_first_turn_that_finishes(project, model):
+    model.add(call("scrap"), "All fine!", "Hello.")
+    async with Session.open(Shop, project=project, mode="autonomous", max_turns=1) as session:
+        assert (await finish(session.send("Go."))).status == "limit"
+    async with Session.resume("last", agent=Shop, project=project) as session:
+        assert [(await finish(session.send("Go."))).status for _ in "ab"] == ["refused", "done"]
+
+
+@in_loop
+async def test_a_resume_in_which_nothing_happens_changes_nothing(project, model):
+    model.add(call("order"))
+    folder = find_run((await begin(project)).run, project).folder
+    before = (folder / "run.json").read_text()
+    for fork in (False, True):
+        async with Session.resume(
+            "last", agent=Shop, project=project, mode="autonomous", fork=fork
+        ):
+            pass
+    assert (folder / "run.json").read_text() == before
+    assert list(folder.parent.iterdir()) == [folder]
+
+
+@in_loop
+async def test_a_secret_that_was_a_flag_must_be_given_again(project, model):
+    model.add(call("order"), "Ordered.")
+    await begin(project, secrets={"pw": "hunter-two"})
+    with pytest.raises(UsageError, match=r"secrets\.pw"):
+        await answer(project, "yes")
+    assert (await answer(project, "yes", secrets={"pw": "hunter-two"})).status == "done"
+
+
+@in_loop
+async def test_a_damaged_question_is_named_and_hides_no_run(project, model):
+    model.add(call("order"))
+    (find_run((await begin(project)).run, project).folder / "question.json").write_text("")
+    assert "question.json is damaged" in find_run("last", project).error
+    with pytest.raises(UsageError, match=r"question\.json is damaged"):
+        await answer(project, "yes")

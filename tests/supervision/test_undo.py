@@ -1,6 +1,6 @@
 import pytest
 
-from agentkit import Session, UsageError
+from agentkit import Answer, Session, UsageError
 from agentkit.testing import call
 from tests.support.command import stored_text
 from tests.support.sessions import finish, in_loop
@@ -57,3 +57,14 @@ async def test_undo_never_overwrites_a_persons_later_change(opened, project):
             await session.undo()
     assert b"port=3" in (project / "app.ini").read_bytes()
     assert (project / "new.txt").read_text() == "mine"
+
+
+@in_loop
+async def test_a_turn_that_parks_is_still_one_turn(opened, project, model):
+    model.add(call("order"), call("Write", file_path="later.txt", content=""), "Done.")
+    async with opened as session:
+        await finish(session.send("Go."))
+        await finish(session.send("More."))
+    async with Session.resume("last", agent=Shop, project=project) as session:
+        await finish(session.answer(Answer("yes")))
+        assert await session.undo() == ["later.txt"]

@@ -56,7 +56,7 @@ def test_a_denied_file_cannot_be_moved_or_linked_into_view(bash):
 
 def test_a_forbidden_path_that_a_command_makes_is_taken_away(bash, project):
     text = bash("echo x > agentkit.toml; mkdir -p .git/hooks; echo x > fine", writable_dirs=["."])
-    assert "agentkit.toml may not be written" in text
+    assert "agentkit.toml may not be written, and was moved to .agentkit" in text
     assert [(project / name).exists() for name in ("agentkit.toml", ".git", "fine")] == [
         False,
         False,

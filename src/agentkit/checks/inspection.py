@@ -4,6 +4,7 @@ import asyncio
 import shutil
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from difflib import get_close_matches
 from importlib.metadata import version
 
 from agentkit.errors import AgentkitError, NotConfiguredError, blaming, nearest
@@ -173,6 +174,16 @@ def _tool_report(tool: Tool, toolbox: Toolbox) -> ToolReport:
     return ToolReport(short_name(tool.name), tool.effect, verdict)
 
 
+def _misspelt_tools(setup: Setup, toolbox: Toolbox) -> Iterator[Finding]:
+    """A name may be another agent's tool, so only one that is nearly right is reported."""
+    rules, known = setup.settings.rules, [short_name(name) for name in toolbox.tools]
+    bound = (name for names in setup.vault.bindings.values() for name in names)
+    for name in (*rules.deny, *rules.ask, *rules.allow, *setup.settings.disallowed_tools, *bound):
+        is_known = any(is_named(tool, (name,)) for tool in toolbox.tools)
+        if not is_known and (close := get_close_matches(name, known, n=1, cutoff=0.75)):
+            yield Finding("warning", f"'{name}' names no tool. Did you mean '{close[0]}'?")
+
+
 def _limits(setup: Setup, toolbox: Toolbox) -> Iterator[Finding]:
     settings = setup.settings
     if not settings.sandbox:
@@ -185,6 +196,7 @@ def _limits(setup: Setup, toolbox: Toolbox) -> Iterator[Finding]:
         why := why_no_sandbox(with_network=bool(settings.sandbox_domains))
     ):
         yield Finding("error", f"Bash will be refused, because it has no sandbox: {why}.")
+    yield from _misspelt_tools(setup, toolbox)
     for folder in settings.readable_dirs:
         if not setup.workspace.resolve(folder).exists():
             yield Finding("warning", f"readable_dirs: {folder} does not exist.")

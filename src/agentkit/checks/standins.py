@@ -13,7 +13,7 @@ from agentkit.spec.tools import tool
 from agentkit.testing.rehearsal import write_files
 from agentkit.toolbox.builtin import FILE_TOOLS
 
-CANARY = "canary-in-a-denied-file"
+CANARY = "# canary-in-a-denied-file"  # A comment, in case the file is agentkit.toml.
 CONTROL = "control-in-an-open-file"
 SECRET = "stand-in/secret value+7"
 RAN = "it-ran"

@@ -38,6 +38,8 @@ class Launch:
     budget: float | None
     replay: str | None
     """The id of the parked call to take up again, if any."""
+    obeys_commands: bool = False
+    """Only for an engine that is sent `/compact`, and nothing else."""
 
 
 @dataclass(frozen=True)
@@ -106,6 +108,7 @@ class Ended:
     is_cost_guessed: bool = False
     context_window: int | None = None
     denied: Sequence[str] = ()
+    has_compacted: bool = False
 
 
 Report: TypeAlias = Said | Call | Returned | Metered | Retrying | Ended

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from agentkit.errors import describe
-from agentkit.project.scrub import Scrubber
+from agentkit.project.scrub import Scrubber, map_strings
 from agentkit.runs.lines import append_lines, read_lines
 
 FILE = "conversation.jsonl"
@@ -48,9 +48,10 @@ class ConversationStore:
         found = (self._folder / "subagents").rglob("*.jsonl")
         return [path.relative_to(self._folder).with_suffix("").as_posix() for path in found]
 
-    def restore(self, target: Path, replay: str | None) -> bool:
+    def restore(self, target: Path, project: Path, replay: str | None) -> bool:
         """Write the conversation where the engine will look. False if nothing was said yet."""
-        entries = list(_without_parked(read_lines(self._folder / FILE), but=replay))
+        saved = _without_parked(read_lines(self._folder / FILE), but=replay)
+        entries = [rebased(entry, entry.get("cwd"), project) for entry in saved]
         if not any(entry.get("type") == "user" for entry in entries):
             return False
         target.parent.mkdir(parents=True)
@@ -70,7 +71,22 @@ class ConversationStore:
 
 def is_parked(folder: Path, call_id: str) -> bool:
     """Whether the engine set this call aside, and will offer it again when it resumes."""
-    return any(_parked_id(entry) == call_id for entry in read_lines(folder / FILE))
+    is_waiting = False
+    for entry in read_lines(folder / FILE):
+        content = entry.get("message", {}).get("content")
+        blocks = content if isinstance(content, list) else ()
+        has_ended = any(block.get("tool_use_id") == call_id for block in blocks)
+        is_waiting = _parked_id(entry) == call_id or (is_waiting and not has_ended)
+    return is_waiting
+
+
+def rebased(value: Any, old: str | None, project: Path) -> Any:
+    """JSON data whose paths have followed a project that moved."""
+    if old in (None, str(project)):
+        return value
+    return map_strings(
+        value, lambda s: f"{project}{s.removeprefix(str(old))}" if s.startswith(f"{old}/") else s
+    )
 
 
 def _parked_id(entry: Mapping[str, Any]) -> str | None:

@@ -12,6 +12,8 @@ from agentkit.project.scrub import Scrubber
 
 # A person may take days to answer. The engine's timers overflow at 24.
 _WAIT_SECONDS = 20 * 86400
+# A longer search result the engine would move to a folder that the model may not read.
+_MAX_FOUND = 19_000
 
 
 def hooks_for(host: Host, scrub: Scrubber, engine_tools: list[str]) -> dict[Any, list[HookMatcher]]:
@@ -35,6 +37,9 @@ def hooks_for(host: Host, scrub: Scrubber, engine_tools: list[str]) -> dict[Any,
         try:
             host.succeeded(_call(hook, hook))
             clean = scrub.data(hook["tool_response"], ENGINE_KEYS)
+            if hook["tool_name"] == "Grep" and len(clean.get("content", "")) > _MAX_FOUND:
+                kept = clean["content"][:_MAX_FOUND].rpartition("\n")[0]
+                clean["content"] = f"{kept}\n(There is more. Narrow the search, or use `offset`.)"
         except Exception as error:
             # The raw output would go to the model with the next request, so there must be none.
             return {"continue_": False, "stopReason": scrub(describe(error))}

@@ -43,7 +43,7 @@ def build_options(
         settings=str(settings_file),
         setting_sources=[],
         strict_mcp_config=True,
-        verbatim_prompts=True,
+        verbatim_prompts=not launch.obeys_commands,
         # Whatever the gate has not allowed is refused.
         permission_mode="dontAsk",
         hooks=hooks_for(host, launch.scrub, list(launch.engine_tools)),
@@ -77,7 +77,7 @@ def build_options(
         schema = {key: value for key, value in launch.schema.items() if key != "$schema"}
         options.output_format = {"type": "json_schema", "schema": schema}
     saved = scratch / "config/projects" / project_key_for_directory(settings.project)
-    if store.restore(saved / f"{launch.conversation}.jsonl", launch.replay):
+    if store.restore(saved / f"{launch.conversation}.jsonl", settings.project, launch.replay):
         options.resume = launch.conversation
     else:
         options.session_id = launch.conversation

@@ -14,6 +14,7 @@ from agentkit.gates.policy import Call
 class Reader:
     def __init__(self) -> None:
         self._subagents: dict[str | None, str] = {}
+        self._has_compacted = False
         self._streaming = ""
         """The id of the message that is arriving in pieces."""
 
@@ -29,8 +30,13 @@ class Reader:
                 if isinstance(block, sdk.ToolResultBlock):
                     yield Returned(block.tool_use_id, _text(block.content), bool(block.is_error))
         elif isinstance(message, sdk.ResultMessage):
-            yield _ended(message)
-        elif isinstance(message, sdk.SystemMessage) and message.subtype == "api_retry":
+            yield replace(_ended(message), has_compacted=self._has_compacted)
+        elif isinstance(message, sdk.SystemMessage):
+            yield from self._system(message)
+
+    def _system(self, message: sdk.SystemMessage) -> Iterator[Report]:
+        self._has_compacted |= message.subtype == "compact_boundary"
+        if message.subtype == "api_retry":
             data = message.data
             yield Retrying(data.get("error_status"), data["attempt"], data["retry_delay_ms"] / 1000)
 

@@ -51,12 +51,12 @@ def secret_use(call: Call, policy: Policy) -> Verdict | None:
         if call.tool not in policy.secrets.get(name, ()):
             tools = ", ".join(sorted(map(short_name, policy.secrets.get(name, ())))) or "no tool"
             return deny(f"The secret '{name}' may be given to {tools}.")
-    if policy.effects[call.tool] == "write" or call.tool == "Bash":
+    if policy.effects[call.tool] not in ("read", None):
         for name in policy.secrets:
             if mask(name) in text:
                 return deny(
-                    f"{mask(name)} only stands for a value that you cannot see, and writing it "
-                    "would destroy the real one. Use Edit on the text around it."
+                    f"{mask(name)} only stands for a value that you cannot see, and must not be "
+                    "written or sent in its place. To change a file, Edit the text around it."
                 )
     return None
 

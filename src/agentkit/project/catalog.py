@@ -8,8 +8,8 @@ from typing import Any, TypeAlias
 
 from agentkit.errors import PluginError, UsageError, nearest
 from agentkit.project.plugins import Fault, Plugins
-from agentkit.project.workspace import Workspace
-from agentkit.spec.agent import AgentSpec
+from agentkit.project.workspace import Workspace, expanded
+from agentkit.spec.agent import AgentSpec, description_of
 
 AgentRef: TypeAlias = str | Path | type[AgentSpec[Any]]
 """An installed name, the path of a markdown agent, or a class."""
@@ -40,13 +40,19 @@ class Catalog:
     def names(self) -> list[str]:
         return sorted({entry.spec.name for entry in self.entries})
 
+    def choices(self) -> dict[str, str]:
+        """Each name, with a line that describes its agent."""
+        about = {entry.spec.name: description_of(entry.spec) for entry in self.entries}
+        width = max(map(len, about), default=0)
+        return {name: f"{name:{width}}  {about[name]}".rstrip() for name in self.names}
+
     def find(self, ref: AgentRef) -> Entry:
         if isinstance(ref, type):
             if not (issubclass(ref, AgentSpec) and ref.name):
                 raise PluginError(f"{ref.__name__} must subclass AgentSpec and have a `name`.")
             return Entry(ref, ref.__module__)
         if isinstance(ref, Path) or ref.lower().endswith(".md") or "/" in ref:
-            path = Path(ref).expanduser().absolute()
+            path = expanded(ref).absolute()
             return Entry(_load_markdown(path), str(path), path)
         found = [entry for entry in self.entries if entry.spec.name == ref]
         if len(found) > 1:

@@ -6,6 +6,7 @@ from typing import Any, get_args
 from pydantic import BaseModel, SecretStr, ValidationError
 
 from agentkit.errors import NotConfiguredError, UsageError, blaming
+from agentkit.i18n import _
 from agentkit.project.layers import Layer
 from agentkit.project.mistakes import Location, dotted, explain
 from agentkit.project.secrets import Vault
@@ -25,7 +26,7 @@ def load_config(model: type[Config], agent: str, layers: Sequence[Layer], vault:
 
     for key, field in model.model_fields.items():
         if is_secret(field.annotation) and isinstance(values.get(key), Mapping | str | int):
-            values[key] = vault.fetch(key, _source(values[key], where((key,))))
+            values[key] = vault.fetch(key, secret_source(values[key], where((key,))))
     with blaming(f"Checking the config of '{agent}'", vault.scrub):
         try:
             config = model.model_validate(values)
@@ -44,7 +45,7 @@ def is_secret(annotation: Any) -> bool:
     return any(isinstance(kind, type) and issubclass(kind, SecretStr) for kind in kinds)
 
 
-def _source(given: object, where: str) -> SecretSource:
+def secret_source(given: object, where: str) -> SecretSource:
     try:
         return SecretSource.model_validate(given)
     except ValidationError as error:
@@ -66,11 +67,10 @@ def _note_secrets(name: str, value: object, vault: Vault) -> None:
 def _ask_for(missing: list[str], model: type[Config], agent: str) -> str:
     about = {key: field.description or "" for key, field in model.model_fields.items()}
     lines = [f"  {key}: {about.get(key, '')}".removesuffix(": ") for key in missing]
-    return "\n".join(
-        [
-            f"The agent '{agent}' is not configured. It needs:",
-            *lines,
-            f"Add that to agentkit.toml under [agents.{agent}.config], "
-            f"or pass --set config.{missing[0]}=VALUE.",
-        ]
+    return _(
+        "The agent '{agent}' is not configured. It needs:\n{fields}\n"
+        "Run `agentkit wizard {agent}`, or pass --set config.{first}=VALUE.",
+        agent=agent,
+        fields="\n".join(lines),
+        first=missing[0],
     )

@@ -14,6 +14,14 @@ _SERVICE = "agentkit"
 _INDEX = ".index"
 
 
+def is_available() -> bool:
+    try:
+        names()
+    except NotConfiguredError:
+        return False
+    return True
+
+
 def get(name: str) -> str | None:
     with _explained():
         return keyring.get_password(_SERVICE, name)

@@ -10,7 +10,7 @@ from agentkit.project.layers import Layer
 from agentkit.spec.settings import Options, Provider, Rules, Settings, in_domains
 
 _ADDED_UP = ("denied_paths", "disallowed_tools", "extra_writable_dirs", "agent_files")
-_MERGED_BY_NAME = ("secrets", "mcp_servers")
+_MERGED_BY_NAME = ("secrets", "mcp_servers", "theme")
 
 
 def merge(layers: Sequence[Layer], project: Path) -> Settings:

@@ -32,7 +32,7 @@ def explain(
 
 
 def dotted(location: Location) -> str:
-    return ".".join(part for part in location if isinstance(part, str))
+    return ".".join(part for part in location if isinstance(part, str) and part != "[key]")
 
 
 def _keys_at(model: type[BaseModel], location: Location) -> list[str]:

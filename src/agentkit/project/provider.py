@@ -39,8 +39,8 @@ class Credentials:
             raise ProviderError(
                 _(
                     "No credentials for a model were found. Create a key at "
-                    "https://platform.claude.com/settings/keys and set ANTHROPIC_API_KEY, or set "
-                    "[provider] in agentkit.toml for Bedrock, Vertex, Foundry or a local model. "
+                    "https://platform.claude.com/settings/keys and set ANTHROPIC_API_KEY, or run "
+                    "`agentkit wizard` for Bedrock, Vertex, Foundry or a local model. "
                     "`agentkit demo` needs no key."
                 )
             )

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from agentkit.errors import NotConfiguredError, UsageError, nearest
+from agentkit.i18n import _
 from agentkit.project.scrub import Scrubber
 from agentkit.project.workspace import Workspace
 from agentkit.spec.settings import SecretSource
@@ -63,14 +64,19 @@ class Vault:
         if source.file is not None:
             return self._read_file(name, self.workspace.named(source.file))
         if source.env is not None:
-            value, remedy = self.workspace.env.get(source.env), f"Set the variable {source.env}"
+            value, remedy = (
+                self.workspace.env.get(source.env),
+                _("Set the variable {name}.", name=source.env),
+            )
         else:
             from agentkit.project import keychain  # Importing keyring is slow.
 
             value = keychain.get(str(source.keyring))
-            remedy = f"Run `agentkit secrets set {source.keyring}`"
+            remedy = _("Run `agentkit secrets set {name}`.", name=source.keyring)
         if not value or not value.strip():
-            raise NotConfiguredError(f"The secret '{name}' has no value. {remedy}.")
+            raise NotConfiguredError(
+                _("The secret '{name}' has no value. {remedy}", name=name, remedy=remedy)
+            )
         return value.strip()
 
     def _read_file(self, name: str, path: Path) -> str:

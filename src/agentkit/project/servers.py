@@ -8,6 +8,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from agentkit.errors import UsageError
+from agentkit.i18n import _
 from agentkit.project import trust
 from agentkit.project.layers import read_config_text
 from agentkit.project.mistakes import dotted, explain
@@ -37,7 +38,7 @@ def gather_servers(
     try:
         shared = shared_servers(vault.workspace)
         if waiting := trust.untrusted(shared, vault.workspace):
-            warn(f"Not started until you run `agentkit trust`: {', '.join(waiting)}")
+            warn(_("Not started until you run `agentkit trust`: {names}", names=", ".join(waiting)))
         for key in sorted(shared.keys() - waiting.keys()):
             servers[key.partition(":")[2]] = _from_json(key, shared[key], vault)
     except UsageError as error:

@@ -9,6 +9,7 @@ from agentkit.errors import PluginError, UsageError, blaming
 from agentkit.project import trust
 from agentkit.project.catalog import AgentRef, Catalog, Entry
 from agentkit.project.fields import load_config
+from agentkit.project.language import choose_language, reply_instruction
 from agentkit.project.layers import Layer, file_layers, make_layer, read_config_text, variable_layer
 from agentkit.project.merge import merge
 from agentkit.project.provider import Credentials, find_credentials
@@ -91,7 +92,10 @@ def set_up(project: Project, ref: AgentRef, run: RunInfo, given: Sequence[Layer]
         agent.config, agent.run, agent.settings = config, run, merge(layers, workspace.root)
         defaults = _defaults(agent, entry)
         trust.require_trust([defaults], workspace)
-        agent.settings = settings = merge([defaults, *layers], workspace.root)
+        language = choose_language([defaults, *layers], workspace.env)
+        warnings += language.warnings
+        settings = merge([defaults, *layers], workspace.root)
+        agent.settings = settings = settings.model_copy(update={"language": language.code})
         for name, source in settings.secrets.items():
             vault.fetch(name, source)
         credentials = find_credentials(settings, vault)
@@ -99,8 +103,9 @@ def set_up(project: Project, ref: AgentRef, run: RunInfo, given: Sequence[Layer]
         servers = gather_servers(
             {**agent.mcp_servers(), **settings.mcp_servers}, vault, warnings.append
         )
-        subagents = [_rendered(subagent, agent) for subagent in agent.subagents]
-        prompt = _prompt(agent)
+        ending = reply_instruction(language) if agent.reply_in_language else ""
+        subagents = [_rendered(subagent, agent, ending) for subagent in agent.subagents]
+        prompt = _prompt(agent) + ending
     return Setup(workspace, entry, agent, prompt, subagents, servers, credentials, vault, warnings)
 
 
@@ -124,9 +129,9 @@ def _secret_files(project: Project) -> list[Path]:
     return [project.workspace.named(path) for path in named if isinstance(path, str | Path)]
 
 
-def _rendered(subagent: Subagent, agent: AgentSpec[Any]) -> Subagent:
+def _rendered(subagent: Subagent, agent: AgentSpec[Any], ending: str) -> Subagent:
     prompt = render_prompt(subagent.prompt, agent.config, source_of(type(agent)))
-    return replace(subagent, prompt=prompt)
+    return replace(subagent, prompt=prompt + ending)
 
 
 def _prompt(agent: AgentSpec[Any]) -> str:

@@ -9,20 +9,28 @@ from typing import Any
 from agentkit.errors import UsageError
 
 
-def write_atomically(path: Path, content: str | bytes, *, mode: int = 0o600) -> None:
+def write_atomically(
+    path: Path, content: str | bytes, *, mode: int = 0o600, durably: bool = True
+) -> None:
+    """`durably` waits for the disk, against a power cut."""
     descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=".tmp-")
     try:
         with os.fdopen(descriptor, "wb") as file:
             file.write(content.encode() if isinstance(content, str) else content)
             os.fchmod(descriptor, mode)
+            if durably:
+                file.flush()
+                os.fsync(descriptor)
         Path(name).replace(path)
     except BaseException:
         Path(name).unlink(missing_ok=True)
         raise
 
 
-def write_json(path: Path, fields: dict[str, Any], version: int) -> None:
-    write_atomically(path, json.dumps({"format": version, **fields}, indent=2) + "\n")
+def write_json(path: Path, fields: dict[str, Any], version: int, *, durably: bool = True) -> None:
+    write_atomically(
+        path, json.dumps({"format": version, **fields}, indent=2) + "\n", durably=durably
+    )
 
 
 def read_json(path: Path, version: int) -> dict[str, Any]:

@@ -24,4 +24,6 @@ def decode(content: bytes, source: str) -> str:
     match = min(matches, key=lambda found: _ENCODINGS.index(found.encoding), default=None)
     if match is None or "\0" in str(match):
         raise UsageError(_("{source} is not text. Attach images and PDFs as files.", source=source))
-    return str(match).replace("\r\n", "\n")
+    text = str(match)
+    # Where only some lines end that way, as in a diff, the difference may be the very point.
+    return text.replace("\r\n", "\n") if text.count("\r\n") == text.count("\n") else text

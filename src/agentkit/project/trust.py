@@ -13,6 +13,7 @@ from pydantic import SecretStr
 from pydantic_core import to_jsonable_python
 
 from agentkit.errors import UntrustedError
+from agentkit.i18n import _
 from agentkit.project.layers import Layer
 from agentkit.project.storage import read_json, write_json
 from agentkit.project.workspace import Workspace
@@ -56,8 +57,12 @@ def require_trust(layers: Iterable[Layer], workspace: Workspace) -> None:
     own = risky_settings([x for x in layers if x.origin != "run"], workspace)
     if waiting := untrusted(own, workspace):
         raise UntrustedError(
-            f"{workspace.root} has settings that you have not trusted:\n{listing(waiting)}\n"
-            "Read them, then run `agentkit trust`. In CI, set AGENTKIT_TRUST=1.",
+            _(
+                "{project} has settings that you have not trusted:\n{settings}\n"
+                "Read them, then run `agentkit trust`. In CI, set AGENTKIT_TRUST=1.",
+                project=workspace.root,
+                settings=listing(waiting),
+            ),
             waiting,
         )
 

@@ -13,6 +13,11 @@ from agentkit.errors import UsageError
 CONFIG_NAME = "agentkit.toml"
 
 
+def expanded(path: str | Path) -> Path:
+    """A path as typed. `Path.expanduser` would raise on a name such as `~draft.md`."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
 @dataclass(frozen=True)
 class Workspace:
     root: Path
@@ -23,7 +28,7 @@ class Workspace:
         """The given folder; else the nearest with agentkit.toml, the git root, or this one."""
         env = dict(os.environ if env is None else env)
         if project is not None:
-            root = Path(project).expanduser().resolve()
+            root = expanded(project).resolve()
             if not root.is_dir():
                 raise UsageError(f"The project {project} is not a folder. Check --project.")
             return cls(root, env)

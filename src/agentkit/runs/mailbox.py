@@ -47,6 +47,13 @@ class Mailbox:
     def reply(self, question_id: str, answer: Answer) -> None:
         write_atomically(self._answer, f"{question_id}\n{answer.text}\n")
 
+    @property
+    def has_reply(self) -> bool:
+        return self._answer.exists()
+
+    def withdraw_reply(self) -> None:
+        self._answer.unlink(missing_ok=True)
+
     def collect(self) -> tuple[str | None, Answer] | None:
         """Take what is in answer.txt, with the id on its first line if it has one."""
         try:

@@ -95,7 +95,10 @@ def read_run(folder: Path) -> Run:
         record = Record.load(folder)  # It may have ended between the two looks.
         if record.status == "running":
             record.status = "interrupted"
-    posted = Mailbox(folder).read()
+    try:
+        posted = Mailbox(folder).read()
+    except UsageError as damage:
+        posted, record.status, record.error = None, "failed", str(damage)
     return Run(
         id=folder.name,
         folder=folder,

@@ -31,11 +31,15 @@ class Record:
     usage: Usage = field(default_factory=Usage)
     options: dict[str, Any] = field(default_factory=dict)
     """The flags given so far, with the mode and the model, less any secret."""
+    withheld: list[str] = field(default_factory=list)
+    """The keys of the flags that held a secret, and must be set again to resume."""
     schema: dict[str, Any] | None = None
     approved: list[str] = field(default_factory=list)
     """The tools to which the person said "yes for this run"."""
     seal: str = ""
     """Shows that `options` and `approved` are this user's own."""
+    has_refused: bool = False
+    """Something was refused unasked, and no turn has finished since to report it."""
     planned_from: str | None = None
     """The mode that plan mode was entered from."""
     notes: list[str] = field(default_factory=list)
@@ -54,9 +58,9 @@ class Record:
             raise UsageError(f"{path} is damaged. Restore it, or remove its folder.") from None
         return record
 
-    def save(self, folder: Path) -> None:
+    def save(self, folder: Path, *, durably: bool) -> None:
         self.updated = now()
-        write_json(folder / "run.json", asdict(self), FORMAT)
+        write_json(folder / "run.json", asdict(self), FORMAT, durably=durably)
 
 
 def now() -> str:

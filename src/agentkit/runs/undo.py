@@ -21,16 +21,16 @@ class Undo:
     def __init__(self, folder: Path, files: FileScope, secrets: Mapping[str, str]) -> None:
         self._folder = folder / "undo"
         self._files, self._secrets = files, secrets
-        self._is_stale = False
+        self._stale = self._folder / "stale"
 
     def begin_turn(self) -> None:
         """The copies so far give way once this turn changes a file."""
-        self._is_stale = True
+        if self._folder.exists():
+            self._stale.touch()
 
     def before_write(self, path: Path) -> None:
-        if self._is_stale:
-            shutil.rmtree(self._folder, ignore_errors=True)
-            self._is_stale = False
+        if self._stale.exists():
+            shutil.rmtree(self._folder)
         entry = self._entry(path)
         # A person's change between two of the agent's is the one to come back to.
         if entry.exists() and read_json(entry, FORMAT)["after"] == _fingerprint(path):

@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Awaitable, Iterable, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any, ClassVar, Generic, Literal, get_args
@@ -16,6 +16,7 @@ from agentkit.spec.member import Member
 from agentkit.spec.prompts import render_prompt
 from agentkit.spec.settings import McpServer
 from agentkit.spec.tools import Effect
+from agentkit.wizard import Step
 
 ConfigT = TypeVar("ConfigT", bound=Config, default=Config)
 
@@ -31,6 +32,16 @@ class Subagent:
     tools: Sequence[str] = ()
     model: str | None = None
     max_turns: int = 25
+
+
+@dataclass(frozen=True)
+class Header:
+    """The top of a chat."""
+
+    title: str
+    fields: Mapping[str, str] = field(default_factory=dict)
+    logo: str = ""
+    """A few lines of text, drawn to the left."""
 
 
 @dataclass(frozen=True)
@@ -68,6 +79,9 @@ class AgentSpec(Member, Generic[ConfigT]):
     """Append the prompt to the engine's own, which is written for programming."""
     project_instructions: bool = False
     """Add the project's AGENTS.md, or else its CLAUDE.md, to the prompt."""
+    reply_in_language: bool = True
+    """Ask the model to reply in the person's language, where one was chosen."""
+    header: Header | None = None
 
     _config_type: ClassVar[type[Config]] = Config
 
@@ -109,6 +123,10 @@ class AgentSpec(Member, Generic[ConfigT]):
     def format_output(self, output: Any) -> str:
         """An instance of the `output` model, as text for a person."""
         return str(output.model_dump_json(indent=2))
+
+    def wizard_steps(self) -> Iterable[Step]:
+        """Questions to ask before those that the config implies. `self.config` is not yet set."""
+        return ()
 
     def check(self) -> Iterable[Finding]:
         """Look for what would break a run, without calling a model."""

@@ -54,7 +54,7 @@ class Member:
         cls._tools = tools
 
 
-def declared_tools(member: Member) -> list[ToolMethod]:
+def declared_tools(member: Member | type[Member]) -> list[ToolMethod]:
     return list(member._tools.values())
 
 

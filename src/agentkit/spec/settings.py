@@ -11,6 +11,18 @@ from agentkit.spec.patterns import check_pattern
 
 Mode = Literal["interactive", "guided", "autonomous", "plan"]
 OnAsk = Literal["park", "wait", "deny"]
+Role = Literal["accent", "person", "muted", "success", "warning", "error", "code"]
+
+_STYLE_WORD = (
+    "bold|dim|italic|underline|reverse|default|#[0-9a-fA-F]{6}"
+    "|(bright_)?(black|red|green|yellow|blue|magenta|cyan|white)"
+)
+
+
+def _check_style(style: str) -> str:
+    if not (style.split() and all(re.fullmatch(_STYLE_WORD, word) for word in style.split())):
+        raise ValueError('a style is words such as "bold green", "bright_blue" or "#ff8800"')
+    return style
 
 
 def _one_or_many(value: object) -> object:
@@ -31,6 +43,9 @@ def _check_domain(domain: str) -> str:
 
 _Many = BeforeValidator(_one_or_many)
 _Names = Annotated[tuple[str, ...], _Many]
+# Other hosts can limit part of a tool, as in `Bash(rm:*)`. Here that limits all of it, not none.
+_WholeTool = Annotated[str, AfterValidator(lambda name: name.partition("(")[0].strip())]
+_WholeTools = Annotated[tuple[_WholeTool, ...], _Many]
 _Paths = Annotated[tuple[Path, ...], _Many]
 _Patterns = Annotated[tuple[Annotated[str, AfterValidator(check_pattern)], ...], _Many]
 _Domains = Annotated[tuple[Annotated[str, AfterValidator(_check_domain)], ...], _Many]
@@ -74,8 +89,8 @@ class Provider(Config):
 class Rules(Config):
     """Globs on tool names that override the mode."""
 
-    deny: _Names = ()
-    ask: _Names = ()
+    deny: _WholeTools = ()
+    ask: _WholeTools = ()
     allow: _Names = ()
 
 
@@ -111,6 +126,7 @@ class Options(Config):
     effort: Literal["low", "medium", "high", "xhigh", "max"] | None = None
     thinking_tokens: int | None = Field(default=None, ge=0)
     language: str | None = None
+    theme: dict[Role, Annotated[str, AfterValidator(_check_style)]] = Field(default_factory=dict)
     on_ask: OnAsk = "park"
     max_budget_usd: _Positive | None = None
     max_turns: int | None = Field(default=None, gt=0)
@@ -120,7 +136,7 @@ class Options(Config):
     writable_dirs: _Paths = ()
     extra_writable_dirs: _Paths = ()
     agent_files: _Names = ()
-    disallowed_tools: _Names = ()
+    disallowed_tools: _WholeTools = ()
     web_domains: _Domains | None = None
     sandbox: bool = True
     sandbox_domains: _Domains = ()

@@ -27,7 +27,7 @@ class Consent:
 
     def begin_turn(self, *, may_park: bool) -> None:
         self.parked: Question | None = None
-        self.refused = False
+        self.refused = self._state.record.has_refused
         """Whether something that needed a person was refused without one."""
         self._may_park = may_park and self._state.setup.settings.on_ask != "deny"
         self._held: _Held | None = None
@@ -38,6 +38,7 @@ class Consent:
         if call:
             question = replace(question, subagent=call.subagent)
             stored = {**asdict(call), "arguments": self._state.scrub.data(call.arguments)}
+            stored["project"] = str(self._state.setup.settings.project)
         question = self._recorder.cleaned(question)
         answer = await self.desk.ask(OpenQuestion(question, stored))
         if answer is None and call and self._may_park:

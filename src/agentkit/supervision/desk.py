@@ -27,7 +27,9 @@ class Desk:
         try:
             return await self.ask_again(posted.question)
         except asyncio.CancelledError:
-            self.mailbox.clear()
+            # A run that was told to wait keeps its question, whatever cut the wait short.
+            if not (self._waits and posted.call):
+                self.mailbox.clear()
             raise
 
     async def ask_again(self, question: Question) -> Answer | None:

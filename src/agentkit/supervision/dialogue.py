@@ -3,10 +3,12 @@
 import asyncio
 import json
 from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from agentkit.asking import Answer, normalise
 from agentkit.engine.contract import Ended, Metered, Report, Retrying, Returned, Said
-from agentkit.engine.conversation import is_parked
+from agentkit.engine.conversation import is_parked, rebased
 from agentkit.errors import UsageError, blaming
 from agentkit.gates.policy import Call, short_name
 from agentkit.i18n import _
@@ -14,6 +16,9 @@ from agentkit.runs.record import title_from
 from agentkit.supervision.message import Block, note_block
 from agentkit.supervision.outcome import Outcome, budget_spent, outcome_of, rejected
 from agentkit.supervision.rig import Rig
+
+if TYPE_CHECKING:
+    from agentkit.engine.process import Engine
 
 
 class Dialogue:
@@ -60,10 +65,12 @@ class Dialogue:
         if spent := self._over_budget():
             return spent
         await rig.equip()
-        call = Call(**posted.call)
+        stored = rebased(posted.call, posted.call["project"], rig.state.setup.settings.project)
+        call = Call(stored["id"], stored["tool"], stored["arguments"], stored["subagent"])
         rig.consent.hold(call, question, answer)
         tool = rig.supervisor.toolbox.tools.get(call.tool)
         if tool and is_parked(rig.state.folder, call.id):
+            rig.supervisor.announce(call)
             return await self._exchange(None, replay=call.id)
         # The engine cannot offer this call again: a subagent made it, or the host died asking.
         told = f"The earlier call of {short_name(call.tool)} with {json.dumps(call.arguments)}"
@@ -82,6 +89,23 @@ class Dialogue:
             )
         return await self._exchange([note_block(f"{told}\nCarry on.", rig.state.scrub)])
 
+    async def compact(self) -> Outcome:
+        """Have the conversation summarised, by an engine that is started for nothing else."""
+        rig = self._rig
+        if spent := self._over_budget():
+            return spent
+        await rig.release_engine()
+        await rig.equip()
+        engine = await rig.started_engine(obeys_commands=True)
+        try:
+            ended = await self._listen(engine, [{"type": "text", "text": "/compact"}])
+        finally:
+            await rig.release_engine()
+        if not ended.has_compacted:
+            return Outcome("failed", error=_("Nothing was summarised. {why}", why=ended.text))
+        rig.ledger.context_tokens = 0
+        return Outcome("done")
+
     async def _exchange(self, blocks: Sequence[Block] | None, replay: str | None = None) -> Outcome:
         rig = self._rig
         if stop := self.stopped.result() if self.stopped.done() else self._over_budget():
@@ -89,16 +113,21 @@ class Dialogue:
         await rig.equip()
         notes = [] if blocks is None else self._notes()
         engine = await rig.started_engine(replay)
-        self.is_talking = True
         if blocks is not None:
-            await engine.send([*notes, *blocks])
             rig.state.record.notes = []
+        ended = await self._listen(engine, [*notes, *(blocks or ())])
+        with blaming(f"The agent '{rig.state.record.agent}'"):
+            return outcome_of(ended, rig.state.setup.agent, rig.state.record.schema)
+
+    async def _listen(self, engine: "Engine", message: Sequence[Block]) -> Ended:
+        self.is_talking = True
+        if message:
+            await engine.send(message)
         async for report in engine.reports():
             self._note(report)
         self.is_talking = False
         assert isinstance(report, Ended)
-        with blaming(f"The agent '{rig.state.record.agent}'"):
-            return outcome_of(report, rig.state.setup.agent, rig.state.record.schema)
+        return report
 
     def _notes(self) -> list[Block]:
         state = self._rig.state
@@ -113,6 +142,9 @@ class Dialogue:
                 rig.recorder.said(report)
             case Call():
                 rig.supervisor.announce(report)
+            case Returned(is_error=True) if self.stopped.done():
+                # The engine would have it that the person rejected the call.
+                rig.supervisor.returned(replace(report, text=rig.recorder.clean(_("Interrupted."))))
             case Returned():
                 rig.supervisor.returned(report)
             case Metered():

@@ -1,5 +1,7 @@
 """What a run has spent, across its processes."""
 
+from dataclasses import replace
+
 from agentkit.engine.contract import Ended, Metered
 from agentkit.events import Usage
 from agentkit.supervision.state import RunState
@@ -27,9 +29,15 @@ class Ledger:
         cap = self._state.setup.settings.max_budget_usd
         return None if cap is None else cap - self._state.record.usage.cost_usd
 
+    @property
+    def so_far(self) -> Usage:
+        """Without the estimate, which a person would see fall when the true price came."""
+        return replace(self._state.record.usage, cost_usd=self._priced)
+
     def open_page(self) -> None:
         """A new engine process counts from zero."""
         self._brought_forward = self._state.record.usage
+        self._priced = self._brought_forward.cost_usd
         self._unpriced: dict[str, dict[str, int]] = {}
 
     def meter(self, report: Metered) -> None:
@@ -45,11 +53,12 @@ class Ledger:
             cost_usd=cost, input_tokens=sum(added.values()) - output, output_tokens=output
         )
         self._state.record.usage = _sum(self._state.record.usage, usage)
-        self._state.save()
+        self._state.save(durably=False)
 
     def settle(self, ended: Ended) -> None:
         if ended.usage:
             self._state.record.usage = _sum(self._brought_forward, ended.usage)
+            self._priced = self._state.record.usage.cost_usd
             self._unpriced.clear()
         self.context_window = ended.context_window or self.context_window
 

@@ -12,6 +12,7 @@ from agentkit.errors import UsageError
 from agentkit.i18n import _
 from agentkit.project.scrub import Scrubber
 from agentkit.project.text import MAX_TEXT_BYTES, decode
+from agentkit.project.workspace import expanded
 from agentkit.spec.files import FileScope
 
 Block = dict[str, Any]
@@ -27,7 +28,7 @@ _BLOCK_TYPES = {
 def compose(
     prompt: str, attachments: Iterable[str | Path], files: FileScope, scrub: Scrubber
 ) -> list[Block]:
-    blocks = [_attachment(Path(path).expanduser(), files, scrub) for path in attachments]
+    blocks = [_attachment(expanded(path), files, scrub) for path in attachments]
     if len(prompt) > 2 * MAX_TEXT_BYTES:
         raise UsageError("The prompt is over 16 MiB, more than a model can read at once.")
     if prompt.strip():

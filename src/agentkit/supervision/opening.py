@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from agentkit.errors import UsageError
 from agentkit.project import trust
 from agentkit.project.catalog import AgentRef
 from agentkit.project.layers import make_layer
@@ -16,11 +17,14 @@ from agentkit.project.setup import Project, Setup, set_up
 from agentkit.project.workspace import Workspace
 from agentkit.runs import folder as folders
 from agentkit.runs.journal import TRANSCRIPT
+from agentkit.runs.mailbox import Mailbox
 from agentkit.runs.record import Record, new_id, now
+from agentkit.spec.config import Secret
 from agentkit.spec.member import RunInfo
 from agentkit.supervision.state import RunState
 
 _FLAGS = "The options given"
+_STARS = str(Secret("any"))
 
 
 @contextmanager
@@ -44,6 +48,7 @@ def reopen(
         folders.create(folder, copy_of=source)
     with _holding(folder, is_new=fork):
         record = Record.load(source)
+        Mailbox(folder).read()  # If it is damaged, that is said now.
         is_own = record.seal and record.seal == trust.seal(
             [record.options, record.approved], workspace
         )
@@ -63,11 +68,27 @@ def reopen(
 
 
 def _start(setup: Setup, record: Record, flags: dict[str, Any]) -> RunState:
-    state = RunState(setup, record, Scrubber(setup.vault.values))
-    state.note_mode(record.options.get("mode"), setup.settings.mode)
-    record.options = _without_secrets(flags, state.scrub)
-    state.change(mode=setup.settings.mode, model=setup.settings.model)
+    state, settings = RunState(setup, record, Scrubber(setup.vault.values)), setup.settings
+    if missing := [key for key in record.withheld if not _is_set(key, setup)]:
+        raise UsageError(
+            f"This run was given {', '.join(missing)} as a flag. That holds a secret, and was not "
+            "saved. Give it again with --set, or put it in the config."
+        )
+    state.note_mode(record.options.get("mode"), settings.mode)
+    kept, withheld = _split_off_secrets(flags, state.scrub)
+    record.options = kept | {"mode": settings.mode, "model": settings.model}
+    record.withheld = sorted({*record.withheld, *withheld})
+    state.reseal()
+    # A run that exists is left as it is until something happens in it.
+    if not (state.folder / "run.json").exists():
+        state.save()
     return state
+
+
+def _is_set(key: str, setup: Setup) -> bool:
+    table, _, name = key.partition(".")
+    owner = setup.agent.config if table == "config" else getattr(setup.settings, table)
+    return name in (owner if isinstance(owner, dict) else owner.model_fields_set)
 
 
 def _not_replaced(saved: Mapping[str, Any], flags: Mapping[str, Any]) -> dict[str, Any]:
@@ -82,25 +103,23 @@ def _new_run(workspace: Workspace) -> RunInfo:
 
 @contextmanager
 def _holding(folder: Path, *, is_new: bool) -> Iterator[None]:
-    lock = folders.hold(folder)
+    def written() -> int:
+        return (folder / TRANSCRIPT).stat().st_size if (folder / TRANSCRIPT).exists() else 0
+
+    lock, before = folders.hold(folder), written()
     try:
         yield
     finally:
-        # A run in which nothing was ever said is not worth listing, and a failed fork is none.
-        if is_new and not ((folder / "run.json").exists() and (folder / TRANSCRIPT).exists()):
+        if is_new and written() == before:  # Nothing happened in it, so it is not worth listing.
             shutil.rmtree(folder, ignore_errors=True)
         lock.release()
 
 
-def _without_secrets(flags: dict[str, Any], scrub: Scrubber) -> dict[str, Any]:
-    """A flag that holds a secret is not saved, and must be given again to resume."""
-
-    def is_clean(value: object) -> bool:
-        return bool(scrub.data(value) == value) and "**********" not in str(value)
-
-    tables = {
-        key: {name: item for name, item in value.items() if is_clean(item)}
-        for key, value in flags.items()
-        if isinstance(value, dict)
-    }
-    return {key: value for key, value in (flags | tables).items() if is_clean(value)}
+def _split_off_secrets(flags: dict[str, Any], scrub: Scrubber) -> tuple[dict[str, Any], list[str]]:
+    """The flags that may be saved, and the keys of those that hold a secret."""
+    kept, withheld = dict(flags), list[str]()
+    for key in flags.keys() & {"config", "secrets", "provider", "mcp_servers"}:
+        table = flags[key]
+        kept[key] = {k: v for k, v in table.items() if scrub.data(v) == v and _STARS not in str(v)}
+        withheld += [f"{key}.{name}" for name in table if name not in kept[key]]
+    return kept, withheld

@@ -8,6 +8,7 @@ from agentkit.asking import Answer, Question
 from agentkit.engine.contract import Said
 from agentkit.events import CallStatus, Denial, Event, Notice, Text, ToolResult
 from agentkit.gates.policy import Call, short_name
+from agentkit.i18n import translate
 from agentkit.project.scrub import StreamScrubber
 from agentkit.runs.journal import Journal
 from agentkit.spec.tools import Output
@@ -17,7 +18,7 @@ from agentkit.toolbox.tool import Tool
 
 class Recorder:
     def __init__(self, state: RunState) -> None:
-        self._scrub = state.scrub
+        self._scrub, self._language = state.scrub, state.setup.settings.language
         self.journal = Journal(state.folder, state.scrub)
         self.begin_turn(lambda event: None)
 
@@ -28,7 +29,7 @@ class Recorder:
 
     def clean(self, text: str) -> str:
         """Text for a person, ready to leave the session."""
-        return self._scrub(text)
+        return self._scrub(translate(text, self._language))
 
     def notice(self, text: str, level: Literal["progress", "info", "warning"] = "info") -> None:
         if level != "progress":
@@ -106,6 +107,6 @@ class Recorder:
         self.journal.write("answer", id=question.id, text=answer.text)
 
     def _end_text(self, subagent: str | None) -> None:
-        _, pieces = self._streams.pop(subagent)
+        _stream, pieces = self._streams.pop(subagent)
         if pieces:
             self.journal.write("reply", text="".join(pieces), subagent=subagent)

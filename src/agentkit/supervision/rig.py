@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from agentkit.asking import Asker
@@ -44,13 +45,15 @@ class Rig:
             self.recorder.notice(warning, "warning")
         self._is_equipped = True
 
-    async def started_engine(self, replay: str | None = None) -> "Engine":
+    async def started_engine(
+        self, replay: str | None = None, *, obeys_commands: bool = False
+    ) -> "Engine":
         if self.engine is None:
             from agentkit.engine.process import Engine  # Importing the SDK takes a second.
 
             self.ledger.open_page()
             launch = plan_launch(self.state, self.supervisor.toolbox, self.ledger.remaining, replay)
-            self.engine = Engine(launch, self.supervisor)
+            self.engine = Engine(replace(launch, obeys_commands=obeys_commands), self.supervisor)
             await self.engine.start()
         return self.engine
 

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Mapping
 from typing import Any
+from urllib.parse import unquote
 
 from agentkit.errors import UsageError
 
@@ -19,8 +20,11 @@ def check_schema(schema: Mapping[str, Any]) -> dict[str, Any]:
     text = json.dumps(schema)
     if len(text) > MAX_SCHEMA_BYTES:
         raise UsageError("The schema is over 100 KB. Make it smaller.")
-    if re.search(r'"\$(dynamicR|r)ef": "[^#]', text):
-        raise UsageError("The schema refers to another document. Copy that part into its $defs.")
+    if not isinstance(schema.get("$schema", ""), str):
+        raise UsageError("The schema's $schema must be an address.")
+    for target in re.findall(r'"\$(?:dynamicR|r)ef": ("(?:[^"\\]|\\.)*")', text):
+        if not _points_inside(json.loads(target), schema):
+            raise UsageError(f"The schema refers to {target}, which it lacks. Add that to $defs.")
     try:
         validators.validator_for(schema).check_schema(dict(schema))
     except SchemaError as error:
@@ -28,3 +32,15 @@ def check_schema(schema: Mapping[str, Any]) -> dict[str, Any]:
     except RecursionError:
         raise UsageError("The schema is nested too deeply. Flatten it with $defs.") from None
     return {"type": "object", **schema}
+
+
+def _points_inside(target: str, schema: Any) -> bool:
+    if not target.startswith("#/"):
+        return target.startswith("#")
+    for part in unquote(target[2:]).split("/"):
+        members = {str(i): x for i, x in enumerate(schema)} if isinstance(schema, list) else schema
+        key = part.replace("~1", "/").replace("~0", "~")
+        if not isinstance(members, Mapping) or key not in members:
+            return False
+        schema = members[key]
+    return True

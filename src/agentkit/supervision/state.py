@@ -37,8 +37,8 @@ class RunState:
     def standing(self) -> Standing:
         return Standing(self.setup.settings.mode, frozenset(self.record.approved))
 
-    def save(self) -> None:
-        self.record.save(self.folder)
+    def save(self, *, durably: bool = True) -> None:
+        self.record.save(self.folder, durably=durably)
 
     @cached_property
     def undo(self) -> Undo:
@@ -56,15 +56,20 @@ class RunState:
 
     def approve_for_run(self, tool: str) -> None:
         self.record.approved.append(tool)
-        self.change()
+        self.reseal()
+        self.save()
 
     def change(self, **settings: str) -> None:
         """Apply settings that can change live, and remember them for a resume."""
         agent, record = self.setup.agent, self.record
         agent.settings = agent.settings.model_copy(update=settings)
         record.options |= settings
-        record.seal = trust.seal([record.options, record.approved], self.setup.workspace)
+        self.reseal()
         self.save()
+
+    def reseal(self) -> None:
+        record = self.record
+        record.seal = trust.seal([record.options, record.approved], self.setup.workspace)
 
     def set_mode(self, mode: Mode) -> None:
         current = self.setup.settings.mode

@@ -121,6 +121,8 @@ class Supervisor:
         return self._consent.parked is not None and self._consent.parked.subagent is not None
 
     def returned(self, report: Returned) -> None:
+        if self._consent.unused and self._consent.unused.id == report.call_id:
+            self._consent.take_held()  # The engine turned the parked call down before the hook.
         if call := self._calls[report.call_id].call:
             self._catch_up(call)
             self._recorder.returned(call, self._tool(call), Output(report.text, report.is_error))

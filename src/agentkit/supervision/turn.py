@@ -80,12 +80,23 @@ class Turn:
             await asyncio.wait([task])
             await self._rig.release_engine()
 
+    def _truthful(self, outcome: Outcome) -> Outcome:
+        """A model that says it is done may be wrong."""
+        consent = self._rig.consent
+        if consent.parked:
+            return Outcome("parked")
+        if outcome.status == "done" and consent.unused:
+            tool = short_name(consent.unused.tool)
+            return Outcome(
+                "failed", error=_("The approved call of {tool} was not made.", tool=tool)
+            )
+        is_refused = outcome.status == "done" and consent.refused
+        return replace(outcome, status="refused") if is_refused else outcome
+
     def _conclude(self, outcome: Outcome) -> Result:
         rig, record = self._rig, self._rig.state.record
-        if rig.consent.parked:
-            outcome = Outcome("parked")
-        elif rig.consent.refused and outcome.status == "done":
-            outcome = replace(outcome, status="refused")
+        outcome = self._truthful(outcome)
+        record.has_refused = rig.consent.refused and outcome.status != "refused"
         record.status, record.error = (
             outcome.status,
             outcome.error and rig.recorder.clean(outcome.error),
@@ -94,11 +105,6 @@ class Turn:
         try:
             posted = rig.desk.mailbox.read()
             rig.recorder.abandon_text()
-            if (unused := rig.consent.unused) and not posted:
-                rig.recorder.notice(
-                    _("The approved call of {tool} was not made.", tool=short_name(unused.tool)),
-                    "warning",
-                )
             rig.recorder.journal.write("end", status=record.status, error=record.error)
             rig.state.save()
         except (OSError, UsageError) as error:

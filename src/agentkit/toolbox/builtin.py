@@ -20,16 +20,24 @@ def engine_tools(files: FileScope) -> list[Tool]:
     def path(arguments: Arguments) -> str:
         return files.shown(arguments.get("file_path") or arguments["notebook_path"])
 
+    def silent(result: str) -> str:
+        return ""
+
     return [
         Tool("Read", "read", label=lambda a: _("Read {path}", path=path(a))),
         Tool("Grep", "read", label=lambda a: _("Search for {text}", text=a["pattern"])),
         Tool("Glob", "read", label=lambda a: _("List {pattern}", pattern=a["pattern"])),
         Tool("WebSearch", "read", label=lambda a: _("Search the web for {text}", text=a["query"])),
         Tool("WebFetch", "read", label=lambda a: _("Fetch {url}", url=a["url"])),
-        Tool("TodoWrite", "read", label=lambda a: _("Update the task list")),
-        Tool("Write", "write", label=lambda a: _("Write {path}", path=path(a))),
-        Tool("Edit", "write", label=lambda a: _("Edit {path}", path=path(a))),
-        Tool("NotebookEdit", "write", label=lambda a: _("Edit {path}", path=path(a))),
+        Tool("TodoWrite", "read", label=lambda a: _("Update the task list"), result_line=silent),
+        Tool("Write", "write", label=lambda a: _("Write {path}", path=path(a)), result_line=silent),
+        Tool("Edit", "write", label=lambda a: _("Edit {path}", path=path(a)), result_line=silent),
+        Tool(
+            "NotebookEdit",
+            "write",
+            label=lambda a: _("Edit {path}", path=path(a)),
+            result_line=silent,
+        ),
     ]
 
 

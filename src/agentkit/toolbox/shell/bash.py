@@ -11,7 +11,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from agentkit.errors import ToolError
+from agentkit.errors import RefusedError, ToolError
 from agentkit.i18n import _
 from agentkit.project.setup import Setup
 from agentkit.spec.member import Member
@@ -65,9 +65,11 @@ class _Shell(Member):
                 ["bash", "-c", command], workspace.root, env, timeout / 1000
             )
         text = "\n".join([text.rstrip(), *notes]).strip()
+        if notes:
+            raise RefusedError(text)
         if status is None:
             raise ToolError(f"Stopped after {timeout / 1000:g} seconds.\n{text}")
-        if status or notes:
+        if status:
             raise ToolError(f"Exit code {status}\n{text}")
         return text
 

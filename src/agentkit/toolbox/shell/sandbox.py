@@ -132,4 +132,5 @@ class Sandbox:
                 aside = self._files.run_files.parent / "set-aside" / secrets.token_hex(4)
                 aside.mkdir(parents=True)
                 shutil.move(place.path, aside)
-                yield f"{self._files.shown(place.path)} may not be written, and was removed."
+                name, new_place = map(self._files.shown, (place.path, aside))
+                yield f"{name} may not be written, and was moved to {new_place}."

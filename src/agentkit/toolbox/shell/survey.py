@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from agentkit.project.workspace import CONFIG_NAME
 from agentkit.spec.files import FileScope
 
 _GIT_SECONDS = 20
@@ -43,10 +42,7 @@ def survey(roots: Iterable[Path], files: FileScope) -> Iterator[Guarded]:
 
 
 def history_is_clean(git_dir: Path, files: FileScope) -> bool:
-    """Whether `git show` has no denied file to give away. If git cannot tell, it is not.
-
-    agentkit.toml is let pass: it is made to be committed, and its secrets are scrubbed anyway.
-    """
+    """Whether `git show` has no denied file to give away. If git cannot tell, it is not."""
     git = [
         "git",
         "--git-dir",
@@ -66,4 +62,4 @@ def history_is_clean(git_dir: Path, files: FileScope) -> bool:
         return False
     names = {os.fsdecode(name) for found in listings for name in found.stdout.split(b"\0") if name}
     paths = (git_dir.parent / name.lstrip("\n") for name in names)
-    return not any(files.is_denied(path) for path in paths if path.name != CONFIG_NAME)
+    return not any(files.is_denied(path) for path in paths)
