@@ -22,7 +22,8 @@ def from_wheels(tmp_path):
     for source in (REPO, REPO / "plugins/agentkit-review"):
         sh(sys.executable, "-m", "build", "--outdir", tmp_path / "dist", source)
     wheels = sorted(tmp_path.glob("dist/*.whl"))
-    assert "agentkit/py.typed" in zipfile.ZipFile(wheels[0]).namelist()
+    data = {"agentkit/py.typed", "agentkit/locale/es/LC_MESSAGES/agentkit.mo"}
+    assert data <= set(zipfile.ZipFile(wheels[0]).namelist())
     return wheels
 
 
@@ -34,11 +35,14 @@ def from_git(tmp_path):
 @pytest.mark.parametrize("source", [from_wheels, from_git])
 def test_a_fresh_install_reviews_a_diff_outside_the_checkout(tmp_path, source):
     sh(sys.executable, "-m", "venv", tmp_path / "venv")
-    sh(tmp_path / "venv/bin/pip", "install", *source(tmp_path))
+    sh(sys.executable, "-m", "agentkit", "new", "tea", cwd=tmp_path)
+    sh(tmp_path / "venv/bin/pip", "install", *source(tmp_path), tmp_path / "agentkit-tea")
     agentkit = tmp_path / "venv/bin/agentkit"
     result = call("StructuredOutput", summary="Looks right.", findings=[])
     with ScriptedModel([result, result]) as model:
         env = {"PATH": os.defpath, "HOME": str(tmp_path), **model.env}
+        assert "tea (agentkit-tea)" in sh(agentkit, "check", cwd=tmp_path, env=env)
+        assert "Wrote" in sh(agentkit, "new", "coffee", cwd=tmp_path, env=env)
         assert "parked, exit 5" in sh(agentkit, "demo", cwd=tmp_path, env=env)
         assert "Looks right." in sh(
             agentkit, "run", "review", input="+x = 1", cwd=tmp_path, env=env

@@ -7,12 +7,14 @@ import sys
 import pytest
 
 EXPORTS = {
-    "agentkit": """AgentSpec AgentkitError Answer Asker Command Config Finding McpServer
-        ProviderError Question Secret Session Subagent ToolError UsageError hookimpl run tool""",
+    "agentkit": """AgentSpec AgentkitError Answer Asker Command Config FileScope Finding Header
+        McpServer ProviderError Question Secret Session Subagent ToolError UsageError
+        hookimpl run tool""",
     "agentkit.events": """Denial Event Notice Question Result Start Text ToolCall ToolResult
         Usage to_dict""",
     "agentkit.runs": "Message Run find_run list_runs",
     "agentkit.testing": "Rehearsal ScriptedModel call delegate failure rehearse reply",
+    "agentkit.wizard": "Step confirm password select text",
 }
 
 

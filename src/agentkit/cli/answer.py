@@ -2,9 +2,10 @@
 
 import json
 import sys
+import time
 from typing import Annotated
 
-from typer import Argument
+from typer import Argument, Option
 
 from agentkit.asking import Answer
 from agentkit.cli.oneshot import drive
@@ -13,8 +14,11 @@ from agentkit.errors import UsageError
 from agentkit.events import Result, to_dict
 from agentkit.i18n import _
 from agentkit.runs import Run, find_run
+from agentkit.runs.mailbox import Mailbox
 from agentkit.session import Session
 from agentkit.terminal.screen import Screen
+
+_PATIENCE_SECONDS = 10
 
 
 @with_options
@@ -24,6 +28,9 @@ def answer(
         list[str],
         Argument(help="yes, no, always, option numbers, or your own words."),
     ],
+    question_id: Annotated[
+        str | None, Option("--question", metavar="ID", help="Answer only if this is the one open.")
+    ] = None,
     *,
     options: TurnOptions,
 ) -> None:
@@ -32,8 +39,10 @@ def answer(
     question = found.question
     if question is None:
         raise UsageError(_("The run {run} has no open question.", run=found.id))
-    if found.is_open:
-        _hand_over(found, said, options)
+    if question_id not in (None, question.id):
+        raise UsageError(_("The run {run} has no such open question.", run=found.id))
+    if found.is_open and _is_taken_up(found, said):
+        _report_hand_over(found, options)
         return
     given = {"project": options.project, **options.settings()}
     drive(
@@ -43,13 +52,26 @@ def answer(
     )
 
 
-def _hand_over(run: Run, said: Answer, options: TurnOptions) -> None:
+def _is_taken_up(run: Run, said: Answer) -> bool:
+    """Whether the process that holds the run took the answer. If it let go, it never will."""
     run.post_answer(said)
+    mailbox, deadline = Mailbox(run.folder), time.monotonic() + _PATIENCE_SECONDS
+    while mailbox.has_reply and run.is_open:
+        if time.monotonic() > deadline:
+            mailbox.withdraw_reply()
+            raise UsageError(
+                _("The run {run} is open in another process. Answer it there.", run=run.id)
+            )
+        time.sleep(0.05)
+    return not mailbox.has_reply
+
+
+def _report_hand_over(run: Run, options: TurnOptions) -> None:
     if options.output != "text":
         so_far = Result(run=run.id, agent=run.agent, status="done", usage=run.usage)
         fields = to_dict(so_far, with_type=options.output == "jsonl")
         print(json.dumps({**fields, "status": "running"}))
     if not options.quiet:
-        Screen(sys.stderr).say(
+        Screen(sys.stderr, options.look()).say(
             _("The run {run} is live, and has been given your answer.", run=run.id)
         )

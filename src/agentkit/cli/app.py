@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from contextlib import redirect_stdout
 from functools import partial
 from itertools import pairwise
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -21,7 +22,9 @@ _PRINT_A_RESULT = ("run", "resume", "answer")
 
 
 def dispatch(args: Sequence[str]) -> int:
-    chosen = next((arg for arg in args if not arg.startswith("-")), None)
+    # A shell that asks for completions passes the line in a variable.
+    line = os.environ.get("COMP_WORDS") or os.environ.get("_TYPER_COMPLETE_ARGS") or ""
+    chosen = next((arg for arg in args or line.split()[1:] if not arg.startswith("-")), None)
     try:
         app = build_app(chosen)
         code = app(args or ["--help"], prog_name="agentkit", standalone_mode=False)
@@ -36,7 +39,7 @@ def dispatch(args: Sequence[str]) -> int:
         if os.environ.get("AGENTKIT_DEBUG"):
             raise
         fault = error if isinstance(error, AgentkitError) else AgentkitError(describe(error))
-        _report(fault)
+        _report(fault, args)
         _print_result(fault, chosen, args)
         return fault.exit_code
 
@@ -97,18 +100,24 @@ def _root(
     pass
 
 
-def _report(error: AgentkitError) -> None:
+def _report(error: AgentkitError, args: Sequence[str]) -> None:
+    from agentkit.cli.options import SessionOptions
     from agentkit.terminal.screen import Screen
 
-    Screen(sys.stderr).say(error.args[0], "error")
+    project, language = _value_of(args, "--project"), _value_of(args, "--language")
+    options = SessionOptions(project=Path(project) if project else None, language=language)
+    Screen(sys.stderr, options.look()).say(describe(error), "error")
+
+
+def _value_of(args: Sequence[str], *flags: str) -> str | None:
+    """A flag's value, from arguments that may not have parsed."""
+    words = [w for arg in args for w in (arg.split("=", 1) if arg.startswith("--") else [arg])]
+    return next((value for flag, value in pairwise(words) if flag in flags), None)
 
 
 def _print_result(error: AgentkitError, chosen: str | None, args: Sequence[str]) -> None:
     """A program that asked for JSON gets its one object, even when the arguments were wrong."""
-    words = [
-        word for arg in args for word in (arg.split("=", 1) if arg.startswith("--") else [arg])
-    ]
-    output = next((value for flag, value in pairwise(words) if flag in ("--output", "-o")), None)
+    output = _value_of(args, "--output", "-o")
     if chosen in _PRINT_A_RESULT and output in ("json", "jsonl"):
         from agentkit.events import failed_start, to_dict
 

@@ -7,10 +7,13 @@ from agentkit import Command, hookimpl
 def agentkit_commands() -> list[Command]:
     return [
         Command("run", "Run one task. Piped input joins the prompt.", "agentkit.cli.run:run"),
+        Command("chat", "Talk with an agent.", "agentkit.cli.chat:chat"),
         Command("resume", "Carry on with an earlier run.", "agentkit.cli.resume:resume"),
         Command("answer", "Answer the question that a run waits on.", "agentkit.cli.answer:answer"),
         Command("list", "List the agents.", "agentkit.cli.agents:list_agents"),
         Command("check", "Find what would break, with no model call.", "agentkit.cli.check:check"),
+        Command("wizard", "Set up an agent and its credentials.", "agentkit.cli.wizard:wizard"),
+        Command("new", "Start a plugin of your own.", "agentkit.cli.new:new"),
         Command("demo", "Take a tour that needs no key.", "agentkit.cli.demo:demo"),
         Command("runs", "List, show, undo and prune past runs.", "agentkit.cli.runs:app"),
         Command("secrets", "Keep secrets in the system's keychain.", "agentkit.cli.secrets:app"),

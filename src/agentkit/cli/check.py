@@ -10,7 +10,7 @@ import typer
 
 from agentkit.checks.inspection import AgentReport, inspect_project
 from agentkit.checks.proof import prove_limits
-from agentkit.cli.options import Listing, SessionOptions, with_options
+from agentkit.cli.options import Listing, OptionalAgent, SessionOptions, with_options
 from agentkit.project.layers import Layer, make_layer
 from agentkit.project.workspace import Workspace
 from agentkit.spec.agent import Finding
@@ -22,7 +22,7 @@ _ACTIONS = {"allow": "runs", "ask": "asks", "deny": "refused"}
 
 @with_options
 def check(
-    agent: Annotated[str | None, typer.Argument(help="By default, every one.")] = None,
+    agent: OptionalAgent = None,
     prove: Annotated[bool, typer.Option("--prove", help="Try each route past the limits.")] = False,
     output: Listing = "text",
     *,

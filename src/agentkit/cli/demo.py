@@ -29,6 +29,8 @@ _SCRIPT: list[Step] = [
 
 
 class Shop(AgentSpec):
+    """Keeps the shelves full."""
+
     name = "shop"
     prompt = "You keep a shop's shelves full."
     builtin_tools = ("Read",)

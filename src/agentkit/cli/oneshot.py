@@ -20,6 +20,7 @@ from agentkit.i18n import _
 from agentkit.session import Session
 from agentkit.terminal.keyboard import open_terminal
 from agentkit.terminal.screen import Screen
+from agentkit.terminal.theme import Look
 
 Opener = Callable[[Asker | None], AbstractAsyncContextManager[Session]]
 Starter = Callable[[Session, Screen], AsyncIterator[Event]]
@@ -29,7 +30,7 @@ def drive(opener: Opener, starter: Starter, options: TurnOptions) -> NoReturn:
     driver = _Driver(options, Screen(sys.stdout), Screen(sys.stderr))
     # What a plugin prints must not end up in the answer.
     with redirect_stdout(sys.stderr):
-        code = retry_once_trusted(lambda: asyncio.run(driver.run(opener, starter)), options.project)
+        code = retry_once_trusted(lambda: asyncio.run(driver.run(opener, starter)), options)
     raise typer.Exit(code)
 
 
@@ -56,7 +57,7 @@ def prompting(prompt: str, options: PromptOptions) -> Starter:
 
 class _Driver:
     def __init__(self, options: TurnOptions, out: Screen, err: Screen) -> None:
-        self._options, self._err = options, err
+        self._options, self._out, self._err = options, out, err
         self._report = Report(options, out, err)
         self._signal: int | None = None
         self._has_begun = False
@@ -64,6 +65,8 @@ class _Driver:
     async def run(self, opener: Opener, starter: Starter) -> int:
         async with opener(self) as session:
             self._session = session
+            for screen in (self._out, self._err):
+                screen.restyle(Look.of(session.agent.settings))
             watching = asyncio.create_task(self._watch(starter(session, self._err)))
             for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
                 if signal.getsignal(number) != signal.SIG_IGN or number != signal.SIGHUP:  # nohup
@@ -84,9 +87,10 @@ class _Driver:
         return result.exit_code
 
     async def ask(self, question: Question) -> Answer:
-        terminal = None if self._options.on_ask in ("park", "deny") else open_terminal()
+        on_ask = self._session.agent.settings.on_ask
+        terminal = None if on_ask == "deny" or self._options.on_ask == "park" else open_terminal()
         if terminal is None:
-            if self._session.agent.settings.on_ask == "wait":
+            if on_ask == "wait":
                 command = self._report.answer_command(self._session.id, question)
                 self._err.say(_("To answer: {command}", command=command), "warning")
             raise EOFError

@@ -3,19 +3,37 @@
 import functools
 import inspect
 import json
+import os
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
+from agentkit.cli.completion import agent_names, run_ids
 from agentkit.errors import UsageError
-from agentkit.project.layers import make_layer, overlay, parse_assignments, read_config_text
-from agentkit.project.workspace import Workspace
+from agentkit.project.language import choose_language
+from agentkit.project.layers import (
+    file_layers,
+    make_layer,
+    overlay,
+    parse_assignments,
+    read_config_text,
+    variable_layer,
+)
+from agentkit.project.merge import merge
+from agentkit.project.workspace import Workspace, expanded
+from agentkit.terminal.theme import Look
 
-AgentName = Annotated[str, Argument(help="A name, or a markdown agent's path.")]
-RunRef = Annotated[str, Argument(help="An id, a unique prefix, or `last`.")]
+AgentName = Annotated[
+    str, Argument(help="A name, or a markdown agent's path.", autocompletion=agent_names)
+]
+RunRef = Annotated[str, Argument(help="An id, a unique prefix, or `last`.", autocompletion=run_ids)]
+OptionalAgent = Annotated[
+    str | None, Argument(help="A name, or a markdown agent's path.", autocompletion=agent_names)
+]
 ProjectDir = Annotated[
     Path | None, Option("--project", metavar="DIR", help="The project's folder.")
 ]
@@ -53,6 +71,14 @@ class SessionOptions:
         make_layer("flags", "The command line", table)
         return table
 
+    def look(self) -> Look:
+        """The language and theme outside a session, even where the config is broken."""
+        layers = [make_layer("flags", "", {"language": self.language})]
+        with suppress(UsageError):
+            general = (x for x in file_layers(Workspace.find(self.project)) if not x.agent)
+            layers = [*general, variable_layer(os.environ), *layers]
+        return Look(choose_language(layers, os.environ).code, merge(layers, Path()).theme)
+
     def _flags(self) -> dict[str, Any]:
         return {
             "mode": self.mode,
@@ -68,7 +94,7 @@ class SessionOptions:
         """A path typed inside the project starts there. It is saved relative, so it can move."""
         root, here = Workspace.find(self.project).root, Path.cwd()
         start = here if here.is_relative_to(root) else root
-        paths = [(start / path.expanduser()).resolve() for path in self.write or ()]
+        paths = [(start / expanded(path)).resolve() for path in self.write or ()]
         return [str(p.relative_to(root) if p.is_relative_to(root) else p) for p in paths] or None
 
 
@@ -117,10 +143,10 @@ def with_options(command: Callable[..., None]) -> Callable[..., None]:
     shared = inspect.signature(group).parameters
 
     @functools.wraps(command)
-    def expanded(**values: Any) -> None:
+    def spread(**values: Any) -> None:
         command(options=group(**{name: values.pop(name) for name in shared}), **values)
 
     parameters = [*own.values(), *shared.values()]
-    vars(expanded)["__signature__"] = inspect.Signature(parameters)
-    expanded.__annotations__ = {p.name: p.annotation for p in parameters}
-    return expanded
+    vars(spread)["__signature__"] = inspect.Signature(parameters)
+    spread.__annotations__ = {p.name: p.annotation for p in parameters}
+    return spread

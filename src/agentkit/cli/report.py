@@ -9,6 +9,7 @@ from agentkit.cli.options import TurnOptions
 from agentkit.i18n import _
 from agentkit.spec.settings import Settings
 from agentkit.terminal.screen import Screen
+from agentkit.terminal.wording import summary
 
 if TYPE_CHECKING:
     from agentkit.terminal.progress import Progress
@@ -47,7 +48,7 @@ class Report:
         for line in self._next_steps(result, settings):
             self._err.say(line, "warning")
         if result.run and not self._options.quiet:
-            self._err.say(summary(result), "muted")
+            self._err.say(summary(result.run, result.usage), "muted")
 
     def _log(self, event: events.Event) -> None:
         match event:
@@ -82,22 +83,8 @@ class Report:
 
     def answer_command(self, run: str, question: events.Question) -> str:
         answer = "ANSWER" if question.kind == "choice" else "yes"
-        return f"agentkit answer {run} {answer}{self._project()}"
+        return f"agentkit answer {run} {answer} --question {question.id}{self._project()}"
 
     def _project(self) -> str:
         project = self._options.project
         return f" --project {shlex.quote(str(project))}" if project else ""
-
-
-def summary(result: events.Result) -> str:
-    usage = result.usage
-    return _(
-        "{run} · {cost} · {tokens} tokens",
-        run=result.run,
-        cost=money(usage.cost_usd),
-        tokens=f"{usage.input_tokens + usage.output_tokens:,}",
-    )
-
-
-def money(usd: float) -> str:
-    return f"${usd:.4f}" if 0 < usd < 0.1 else f"${usd:.2f}"

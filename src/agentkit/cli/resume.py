@@ -1,26 +1,56 @@
 """agentkit resume"""
 
+from functools import partial
+from itertools import islice
 from typing import Annotated
 
 from typer import Argument, Option
 
+from agentkit.cli.completion import run_ids
 from agentkit.cli.oneshot import drive, prompting
-from agentkit.cli.options import PromptOptions, RunRef, with_options
+from agentkit.cli.options import PromptOptions, with_options
+from agentkit.errors import UsageError
+from agentkit.i18n import _
+from agentkit.runs import find_run, list_runs
 from agentkit.session import Session
+from agentkit.terminal.wording import run_choices
+
+_OFFERED = 200
 
 
 @with_options
 def resume(
-    run: RunRef,
-    prompt: Annotated[str, Argument(help="What to do next.", show_default=False)] = "",
+    run: Annotated[
+        str | None, Argument(help="An id, a unique prefix, or `last`.", autocompletion=run_ids)
+    ] = None,
+    prompt: Annotated[str | None, Argument(help="What to do next.")] = None,
     fork: Annotated[bool, Option("--fork", help="Branch off, and leave the run as it is.")] = False,
     *,
     options: PromptOptions,
 ) -> None:
-    """Carry on with an earlier run. It keeps its options unless given new ones."""
-    given = {"project": options.project, "schema": options.read_schema(), **options.settings()}
-    drive(
-        lambda asker: Session.resume(run, fork=fork, asker=asker, **given),
-        prompting(prompt, options),
-        options,
+    """Carry on with a run: one more turn with PROMPT, and without it the chat.
+
+    The run keeps its options unless given new ones.
+    """
+    found = find_run(run or _pick(options), options.project)
+    opener = partial(Session.resume, found.id, fork=fork, schema=options.read_schema())
+    if prompt is None and options.output == "text" and not options.attach:
+        from agentkit.cli.chat import converse  # A pipeline should not pay for the chat's imports.
+
+        converse(opener, found.agent, options)
+    given = {"project": options.project, **options.settings()}
+    drive(lambda asker: opener(asker=asker, **given), prompting(prompt or "", options), options)
+
+
+def _pick(options: PromptOptions) -> str:
+    from agentkit.terminal.prompts import Prompts
+
+    runs, look = list(islice(list_runs(options.project), _OFFERED)), options.look()
+    prompts = Prompts.open(look)
+    if not runs:
+        return "last"  # Whose error says that there are none.
+    if prompts is None:
+        raise UsageError(_("Name a run, or `last`. See `agentkit runs list`."))
+    return prompts.select(
+        _("Which run?"), dict(zip((r.id for r in runs), run_choices(runs, look), strict=True))
     )

@@ -10,7 +10,6 @@ from typing import Annotated
 from typer import Option, Typer
 
 from agentkit.cli.options import Assignments, Listing, ProjectDir, RunRef, SessionOptions
-from agentkit.cli.report import money
 from agentkit.i18n import _
 from agentkit.project.workspace import Workspace
 from agentkit.runs import find_run, list_runs
@@ -19,6 +18,8 @@ from agentkit.runs.journal import as_line
 from agentkit.runs.reading import describe_run, waiting_runs
 from agentkit.supervision.opening import reopen
 from agentkit.terminal.screen import Screen
+from agentkit.terminal.theme import Look
+from agentkit.terminal.wording import money
 
 app = Typer(no_args_is_help=True)
 
@@ -35,12 +36,15 @@ def list_(
     if output == "json":
         print(json.dumps([describe_run(run) for run in list_runs(project)]))
         return
-    workspace, screen = Workspace.find(project), Screen(sys.stdout)
+    workspace, screen = (
+        Workspace.find(project),
+        Screen(sys.stdout, SessionOptions(project=project).look()),
+    )
     runs = list(islice(list_runs(project), None if show_all else _SHOWN))
-    if not runs:
-        Screen(sys.stderr).say(_("{project} has no runs yet.", project=workspace.root))
+    if not run_ids(workspace):
+        Screen(sys.stderr, screen.look).say(_("{project} has no runs yet.", project=workspace.root))
         return
-    runs += [run for run in waiting_runs(workspace) if run.id < runs[-1].id]
+    runs += [run for run in waiting_runs(workspace) if run not in runs]
     rows = [
         [
             run.id,
@@ -51,7 +55,7 @@ def list_(
         ]
         for run in runs
     ]
-    screen.table(["RUN", "AGENT", "STATUS", "COST", "TITLE"], rows)
+    screen.table([_("RUN"), _("AGENT"), _("STATUS"), _("COST"), _("TITLE")], rows)
     if hidden := len(run_ids(workspace)) - len(runs):
         rest = f"{hidden} damaged, and left out." if show_all else f"{hidden} more: add --all."
         Screen(sys.stderr).say(rest, "muted")
@@ -85,7 +89,7 @@ def undo(run: RunRef = "last", project: ProjectDir = None, assignments: Assignme
     for line in [_("Restored {path}", path=path) for path in restored] or [
         _("There is nothing to undo.")
     ]:
-        Screen(sys.stdout).say(line)
+        Screen(sys.stdout, Look.of(state.setup.settings)).say(line)
 
 
 @app.command()
@@ -95,11 +99,11 @@ def prune(
     dry_run: Annotated[bool, Option("--dry-run", help="Only say what would go.")] = False,
     project: ProjectDir = None,
 ) -> None:
-    """Delete old runs. One that is live, or waits for an answer, is kept."""
+    """Delete old runs. One that is live, waits for an answer or has files set aside is kept."""
     now, count = datetime.now(UTC), 0
     for run in islice(list_runs(project), keep, None):
         is_old = (now - run.updated).total_seconds() >= older_than * 86400
-        if is_old and not (run.question or run.is_open):
+        if is_old and not (run.question or run.is_open or (run.folder / "set-aside").exists()):
             if not dry_run:
                 run.delete()
             print(run.id)

@@ -3,13 +3,12 @@
 import sys
 import termios
 from collections.abc import Callable
-from pathlib import Path
 from typing import Annotated, TypeVar
 
 from typer import Option
 
 from agentkit.asking import YES, Answer, Question, interpret
-from agentkit.cli.options import ProjectDir
+from agentkit.cli.options import ProjectDir, SessionOptions
 from agentkit.errors import UntrustedError
 from agentkit.i18n import _
 from agentkit.project import trust as trusting
@@ -17,6 +16,7 @@ from agentkit.project.setup import Project
 from agentkit.project.workspace import Workspace
 from agentkit.terminal.keyboard import open_terminal
 from agentkit.terminal.screen import Screen
+from agentkit.terminal.theme import Look
 
 T = TypeVar("T")
 
@@ -26,7 +26,10 @@ def trust(
     revoke: Annotated[bool, Option("--revoke", help="Take the trust back.")] = False,
 ) -> None:
     """Accept this project's risky settings as they now stand. A change to one voids that."""
-    workspace, screen = Workspace.find(project), Screen(sys.stdout)
+    workspace, screen = (
+        Workspace.find(project),
+        Screen(sys.stdout, SessionOptions(project=project).look()),
+    )
     if revoke:
         trusting.revoke(workspace)
         screen.say(_("Nothing in {project} is trusted now.", project=workspace.root))
@@ -38,19 +41,19 @@ def trust(
         screen.say(_("Nothing in {project} needs trust.", project=workspace.root))
 
 
-def retry_once_trusted(action: Callable[[], T], project: Path | None) -> T:
+def retry_once_trusted(action: Callable[[], T], options: SessionOptions) -> T:
     """Do something, asking the person about any untrusted settings that stop it."""
     while True:
         try:
             return action()
         except UntrustedError as error:
-            if not (error.settings and _is_accepted(error)):
+            if not (error.settings and _is_accepted(error, options.look())):
                 raise
-            trusting.accept(error.settings, Workspace.find(project))
+            trusting.accept(error.settings, Workspace.find(options.project))
 
 
-def _is_accepted(error: UntrustedError) -> bool:
-    terminal, screen = open_terminal(), Screen(sys.stderr)
+def _is_accepted(error: UntrustedError, look: Look) -> bool:
+    terminal, screen = open_terminal(), Screen(sys.stderr, look)
     if terminal is None:
         return False
     question = Question(_("Trust them? Type yes or no."), kind="approval")

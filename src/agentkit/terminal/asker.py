@@ -13,10 +13,9 @@ from prompt_toolkit.input.typeahead import clear_typeahead
 from prompt_toolkit.output import create_output
 
 from agentkit.asking import Answer, Question
-from agentkit.i18n import _
 from agentkit.terminal.drawing import question_panel
 from agentkit.terminal.screen import Screen
-from agentkit.terminal.theme import Look
+from agentkit.terminal.wording import how_to_answer, option_lines
 
 SETTLING_SECONDS = 0.3
 """Keys pressed this soon after a question appears were meant for something else."""
@@ -39,7 +38,7 @@ class TerminalAsker:
         await asyncio.sleep(0.05)  # Let the events before this question be drawn first.
         with self._make_room():
             self._screen.console.print(question_panel(question, self._screen.look))
-            for line in choice_lines(question, self._screen.look):
+            for line in [*option_lines(question, self._screen.look), how_to_answer(question)]:
                 self._screen.say(line)
             try:
                 return Answer(await self._read(may_be_empty=not question.options))
@@ -64,19 +63,3 @@ class TerminalAsker:
             text = await prompt.prompt_async(handle_sigint=False, set_exception_handler=False)
             if text.strip() or may_be_empty:
                 return text
-
-
-def choice_lines(question: Question, look: Look) -> list[str]:
-    options = [" ".join(look.words(option).split()) for option in question.options]
-    hint: str = _("Type a number. Anything else is a no, and is passed on as your reason.")
-    if question.kind == "choice":
-        hint = (
-            _("Type one or more numbers, or your own answer.")
-            if question.multiple
-            else _("Type a number, or your own answer.")
-        )
-    return (
-        [*(f"  {n}  {option}" for n, option in enumerate(options, 1)), look.words(hint)]
-        if options
-        else []
-    )

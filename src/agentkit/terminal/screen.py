@@ -15,6 +15,11 @@ class Screen:
         self.stream = stream
         self.look = look or Look()
 
+    def restyle(self, look: Look) -> None:
+        self.look = look
+        if self.is_terminal:
+            self.console.push_theme(look.rich_theme())
+
     @property
     def is_terminal(self) -> bool:
         return self.stream.isatty()

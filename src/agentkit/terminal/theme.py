@@ -2,15 +2,17 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
+from agentkit.i18n import translate
 from agentkit.runs.journal import inert
+from agentkit.spec.settings import Role, Settings
 
 if TYPE_CHECKING:
     from rich.theme import Theme
 
 # The terminal's own palette, less white, black and yellow, so that light and dark both read well.
-DEFAULT_THEME = {
+DEFAULT_THEME: dict[Role, str] = {
     "accent": "cyan",
     "person": "bold",
     "muted": "dim",
@@ -23,16 +25,21 @@ DEFAULT_THEME = {
 
 @dataclass(frozen=True)
 class Look:
-    theme: Mapping[str, str] = field(default_factory=dict)
+    language: str | None = None
+    theme: Mapping[Role, str] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, settings: Settings) -> Self:
+        return cls(settings.language, settings.theme)
 
     def words(self, text: str) -> str:
         """Text that is ready to show."""
-        return inert(text)
+        return inert(translate(text, self.language))
 
     def rich_theme(self) -> "Theme":
         from rich.theme import Theme
 
-        roles = {**DEFAULT_THEME, **self.theme}
+        roles = {str(role): style for role, style in {**DEFAULT_THEME, **self.theme}.items()}
         accent = roles["accent"]
         return Theme(
             {

@@ -1,0 +1,116 @@
+"""The fixed parts of a chat: its header, a person's message, the status line and a past run."""
+
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
+from rich.segment import Segment
+from rich.table import Table
+from rich.text import Text
+
+from agentkit import events
+from agentkit.i18n import _
+from agentkit.runs import Run
+from agentkit.session import Session, SessionStatus
+from agentkit.spec.agent import Header, description_of
+from agentkit.terminal.drawing import call_line, markdown, marked
+from agentkit.terminal.theme import Look
+from agentkit.terminal.wording import money
+
+_ECHOED_LINES = 12
+_REDRAWN_ENTRIES = 300
+
+
+def header(session: Session, look: Look) -> RenderableType:
+    agent = session.agent
+    own = agent.header or Header(agent.name)
+
+    def shown(text: object) -> str:
+        return look.words(session.scrub(str(text)))
+
+    project = str(agent.settings.project).replace(str(agent.files.home), "~", 1)
+    lines = [Text(shown(own.title), "bold")]
+    if about := description_of(type(agent)):
+        lines.append(Text(shown(about)))
+    for name, value in {**own.fields, look.words(_("Project")): project}.items():
+        lines.append(Text.assemble((f"{shown(name)}  ", "muted"), shown(value), overflow="fold"))
+    lines.append(Text(look.words(_("/help lists the commands and keys.")), "muted"))
+    if not own.logo:
+        return _Barred(Group(*lines))
+    grid = Table.grid(padding=(0, 2))
+    grid.add_column(no_wrap=True)
+    grid.add_row(Text(shown(own.logo.strip("\n")), "accent"), Group(*lines))
+    return grid
+
+
+@dataclass(frozen=True)
+class _Barred:
+    body: RenderableType
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        narrower = options.update_width(options.max_width - 2)
+        for line in console.render_lines(self.body, narrower, pad=False, new_lines=True):
+            yield from (Segment("▌ ", console.get_style("accent")), *line)
+
+
+def said_by_person(text: str, look: Look) -> RenderableType:
+    lines = look.words(text.strip()).split("\n")
+    body = Text("\n".join(lines[:_ECHOED_LINES])[:2000], "person", overflow="fold")
+    if len(lines) > _ECHOED_LINES:
+        more = _("… and {count} more lines", count=len(lines) - _ECHOED_LINES)
+        body.append(f"\n{look.words(more)}", "muted")
+    return marked("❯", "accent", body)
+
+
+def mode_name(mode: str) -> str:
+    names = {"plan": _("plan"), "interactive": _("interactive"), "guided": _("guided")}
+    return names.get(mode, _("autonomous"))
+
+
+def status_line(status: SessionStatus, look: Look) -> Text:
+    usage = status.usage
+    tokens = usage.input_tokens + usage.output_tokens
+    parts = [
+        status.model,
+        _("{count} tokens", count=f"{tokens / 1000:.1f}k" if tokens >= 1000 else tokens),
+        money(usage.cost_usd),
+    ]
+    if status.context_window:
+        parts.append(
+            _("context {percent}%", percent=100 * status.context_tokens // status.context_window)
+        )
+    rest = "".join(f" · {look.words(part)}" for part in parts)
+    role = "warning" if status.mode == "autonomous" else "accent"
+    return Text.assemble(
+        (look.words(mode_name(status.mode)), role),
+        (rest, "muted"),
+        no_wrap=True,
+        overflow="ellipsis",
+    )
+
+
+def redrawn(run: Run, look: Look) -> Iterator[tuple[RenderableType, str]]:
+    """The latest part of a run, each piece with its kind."""
+    entries = deque(run.transcript(), _REDRAWN_ENTRIES)
+    if len(entries) == _REDRAWN_ENTRIES:
+        yield (
+            Text(
+                look.words(_("For what came before: agentkit runs show {run}", run=run.id)), "muted"
+            ),
+            "",
+        )
+    calls = {}
+    for entry in entries:
+        match entry:
+            case {"type": "prompt", "text": text}:
+                yield said_by_person(text, look), ""
+            case {"type": "reply", "text": text} if "subagent" not in entry:
+                yield markdown(text), ""
+            case {"type": "call", "id": id, "tool": tool, "label": label}:
+                calls[id] = events.ToolCall(
+                    id=id, tool=tool, arguments={}, label=label, subagent=entry.get("subagent")
+                )
+            case {"type": "result", "id": id, "status": status, "summary": summary} if id in calls:
+                result = events.ToolResult(id=id, tool="", status=status, text="", summary=summary)
+                yield call_line(calls[id], result, look), "call"

@@ -1,0 +1,68 @@
+"""What the controller needs of a screen and a keyboard."""
+
+from abc import ABC, abstractmethod
+from collections import deque
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+from rich.console import RenderableType
+from rich.text import Text
+
+from agentkit import events
+from agentkit.asking import Answer, Question
+from agentkit.chat.transcript import Transcript
+from agentkit.session import Session
+from agentkit.terminal.screen import Screen
+from agentkit.terminal.theme import Look
+
+
+@dataclass(frozen=True)
+class Line:
+    text: str
+    is_typed: bool = True
+    """What was piped in is a message, whatever it looks like."""
+
+
+class View(ABC):
+    has_keyboard = False
+
+    def __init__(self, screen: Screen) -> None:
+        self.screen = screen
+        self.transcript = Transcript(screen.look)
+        self.waiting: deque[Line] = deque()
+        """Messages that wait their turn."""
+        self.session: Session | None = None
+        self.commands: dict[str, str] = {}
+        """Each slash command, with its help."""
+
+    def attach(self, session: Session) -> None:
+        self.session = session
+        self.screen.restyle(Look.of(session.agent.settings))
+        self.transcript.look, self.transcript.tasks = self.screen.look, []
+
+    def show(self, event: events.Event) -> None:
+        self.transcript.show(event)
+        self.refresh()
+
+    def draw(self, drawn: RenderableType, kind: str = "") -> None:
+        self.transcript.add(drawn, kind)
+        self.refresh()
+
+    def say(self, text: str, role: str = "muted") -> None:
+        self.draw(Text(self.screen.look.words(text), role), "notice")
+
+    @abstractmethod
+    def refresh(self) -> None:
+        """Bring the screen up to date, now or soon."""
+
+    @abstractmethod
+    async def run(self, work: Callable[[], Awaitable[None]]) -> None:
+        """Hold the screen for as long as the work lasts."""
+
+    @abstractmethod
+    async def next_line(self) -> Line:
+        """Raises `EOFError` when the person has left."""
+
+    @abstractmethod
+    async def ask(self, question: Question) -> Answer:
+        """Get the answer to a question that has been drawn. An empty one means "never mind"."""

@@ -1,0 +1,102 @@
+"""agentkit chat"""
+
+import asyncio
+import os
+import signal
+import sys
+from collections.abc import Coroutine
+from contextlib import redirect_stdout
+from functools import partial
+from typing import Annotated, Any, NoReturn
+
+import typer
+
+from agentkit.chat.commands import command_help, obey
+from agentkit.chat.controller import Chat, Opener
+from agentkit.chat.live import LiveView
+from agentkit.chat.plain import PlainView
+from agentkit.chat.view import Line, View
+from agentkit.cli.options import OptionalAgent, SessionOptions, with_options
+from agentkit.cli.stdin import read_piped
+from agentkit.cli.trust import retry_once_trusted
+from agentkit.errors import NotConfiguredError, ProviderError, UsageError, describe
+from agentkit.i18n import _
+from agentkit.project.setup import Project
+from agentkit.project.workspace import Workspace
+from agentkit.runs import list_runs
+from agentkit.session import Session
+from agentkit.terminal.keyboard import open_terminal
+from agentkit.terminal.prompts import Prompts
+from agentkit.terminal.screen import Screen
+
+
+@with_options
+def chat(
+    agent: OptionalAgent = None,
+    carry_on: Annotated[
+        bool, typer.Option("--continue", "-c", help="Reopen the agent's latest run.")
+    ] = False,
+    *,
+    options: SessionOptions,
+) -> None:
+    """Talk with an agent. Piped text is the first message."""
+    with redirect_stdout(sys.stderr):
+        catalog = Project.load(Workspace.find(options.project)).catalog
+    if carry_on:
+        name = agent and catalog.find(agent).spec.name
+        run = next((r for r in list_runs(options.project) if name in (None, r.agent)), None)
+        if run is None:
+            raise UsageError(_("There is no run to continue."))
+        converse(partial(Session.resume, run.id), agent or run.agent, options)
+    if agent is None and len(catalog.names) > 1 and (prompts := Prompts.open(options.look())):
+        agent = prompts.select(_("Which agent?"), catalog.choices())
+    converse(partial(Session.open, agent or "assistant"), agent or "assistant", options)
+
+
+def converse(opener: Opener, agent: str, options: SessionOptions) -> NoReturn:
+    out, err = Screen(sys.stdout, options.look()), Screen(sys.stderr, options.look())
+    terminal = open_terminal() if out.is_terminal and os.environ.get("TERM") != "dumb" else None
+    piped = asyncio.run(read_piped(err.say)) if terminal else ""
+
+    async def talk() -> int:
+        history = Workspace.find(options.project).state_dir / "history"
+        view: View = LiveView(out, terminal, history) if terminal else PlainView(err, out)
+        view.commands = command_help()
+        if piped.strip():
+            view.waiting.append(Line(piped, is_typed=False))
+        return await _until_signalled(
+            Chat(view, {"project": options.project, **options.settings()}, obey).run(opener)
+        )
+
+    with redirect_stdout(sys.stderr):
+        try:
+            code = retry_once_trusted(lambda: asyncio.run(talk()), options)
+        except (NotConfiguredError, ProviderError) as error:
+            _offer_the_wizard(error, agent, options, err)
+            code = retry_once_trusted(lambda: asyncio.run(talk()), options)
+    raise typer.Exit(code)
+
+
+def _offer_the_wizard(error: Exception, agent: str, options: SessionOptions, err: Screen) -> None:
+    from agentkit.onboarding.flow import set_up_project
+
+    prompts = Prompts.open(err.look)
+    if prompts is None:
+        raise error
+    err.say(describe(error), "warning")
+    if not prompts.confirm(_("Set that up now?"), default=True):
+        raise typer.Exit(getattr(error, "exit_code", 1))
+    set_up_project(Workspace.find(options.project), agent, {}, prompts, err)
+
+
+async def _until_signalled(work: Coroutine[Any, Any, int]) -> int:
+    task, received = asyncio.create_task(work), list[int]()
+
+    def stop(number: int) -> None:
+        received.append(number)
+        task.cancel()
+
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        asyncio.get_running_loop().add_signal_handler(number, stop, number)
+    await asyncio.wait([task])
+    return 128 + received[0] if received else task.result()

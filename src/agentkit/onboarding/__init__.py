@@ -1,0 +1,1 @@
+"""Getting started: the wizard for a user, and a scaffold for an author."""
