@@ -12,6 +12,10 @@ EXPORTS = {
         hookimpl run tool""",
     "agentkit.events": """Denial Event Notice Question Result Start Text ToolCall ToolResult
         Usage to_dict""",
+    "agentkit.extending": """Document Extension Folders SlashCommand inert prepare read_document
+        read_json tool_names write_atomically write_json""",
+    "agentkit.knowledge": """USUAL_TYPES ConflictError FileStore Hit KnowledgeStore Page PageType
+        check_store""",
     "agentkit.runs": "Message Run find_run list_runs",
     "agentkit.testing": "Rehearsal ScriptedModel call delegate failure rehearse reply",
     "agentkit.wizard": "Step confirm password select text",

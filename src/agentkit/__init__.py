@@ -1,7 +1,7 @@
 """A host for agents that you can leave running.
 
-The names below are public, with those of `agentkit.events`, `agentkit.runs`, `agentkit.testing`
-and `agentkit.wizard`. Each loads on first use, so that importing a plugin stays cheap.
+The names below are public, with those of the modules in `_MODULES`.
+Each loads on first use, so that importing a plugin stays cheap.
 """
 
 from importlib import import_module
@@ -41,6 +41,7 @@ __all__ = [
     "tool",
 ]
 
+_MODULES = ("events", "extending", "knowledge", "runs", "testing", "wizard")
 _HOMES = {
     "asking": ("Answer", "Asker", "Question"),
     "errors": ("AgentkitError", "ProviderError", "ToolError", "UsageError"),
@@ -56,7 +57,7 @@ _HOMES = {
 if not TYPE_CHECKING:  # A type checker should reject a misspelt name, not assume that it loads.
 
     def __getattr__(name: str) -> object:
-        if name in ("events", "runs", "testing", "wizard"):
+        if name in _MODULES:
             return import_module(f"agentkit.{name}")
         for module, names in _HOMES.items():
             if name in names:

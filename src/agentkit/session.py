@@ -2,43 +2,33 @@
 
 import asyncio
 import inspect
-import secrets
+import json
 from collections.abc import AsyncIterator, Iterable, Mapping
 from contextlib import AbstractAsyncContextManager, AbstractContextManager, asynccontextmanager
-from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar
+
+from pydantic import BaseModel
 
 from agentkit.asking import Answer, Asker, Question
-from agentkit.errors import AgentkitError, UsageError, blaming
-from agentkit.events import Event, Result, ToolResult, Usage, failed_start
-from agentkit.gates.policy import Call, short_name
+from agentkit.errors import AgentkitError, UsageError, blaming, nearest
+from agentkit.events import Event, Result, ToolResult, failed_start
 from agentkit.i18n import _
 from agentkit.project.catalog import AgentRef
 from agentkit.project.workspace import Workspace
 from agentkit.spec.agent import AgentSpec
+from agentkit.spec.extension import SessionStatus
 from agentkit.spec.settings import Mode
+from agentkit.spec.tools import json_schema
 from agentkit.supervision import opening
-from agentkit.supervision.message import compose
+from agentkit.supervision.message import Utterance, attached, compose, with_input
 from agentkit.supervision.rig import Rig
 from agentkit.supervision.schema import check_schema
 from agentkit.supervision.state import RunState
 from agentkit.supervision.stream import Turns
 
-
-@dataclass(frozen=True, kw_only=True)
-class SessionStatus:
-    """A session as it stands. What only the engine knows is empty until the first turn."""
-
-    mode: Mode
-    model: str
-    usage: Usage
-    context_tokens: int
-    context_window: int | None
-    models: tuple[str, ...]
-    tools: tuple[str, ...]
-    mcp_servers: Mapping[str, bool]
-    """Each server, with whether it is connected."""
+ModelT = TypeVar("ModelT", bound=BaseModel)
 
 
 class Session:
@@ -112,15 +102,49 @@ class Session:
         return posted.question if posted else None
 
     def send(
-        self, prompt: str, *, attach: Iterable[str | Path] = (), timeout: float | None = None
+        self,
+        prompt: str,
+        *,
+        piped: str = "",
+        attach: Iterable[str | Path] = (),
+        timeout: float | None = None,
     ) -> AsyncIterator[Event]:
         """Run one turn, after any already under way. The last event is its `Result`.
 
-        `timeout` replaces the setting for this turn. Leaving early interrupts the turn.
+        The prompt is sent as it is, whatever it starts with. `piped` is text that comes with it
+        and is not the person's own words. `timeout` replaces the setting for this turn. Leaving
+        early interrupts the turn.
         """
-        blocks = compose(prompt, attach, self.agent.files, self._state.scrub)
         self._require_open()
-        return self._turns.stream(lambda dialogue: dialogue.converse(prompt, blocks), timeout)
+        blocks = compose(with_input(prompt, piped), attach, self.agent.files, self._state.scrub)
+        said = Utterance(prompt, piped)
+        return self._turns.stream(lambda dialogue: dialogue.converse(said, blocks), timeout)
+
+    def command(
+        self,
+        line: str,
+        *,
+        piped: str = "",
+        attach: Iterable[str | Path] = (),
+        timeout: float | None = None,
+    ) -> AsyncIterator[Event]:
+        """Like `send`, for `/name arguments`: a skill, or another of `status().commands`."""
+        said, blocks = (
+            self._as_command(line, piped),
+            attached(attach, self.agent.files, self._state.scrub),
+        )
+        return self._turns.stream(lambda dialogue: dialogue.converse(said, blocks), timeout)
+
+    async def run_skill(self, name: str, arguments: str = "", *, output: type[ModelT]) -> ModelT:
+        """Run a skill as one turn, for a typed result. Any other ending raises `AgentkitError`."""
+        said, schema = self._as_command(f"/{name} {arguments}", ""), json_schema(output)
+        result = await last_event(self._turns.stream(lambda d: d.converse_for(schema, said)))
+        if result.status != "done":
+            raise AgentkitError(
+                f"The skill '{name}' ended as {result.status}. {result.error or ''}"
+            )
+        with blaming(f"The result of the skill '{name}'"):
+            return output.model_validate_json(json.dumps(result.data))
 
     def answer(
         self, answer: Answer | None = None, *, to: str | None = None
@@ -170,15 +194,11 @@ class Session:
             rig.recorder.begin_turn(lambda event: None)
             rig.consent.begin_turn(may_park=False)
             await rig.equip()
-            tool = rig.supervisor.toolbox.find(name)
-            if tool.run is None:
-                raise UsageError(f"{name} is run by the engine, so only the model can call it.")
             if self.question:
                 raise UsageError(
                     _("The run {run} waits for an answer. Give that first.", run=self.id)
                 )
-            call = Call(f"direct_{secrets.token_hex(8)}", tool.name, arguments)
-            return await rig.supervisor.perform(call)
+            return await rig.live.call_tool(name, **arguments)
 
     async def undo(self) -> list[str]:
         """Restore the files changed by the latest turn that changed any, and return their names.
@@ -189,20 +209,16 @@ class Session:
             return self._state.undo_changes()
 
     async def status(self) -> SessionStatus:
-        rig, settings = self._rig, self.agent.settings
-        connected = {connection.name: connection.is_connected for connection in rig.connections}
-        return SessionStatus(
-            mode=settings.mode,
-            model=settings.model,
-            usage=rig.ledger.so_far,
-            context_tokens=rig.ledger.context_tokens,
-            context_window=rig.ledger.context_window,
-            models=tuple(m["value"] for m in rig.engine.info.get("models", ()))
-            if rig.engine
-            else (),
-            tools=tuple(map(short_name, rig.supervisor.toolbox.tools)),
-            mcp_servers={name: connected.get(name, False) for name in self._state.setup.servers},
-        )
+        return self._rig.live.status()
+
+    def _as_command(self, line: str, piped: str) -> Utterance:
+        self._require_open()
+        name, *rest = line.removeprefix("/").split(maxsplit=1) or [""]
+        commands = self._state.setup.commands
+        if name not in commands:
+            raise UsageError(self.scrub(f"There is no command /{name}. {nearest(name, commands)}"))
+        run = partial(commands[name].run, self.scrub("".join(rest).strip()))
+        return Utterance(line, piped, run, commands[name].is_prompt)
 
     def _require_open(self) -> None:
         if self._is_closed:

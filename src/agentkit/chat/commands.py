@@ -35,14 +35,17 @@ def command_help() -> dict[str, str]:
 
 async def obey(chat: Chat, line: str) -> None:
     name, *rest = line.split(maxsplit=1)
-    if name[1:] not in _commands():
+    if name[1:] not in chat.view.commands:
         raise UsageError(
             _(
                 "There is no command {name}: see /help. To send it as text, start with a space.",
                 name=chat.session.scrub(name),
             )
         )
-    await _commands()[name[1:]][0](chat, "".join(rest).strip())
+    if name[1:] in _commands():
+        await _commands()[name[1:]][0](chat, "".join(rest).strip())
+    else:
+        await chat.watch(chat.session.command(line))
 
 
 def _commands() -> dict[str, tuple[Callable[[Chat, str], Awaitable[None]], str]]:

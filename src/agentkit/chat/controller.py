@@ -49,15 +49,20 @@ class Chat:
         await self._greet()
 
     async def send(self, line: Line) -> None:
-        files = mentioned_files(line.text, self.session.agent.files) if line.is_typed else []
-        await self.watch(self.session.send(line.text, attach=files))
+        if line.is_typed:
+            files = mentioned_files(line.text, self.session.agent.files)
+            await self.watch(self.session.send(line.text, attach=files))
+        else:
+            await self.watch(self.session.send("", piped=line.text))
 
     async def watch(self, turn: AsyncIterator[events.Event]) -> events.Result:
+        has_spoken = False
         async for event in turn:
+            has_spoken |= isinstance(event, events.Text)
             self.view.show(event)
         assert isinstance(event, events.Result)
         self.last_answer = event.text or self.last_answer
-        if event.data is not None:  # A structured result is not streamed.
+        if event.data is not None or (event.text and not has_spoken):  # It was not streamed.
             self.view.draw(
                 markdown(f"```json\n{event.text}\n```" if event.text[:1] == "{" else event.text),
                 "answer",
@@ -82,7 +87,7 @@ class Chat:
         holding = AsyncExitStack()
         session = await holding.enter_async_context(opener(asker=self, **self.options))
         previous, self._holding, self.session = self._holding, holding, session
-        self.view.attach(session)
+        self.view.attach(session, (await session.status()).commands)
         await previous.aclose()
 
     async def _converse(self, opener: Opener) -> None:

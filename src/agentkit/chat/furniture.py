@@ -12,8 +12,9 @@ from rich.text import Text
 from agentkit import events
 from agentkit.i18n import _
 from agentkit.runs import Run
-from agentkit.session import Session, SessionStatus
+from agentkit.session import Session
 from agentkit.spec.agent import Header, description_of
+from agentkit.spec.extension import SessionStatus
 from agentkit.terminal.drawing import call_line, markdown, marked
 from agentkit.terminal.theme import Look
 from agentkit.terminal.wording import money

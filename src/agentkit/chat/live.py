@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -27,7 +27,7 @@ from agentkit.chat.layout import build_layout
 from agentkit.chat.transcript import Level
 from agentkit.chat.view import Line, View
 from agentkit.i18n import _
-from agentkit.session import SessionStatus
+from agentkit.spec.extension import SessionStatus
 from agentkit.spec.settings import Mode
 from agentkit.terminal.screen import Screen
 
@@ -48,8 +48,10 @@ class Asking:
 class LiveView(View):
     has_keyboard = True
 
-    def __init__(self, screen: Screen, terminal: TextIO, history: Path) -> None:
-        super().__init__(screen)
+    def __init__(
+        self, screen: Screen, commands: Mapping[str, str], terminal: TextIO, history: Path
+    ) -> None:
+        super().__init__(screen, commands)
         self.buffer = Buffer(completer=ChatCompleter(self), history=ScrubbedHistory(history, self))
         self.asking: Asking | None = None
         self._status: SessionStatus | None = None

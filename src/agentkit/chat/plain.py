@@ -3,7 +3,7 @@
 import asyncio
 import io
 import sys
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 
 from rich.console import RenderableType
 
@@ -18,8 +18,8 @@ from agentkit.threads import in_thread
 class PlainView(View):
     """Answers go to `out` as the model wrote them, and all else to `screen`."""
 
-    def __init__(self, screen: Screen, out: Screen) -> None:
-        super().__init__(screen)
+    def __init__(self, screen: Screen, commands: Mapping[str, str], out: Screen) -> None:
+        super().__init__(screen, commands)
         self._out = out
         # Unbuffered, or a thread that waits for a line would hold a lock when Python exits.
         self._input = io.FileIO(0, closefd=False) if sys.stdin else io.BytesIO()

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 
 from rich.console import RenderableType
@@ -26,17 +26,19 @@ class Line:
 class View(ABC):
     has_keyboard = False
 
-    def __init__(self, screen: Screen) -> None:
+    def __init__(self, screen: Screen, own_commands: Mapping[str, str]) -> None:
         self.screen = screen
         self.transcript = Transcript(screen.look)
         self.waiting: deque[Line] = deque()
         """Messages that wait their turn."""
         self.session: Session | None = None
-        self.commands: dict[str, str] = {}
+        self._own_commands = own_commands
+        self.commands = dict(own_commands)
         """Each slash command, with its help."""
 
-    def attach(self, session: Session) -> None:
+    def attach(self, session: Session, commands: Mapping[str, str]) -> None:
         self.session = session
+        self.commands = {**self._own_commands, **commands, **self._own_commands}
         self.screen.restyle(Look.of(session.agent.settings))
         self.transcript.look, self.transcript.tasks = self.screen.look, []
 

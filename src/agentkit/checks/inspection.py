@@ -13,10 +13,9 @@ from agentkit.gates.policy import Standing, is_named, short_name
 from agentkit.project.layers import Layer
 from agentkit.project.setup import Project, Setup, set_up
 from agentkit.project.workspace import Workspace
-from agentkit.runs.folder import runs_dir
+from agentkit.runs.folder import no_run
 from agentkit.spec.agent import AgentSpec, Finding
 from agentkit.spec.hooks import Command
-from agentkit.spec.member import RunInfo
 from agentkit.testing import rehearse
 from agentkit.toolbox.assembly import Toolbox, assemble
 from agentkit.toolbox.shell.sandbox import why_no_sandbox
@@ -39,6 +38,7 @@ class AgentReport:
     reads: list[str] = field(default_factory=list)
     writes: list[str] = field(default_factory=list)
     denied: list[str] = field(default_factory=list)
+    extensions: list[str] = field(default_factory=list)
     tools: list[ToolReport] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
 
@@ -77,7 +77,7 @@ def inspect_project(workspace: Workspace, agent: str | None, given: Sequence[Lay
         one = AgentReport(entry.spec.name, entry.source)
         report.agents.append(one)
         try:
-            setup = set_up(project, name, RunInfo("check", runs_dir(workspace) / "check"), given)
+            setup = set_up(project, name, no_run(workspace), given)
             report.findings.append(_credentials(setup))
             _describe(setup, one, is_thorough=agent is not None)
         except AgentkitError as error:
@@ -115,6 +115,7 @@ def _project_findings(project: Project, agent: str | None) -> Iterator[Finding]:
             yield Finding(
                 "error", f"The command '{name}' is offered by {' and by '.join(packages)}."
             )
+    catalog.plugins.extensions()  # A plugin whose hook fails is a fault too.
     for fault in catalog.faults:
         yield Finding("warning" if agent else "error", str(fault))
     for layer in project.layers:
@@ -128,6 +129,7 @@ def _describe(setup: Setup, report: AgentReport, *, is_thorough: bool) -> None:
     report.mode, report.model = settings.mode, settings.model
     report.reads = [str(root) for root in files.readable]
     report.writes = [files.shown(root) for root in files.writable]
+    report.extensions = list(setup.extensions.on)
     report.denied = list(settings.denied_paths)
     with blaming(f"The agent '{report.name}'", setup.vault.scrub):
         # Starting servers can take long, so it is done only for an agent that was asked about.
@@ -140,6 +142,7 @@ def _describe(setup: Setup, report: AgentReport, *, is_thorough: bool) -> None:
         ]
         report.findings += [Finding("warning", warning) for warning in warnings]
         report.findings += [*_limits(setup, toolbox), *setup.agent.check()]
+        report.findings += [found for e in setup.extensions.on.values() for found in e.check()]
     report.findings = [Finding(f.level, setup.vault.scrub(f.message)) for f in report.findings]
 
 

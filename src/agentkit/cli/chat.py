@@ -60,8 +60,8 @@ def converse(opener: Opener, agent: str, options: SessionOptions) -> NoReturn:
 
     async def talk() -> int:
         history = Workspace.find(options.project).state_dir / "history"
-        view: View = LiveView(out, terminal, history) if terminal else PlainView(err, out)
-        view.commands = command_help()
+        own = command_help()
+        view: View = LiveView(out, own, terminal, history) if terminal else PlainView(err, own, out)
         if piped.strip():
             view.waiting.append(Line(piped, is_typed=False))
         return await _until_signalled(

@@ -58,6 +58,7 @@ def _show_agent(agent: AgentReport, screen: Screen) -> None:
         "reads": agent.reads,
         "writes": agent.writes or (["nothing"] if agent.mode else []),
         "denied": agent.denied,
+        "has": agent.extensions,
         **{word: [t.name for t in agent.tools if t.verdict == v] for v, word in _ACTIONS.items()},
     }
     for heading, items in lines.items():

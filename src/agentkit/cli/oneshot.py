@@ -1,6 +1,7 @@
 """Driving one turn from the command line: signals, the person at the terminal, the exit code."""
 
 import asyncio
+import re
 import signal
 import sys
 import time
@@ -13,7 +14,7 @@ import typer
 from agentkit.asking import Answer, Asker, Question
 from agentkit.cli.options import PromptOptions, TurnOptions
 from agentkit.cli.report import Report
-from agentkit.cli.stdin import join_prompt, read_piped
+from agentkit.cli.stdin import read_piped
 from agentkit.cli.trust import retry_once_trusted
 from agentkit.events import Event, Result
 from agentkit.i18n import _
@@ -47,9 +48,9 @@ def prompting(prompt: str, options: PromptOptions) -> Starter:
             yield Result(run=None, agent=session.agent.name, status="limit", error=error)
             return
         left = limit and max(limit - (time.monotonic() - began), 0.001)
-        async for event in session.send(
-            join_prompt(prompt, piped), attach=options.attach or (), timeout=left
-        ):
+        is_command = re.match(r"/[\w:-]+(\s|$)", prompt) and (await session.status()).commands
+        begin = session.command if is_command else session.send
+        async for event in begin(prompt, piped=piped, attach=options.attach or (), timeout=left):
             yield event
 
     return start

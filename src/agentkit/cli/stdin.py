@@ -25,12 +25,6 @@ async def read_piped(notify: Callable[[str], None]) -> str:
     return decode(content, _("Standard input")) if content else ""
 
 
-def join_prompt(prompt: str, piped: str) -> str:
-    if not (prompt.strip() and piped.strip()):
-        return prompt.strip() or piped
-    return f"{prompt}\n\n<input>\n{piped.rstrip()}\n</input>"
-
-
 def _read_all() -> bytes:
     # Not through sys.stdin, whose lock a waiting thread would still hold when Python exits.
     content = bytearray()

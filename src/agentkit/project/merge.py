@@ -9,7 +9,14 @@ from pydantic_core import to_jsonable_python
 from agentkit.project.layers import Layer
 from agentkit.spec.settings import Options, Provider, Rules, Settings, in_domains
 
-_ADDED_UP = ("denied_paths", "disallowed_tools", "extra_writable_dirs", "agent_files")
+_ADDED_UP = (
+    "denied_paths",
+    "disallowed_tools",
+    "extra_writable_dirs",
+    "agent_files",
+    "extensions",
+    "plugin_roots",
+)
 _MERGED_BY_NAME = ("secrets", "mcp_servers", "theme")
 
 

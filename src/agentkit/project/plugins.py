@@ -1,6 +1,6 @@
 """Installed plugins. Each is loaded and called alone, so that a broken one harms only itself."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from importlib.metadata import entry_points
 from typing import Any
@@ -43,10 +43,20 @@ class Plugins:
 
         Whatever is neither an instance nor a subclass of `kind` is its plugin's fault.
         """
+        return self._each(hook, lambda items: [_checked(item, kind, hook) for item in items or ()])
+
+    def extensions(self) -> dict[str, list[tuple[str, Any]]]:
+        """Each extension's name, with the packages that offer it and what they offer."""
+        offered: dict[str, list[tuple[str, Any]]] = {}
+        for package, (name, target) in self._each("agentkit_extensions", lambda m: list(m.items())):
+            offered.setdefault(name, []).append((package, target))
+        return offered
+
+    def _each(self, hook: str, read: Callable[[Any], list[Any]]) -> Iterator[tuple[str, Any]]:
         for implementation in getattr(self._manager.hook, hook).get_hookimpls():
             package, name = self._origins[implementation.plugin_name]
             try:
-                items = [_checked(item, kind, hook) for item in implementation.function() or ()]
+                items = read(implementation.function())
             except (Exception, SystemExit) as error:
                 self.faults.append(Fault(package, describe(error), name))
             else:

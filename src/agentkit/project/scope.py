@@ -1,12 +1,13 @@
 """Building a run's file scope from its settings."""
 
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from agentkit.project.workspace import CONFIG_NAME, Workspace
 from agentkit.spec.agent import AgentSpec, source_of
+from agentkit.spec.extension import Folders
 from agentkit.spec.files import ENV_TEMPLATES, FileScope
 from agentkit.spec.patterns import Pattern, PatternSet, exactly, parse
 from agentkit.spec.prompts import prompt_file
@@ -20,19 +21,28 @@ _PRIVATE_IN_HOME = (".ssh", ".aws", ".gnupg", ".claude", ".claude.json")
 
 
 def build_scope(
-    agent: AgentSpec[Any], workspace: Workspace, secret_files: Iterable[Path]
+    agent: AgentSpec[Any],
+    workspace: Workspace,
+    secret_files: Iterable[Path],
+    folders: Sequence[Folders],
+    *,
+    for_extension: bool,
 ) -> FileScope:
     settings, home = agent.settings, workspace.home
-    folders = settings.writable_dirs + settings.extra_writable_dirs
-    writable = tuple(dict.fromkeys(map(workspace.resolve, folders)))
+    listed = settings.writable_dirs + settings.extra_writable_dirs
+    writable = tuple(dict.fromkeys(map(workspace.resolve, listed)))
     run_files = workspace.resolve(agent.run.files)
-    others = [*map(workspace.resolve, settings.readable_dirs), *writable, run_files]
+    shared = [workspace.resolve(path) for own in folders for path in own.readable]
+    kept = [workspace.resolve(path) for own in folders for path in own.private]
+    others = [*map(workspace.resolve, settings.readable_dirs), *writable, run_files, *shared]
+    others += kept if for_extension else ()
     readable = _outermost(workspace.root, others)
 
     denied = [p for text in settings.denied_paths for p in parse(text, readable, home)]
     denied += [p for text in (CONFIG_NAME, ".env") for p in parse(text, readable, home)]
     private = [
         *secret_files,
+        *(() if for_extension else kept),
         *(home / name for name in _PRIVATE_IN_HOME),
         *(path for path in workspace.root.glob(".env.*") if _hides_a_secret(path)),
         workspace.engine_dir,
@@ -42,7 +52,9 @@ def build_scope(
     denied += [pattern for path in private for pattern in exactly(path)]
     denied.append(Pattern(Path(tempfile.gettempdir()).resolve(), f"{SCRATCH_PREFIX}*"))
 
-    read_only = [pattern for path in _definition(agent, workspace) for pattern in exactly(path)]
+    read_only = [
+        pattern for path in (*_definition(agent, workspace), *shared) for pattern in exactly(path)
+    ]
     for text in settings.agent_files:
         read_only += parse(text if "/" in text else f"./{text}", readable, home)
     return FileScope(

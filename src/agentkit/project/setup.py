@@ -8,6 +8,7 @@ from typing import Any, Self
 from agentkit.errors import PluginError, UsageError, blaming
 from agentkit.project import trust
 from agentkit.project.catalog import AgentRef, Catalog, Entry
+from agentkit.project.extensions import Extensions, load_extensions, project_skills
 from agentkit.project.fields import load_config
 from agentkit.project.language import choose_language, reply_instruction
 from agentkit.project.layers import Layer, file_layers, make_layer, read_config_text, variable_layer
@@ -18,6 +19,7 @@ from agentkit.project.secrets import Vault
 from agentkit.project.servers import gather_servers, shared_servers
 from agentkit.project.workspace import Workspace
 from agentkit.spec.agent import AgentSpec, Subagent, config_type, source_of
+from agentkit.spec.extension import SlashCommand
 from agentkit.spec.files import FileScope
 from agentkit.spec.member import RunInfo
 from agentkit.spec.prompts import render_prompt
@@ -46,7 +48,8 @@ class Project:
 
     def risky_settings(self) -> dict[str, Any]:
         """All that any agent here would need trust for."""
-        return trust.risky_settings(self.layers, self.workspace) | shared_servers(self.workspace)
+        found = shared_servers(self.workspace) | project_skills(self.workspace)
+        return trust.risky_settings(self.layers, self.workspace) | found
 
     def layers_for(self, entry: Entry, given: Sequence[Layer]) -> list[Layer]:
         own = [layer for layer in self.layers if layer.agent in (None, entry.spec.name)]
@@ -61,9 +64,11 @@ class Setup:
     workspace: Workspace
     entry: Entry
     agent: AgentSpec[Any]
+    extensions: Extensions
     prompt: str
     subagents: Sequence[Subagent]
     """Each with its prompt as text."""
+    commands: Mapping[str, SlashCommand]
     servers: Mapping[str, McpServer] = field(repr=False)
     credentials: Credentials
     vault: Vault
@@ -99,14 +104,42 @@ def set_up(project: Project, ref: AgentRef, run: RunInfo, given: Sequence[Layer]
         for name, source in settings.secrets.items():
             vault.fetch(name, source)
         credentials = find_credentials(settings, vault)
-        agent.files = build_scope(agent, workspace, [*vault.files, *_secret_files(project)])
-        servers = gather_servers(
-            {**agent.mcp_servers(), **settings.mcp_servers}, vault, warnings.append
-        )
+        extensions = load_extensions(agent, project.catalog.plugins, workspace, warnings)
+        _give_scopes(agent, extensions, workspace, [*vault.files, *_secret_files(project)])
+        declared = {**agent.mcp_servers(), **settings.mcp_servers}
+        servers = gather_servers(declared, vault, warnings.append)
         ending = reply_instruction(language) if agent.reply_in_language else ""
-        subagents = [_rendered(subagent, agent, ending) for subagent in agent.subagents]
-        prompt = _prompt(agent) + ending
-    return Setup(workspace, entry, agent, prompt, subagents, servers, credentials, vault, warnings)
+        on = extensions.on.values()
+        helpers = [
+            *(s for e in on for s in e.subagents()),
+            *(_rendered(s, agent) for s in agent.subagents),
+        ]
+        return Setup(
+            workspace=workspace,
+            entry=entry,
+            agent=agent,
+            extensions=extensions,
+            prompt="\n\n".join(filter(None, [_prompt(agent), *(e.prompt() for e in on)])) + ending,
+            subagents=list(
+                {s.name: replace(s, prompt=f"{s.prompt}{ending}") for s in helpers}.values()
+            ),
+            commands={command.name: command for e in on for command in e.commands()},
+            servers=servers,
+            credentials=credentials,
+            vault=vault,
+            warnings=warnings,
+        )
+
+
+def _give_scopes(
+    agent: AgentSpec[Any], extensions: Extensions, workspace: Workspace, secret_files: list[Path]
+) -> None:
+    folders = [extension.folders() for extension in extensions.on.values()]
+    agent.files = build_scope(agent, workspace, secret_files, folders, for_extension=False)
+    if folders:
+        wider = build_scope(agent, workspace, secret_files, folders, for_extension=True)
+        for extension in extensions.on.values():
+            extension.files = wider
 
 
 def _defaults(agent: AgentSpec[Any], entry: Entry) -> Layer:
@@ -129,9 +162,9 @@ def _secret_files(project: Project) -> list[Path]:
     return [project.workspace.named(path) for path in named if isinstance(path, str | Path)]
 
 
-def _rendered(subagent: Subagent, agent: AgentSpec[Any], ending: str) -> Subagent:
+def _rendered(subagent: Subagent, agent: AgentSpec[Any]) -> Subagent:
     prompt = render_prompt(subagent.prompt, agent.config, source_of(type(agent)))
-    return replace(subagent, prompt=prompt + ending)
+    return replace(subagent, prompt=prompt)
 
 
 def _prompt(agent: AgentSpec[Any]) -> str:

@@ -28,6 +28,7 @@ def write_atomically(
 
 
 def write_json(path: Path, fields: dict[str, Any], version: int, *, durably: bool = True) -> None:
+    """Write a JSON object that records the version of its format."""
     write_atomically(
         path, json.dumps({"format": version, **fields}, indent=2) + "\n", durably=durably
     )

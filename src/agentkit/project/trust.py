@@ -17,9 +17,18 @@ from agentkit.i18n import _
 from agentkit.project.layers import Layer
 from agentkit.project.storage import read_json, write_json
 from agentkit.project.workspace import Workspace
+from agentkit.spec.settings import Options
 
 _FORMAT = 1
-_PATH_KEYS = ("readable_dirs", "writable_dirs", "extra_writable_dirs", "agent_files")
+_PATH_KEYS = (
+    "readable_dirs",
+    "writable_dirs",
+    "extra_writable_dirs",
+    "agent_files",
+    "plugin_roots",
+    "knowledge_dir",
+    "sources_dir",
+)
 
 
 def risky_settings(layers: Iterable[Layer], workspace: Workspace) -> dict[str, Any]:
@@ -113,10 +122,9 @@ def _powers(layer: Layer) -> Iterator[tuple[str, Any]]:
     options = layer.options
     if options.mode == "autonomous":
         yield "mode", options.mode
-    if not options.sandbox:
-        yield "sandbox", False
-    if options.sandbox_domains:
-        yield "sandbox_domains", options.sandbox_domains
+    for key in ("sandbox", "sandbox_domains", "skill_shell", "private_domains"):
+        if getattr(options, key) != Options.model_fields[key].default:
+            yield key, getattr(options, key)
     if options.rules.allow:
         yield "rules.allow", options.rules.allow
     for key, value in options.provider.model_dump(exclude_defaults=True).items():
@@ -146,9 +154,10 @@ def _outside_paths(
     layer: Layer, workspace: Workspace, *, links_only: bool
 ) -> Iterator[tuple[str, Any]]:
     for key in _PATH_KEYS:
+        paths = getattr(layer.options, key) or ()
         outside = [
             workspace.resolve(path)
-            for path in getattr(layer.options, key)
+            for path in ([paths] if isinstance(paths, Path) else paths)
             if not workspace.resolve(path).is_relative_to(workspace.root)
             and (not links_only or workspace.named(path).is_relative_to(workspace.root))
         ]

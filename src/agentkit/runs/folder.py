@@ -8,6 +8,7 @@ from filelock import BaseFileLock, FileLock, Timeout
 from agentkit.errors import UsageError
 from agentkit.i18n import _
 from agentkit.project.workspace import Workspace
+from agentkit.spec.member import RunInfo
 
 # Long enough to outlast another process that is only looking whether the run is held.
 _LOCK_WAIT = 1.0
@@ -15,6 +16,11 @@ _LOCK_WAIT = 1.0
 
 def runs_dir(workspace: Workspace) -> Path:
     return workspace.state_dir / "runs"
+
+
+def no_run(workspace: Workspace) -> RunInfo:
+    """For an agent that is set up only to be looked at. Its folder is never made."""
+    return RunInfo("none", runs_dir(workspace) / "none")
 
 
 def run_ids(workspace: Workspace) -> list[str]:

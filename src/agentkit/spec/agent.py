@@ -82,6 +82,14 @@ class AgentSpec(Member, Generic[ConfigT]):
     reply_in_language: bool = True
     """Ask the model to reply in the person's language, where one was chosen."""
     header: Header | None = None
+    skills: Sequence[str] | None = None
+    """Globs for the skills to keep of those in the plugin roots. By default, all."""
+    tool_descriptions: Mapping[str, str] = MappingProxyType({})
+    """An extension's tools, by name, described in this domain's words."""
+    help_guide: str = ""
+    """What `about_me` tells the model about using this agent."""
+    page_types: Sequence[Any] = ()
+    """Kinds of knowledge page beside the usual four: `agentkit.knowledge.PageType`."""
 
     _config_type: ClassVar[type[Config]] = Config
 
@@ -123,6 +131,10 @@ class AgentSpec(Member, Generic[ConfigT]):
     def format_output(self, output: Any) -> str:
         """An instance of the `output` model, as text for a person."""
         return str(output.model_dump_json(indent=2))
+
+    def knowledge_store(self) -> Any:
+        """An `agentkit.knowledge.KnowledgeStore` to use in place of markdown files."""
+        return None
 
     def wizard_steps(self) -> Iterable[Step]:
         """Questions to ask before those that the config implies. `self.config` is not yet set."""

@@ -17,10 +17,22 @@ MAX_BYTES = 4 * 2**20
 class Document:
     fields: dict[str, Any]
     body: str
+    header: str = ""
+    """The front matter as written. Its first line is the opening `---`, emptied."""
     warnings: tuple[str, ...] = ()
+
+    def entries(self) -> dict[str, str]:
+        """Each key's own lines of the header, with the comments that follow them."""
+        parts = re.split(r"\n(?=[^\s#-][^\n:]*:)", self.header.rstrip())
+        return {part.partition(":")[0].strip("'\" "): part for part in parts if part.strip()}
+
+    def line_of(self, key: str) -> int:
+        lines = enumerate(self.header.split("\n"), 1)
+        return next((number for number, line in lines if line.startswith(f"{key}:")), 1)
 
 
 def read_document(path: Path) -> Document:
+    """Raises `UsageError` for a file that cannot be read at all. Lesser faults are warnings."""
     try:
         if path.stat().st_size > MAX_BYTES:
             raise UsageError(f"{path} is larger than {MAX_BYTES // 2**20} MiB. Shorten it.")
@@ -44,8 +56,9 @@ def read_document(path: Path) -> Document:
             f"{path}:{mark.line + 1 if mark else 1}: the front matter is not valid YAML, and was "
             "read line by line. Put quotes round a value that holds ': ' or starts with '['."
         )
-        return Document(_line_by_line(header), body.strip(), (warning,))
-    return Document(fields if isinstance(fields, dict) else {}, body.strip())
+        fields = _line_by_line(Document({}, "", header).entries())
+        return Document(fields, body.strip(), header, (warning,))
+    return Document(fields if isinstance(fields, dict) else {}, body.strip(), header)
 
 
 class _Loader(yaml.SafeLoader):
@@ -57,10 +70,10 @@ class _Loader(yaml.SafeLoader):
         return super().compose_node(parent, index)
 
 
-def _line_by_line(header: str) -> dict[str, Any]:
+def _line_by_line(entries: dict[str, str]) -> dict[str, Any]:
     fields: dict[str, Any] = {}
-    for entry in re.split(r"\n(?=[\w-]+:)", header.strip()):
-        key, _, text = entry.partition(":")
+    for key, entry in entries.items():
+        text = entry.partition(":")[2]
         try:
             fields[key] = yaml.load(entry.expandtabs(2), _Loader)[key]
         except (yaml.YAMLError, ValueError, RecursionError, TypeError, KeyError):

@@ -1,6 +1,6 @@
 """The hooks through which a package adds to agentkit."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -29,6 +29,12 @@ class Command:
 def agentkit_agents() -> "Iterable[type[AgentSpec[Any]]]":
     """Return the agents that this package offers."""
     return ()
+
+
+@_hookspec
+def agentkit_extensions() -> Mapping[str, str | type]:
+    """Return this package's extensions by name: each a class, or `module:Class` to load lazily."""
+    return {}
 
 
 @_hookspec

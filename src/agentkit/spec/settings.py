@@ -136,6 +136,12 @@ class Options(Config):
     writable_dirs: _Paths = ()
     extra_writable_dirs: _Paths = ()
     agent_files: _Names = ()
+    extensions: _Names = ()
+    plugin_roots: _Paths = ()
+    skill_shell: bool = False
+    knowledge_dir: Path | None = None
+    sources_dir: Path | None = None
+    private_domains: _Domains = ()
     disallowed_tools: _WholeTools = ()
     web_domains: _Domains | None = None
     sandbox: bool = True

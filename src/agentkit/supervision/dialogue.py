@@ -4,7 +4,7 @@ import asyncio
 import json
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from agentkit.asking import Answer, normalise
 from agentkit.engine.contract import Ended, Metered, Report, Retrying, Returned, Said
@@ -13,7 +13,7 @@ from agentkit.errors import UsageError, blaming
 from agentkit.gates.policy import Call, short_name
 from agentkit.i18n import _
 from agentkit.runs.record import title_from
-from agentkit.supervision.message import Block, note_block
+from agentkit.supervision.message import Block, Utterance, note_block, text_block, with_input
 from agentkit.supervision.outcome import Outcome, budget_spent, outcome_of, rejected
 from agentkit.supervision.rig import Rig
 
@@ -32,7 +32,7 @@ class Dialogue:
         if not self.stopped.done():
             self.stopped.set_result(outcome)
 
-    async def converse(self, prompt: str, blocks: Sequence[Block]) -> Outcome:
+    async def converse(self, said: Utterance, blocks: Sequence[Block]) -> Outcome:
         """Send a message, once any question that is still open has been settled."""
         rig, record = self._rig, self._rig.state.record
         if posted := rig.desk.mailbox.read():
@@ -42,8 +42,15 @@ class Dialogue:
                     _("The message was not sent: a question comes first."), "warning"
                 )
                 return outcome
+        prompt = with_input(said.typed, said.piped)
         record.title = record.title or title_from(rig.state.scrub(prompt))
-        rig.recorder.journal.write("prompt", text=prompt)
+        rig.recorder.journal.write("prompt", text=prompt, typed=said.typed if said.piped else None)
+        if said.command:
+            await rig.equip()
+            text = await said.command()
+            if not said.is_prompt or rig.consent.parked:
+                return Outcome("done", rig.recorder.clean(text))
+            blocks = [*blocks, text_block(with_input(text, said.piped), rig.state.scrub)]
         rig.state.undo.begin_turn()
         return await self._exchange(blocks)
 
@@ -88,6 +95,15 @@ class Dialogue:
                 f" has been settled, so do not repeat it. Outcome ({result.status}): {result.text}"
             )
         return await self._exchange([note_block(f"{told}\nCarry on.", rig.state.scrub)])
+
+    async def converse_for(self, schema: dict[str, Any], said: Utterance) -> Outcome:
+        """One message, whose result follows a schema of its own."""
+        usual = self._rig.state.record.schema
+        await self._rig.expect(schema)
+        try:
+            return await self.converse(said, [])
+        finally:
+            await self._rig.expect(usual)
 
     async def compact(self) -> Outcome:
         """Have the conversation summarised, by an engine that is started for nothing else."""

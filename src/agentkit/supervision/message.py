@@ -4,7 +4,8 @@ import base64
 import json
 import mimetypes
 import os
-from collections.abc import Iterable
+from collections.abc import Awaitable, Callable, Iterable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -25,10 +26,20 @@ _BLOCK_TYPES = {
 }
 
 
+@dataclass(frozen=True)
+class Utterance:
+    typed: str
+    """The person's own words."""
+    piped: str = ""
+    command: Callable[[], Awaitable[str]] | None = None
+    """What those words stand for, if they are a slash command."""
+    is_prompt: bool = True
+
+
 def compose(
     prompt: str, attachments: Iterable[str | Path], files: FileScope, scrub: Scrubber
 ) -> list[Block]:
-    blocks = [_attachment(expanded(path), files, scrub) for path in attachments]
+    blocks = attached(attachments, files, scrub)
     if len(prompt) > 2 * MAX_TEXT_BYTES:
         raise UsageError("The prompt is over 16 MiB, more than a model can read at once.")
     if prompt.strip():
@@ -36,6 +47,16 @@ def compose(
     if not blocks:
         raise UsageError(_("There is nothing to do. Give a prompt, or pipe some text in."))
     return blocks
+
+
+def attached(paths: Iterable[str | Path], files: FileScope, scrub: Scrubber) -> list[Block]:
+    return [_attachment(expanded(path), files, scrub) for path in paths]
+
+
+def with_input(prompt: str, piped: str) -> str:
+    if not (prompt.strip() and piped.strip()):
+        return prompt if prompt.strip() else piped
+    return f"{prompt}\n\n<input>\n{piped.rstrip()}\n</input>"
 
 
 def text_block(text: str, scrub: Scrubber) -> Block:

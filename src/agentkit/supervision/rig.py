@@ -1,9 +1,8 @@
 """All that a session starts and must stop: MCP servers and the engine, each when first needed."""
 
 import asyncio
-from collections.abc import Iterable
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from agentkit.asking import Asker
 from agentkit.errors import EngineError
@@ -11,6 +10,7 @@ from agentkit.supervision.consent import Consent
 from agentkit.supervision.desk import Desk
 from agentkit.supervision.launch import plan_launch
 from agentkit.supervision.ledger import Ledger
+from agentkit.supervision.live import Live
 from agentkit.supervision.recorder import Recorder
 from agentkit.supervision.state import RunState
 from agentkit.supervision.supervisor import Supervisor
@@ -25,22 +25,33 @@ if TYPE_CHECKING:
 class Rig:
     def __init__(self, state: RunState, asker: Asker | None) -> None:
         self.state = state
+        self._outside: list[Tool] = []
         self.recorder = Recorder(state)
         self.ledger = Ledger(state)
         self.desk = Desk(state, self.recorder, asker)
         self.consent = Consent(state, self.recorder, self.desk)
         # Assembled now, without the servers' tools, so that a mistake shows before anything runs.
-        self.supervisor = Supervisor(state, self.recorder, self.consent, self._assemble(()))
+        self.supervisor = Supervisor(state, self.recorder, self.consent, self._assemble())
         self.engine: Engine | None = None
         self.connections: list[Connection] = []
         self._is_equipped = False
+        self.live = Live(self)
+        for extension in state.setup.extensions.on.values():
+            extension.session = self.live
+
+    async def expect(self, schema: dict[str, Any] | None) -> None:
+        """Have turns end with another kind of result. An engine is told only as it starts."""
+        await self.release_engine()
+        self.state.record.schema = schema
+        self.supervisor.toolbox = self._assemble()
 
     async def equip(self) -> None:
         """Connect the MCP servers, once."""
         if self._is_equipped:
             return
         if self.state.setup.servers:
-            self.supervisor.toolbox = self._assemble(await self._connect())
+            self._outside = await self._connect()
+            self.supervisor.toolbox = self._assemble()
         for warning in (*self.state.setup.warnings, *self.supervisor.toolbox.warnings):
             self.recorder.notice(warning, "warning")
         self._is_equipped = True
@@ -88,6 +99,6 @@ class Rig:
                 )
         return tools
 
-    def _assemble(self, outside: Iterable[Tool]) -> Toolbox:
+    def _assemble(self) -> Toolbox:
         state = self.state
-        return assemble(state.setup, outside, state.record.schema, state.leave_plan_mode)
+        return assemble(state.setup, self._outside, state.record.schema, state.leave_plan_mode)

@@ -104,8 +104,9 @@ class Supervisor:
         """Put one of the host's tools through the gate and run it, with no model."""
         self.announce(call)
         decision = await self.decide(call)
-        allowed = decision.action == "allow"
-        output = await self.execute(call.id) if allowed else Output(decision.reason, is_error=True)
+        output = Output(decision.reason or "Not run yet: it waits for a person.", is_error=True)
+        if decision.action == "allow":
+            output = await self.execute(call.id)
         return self._recorder.returned(call, self._tool(call), output)
 
     def succeeded(self, call: Call) -> None:

@@ -1,6 +1,6 @@
 """Deciding which tools a session has, and who in it may use each."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -43,7 +43,12 @@ def assemble(
 ) -> Toolbox:
     """`outside` holds the tools of MCP servers, and `schema` replaces the agent's own `output`."""
     agent, settings, warnings = setup.agent, setup.settings, list[str]()
-    own = [*tools_of(agent, agent.name), *outside, *asking_tools(agent, leave_plan_mode)]
+    own = [
+        *tools_of(agent, agent.name),
+        *_extensions_tools(setup),
+        *outside,
+        *asking_tools(agent, leave_plan_mode),
+    ]
     builtin = [*engine_tools(setup.files), bash_tool(setup)]
     if setup.subagents:
         own.append(subagent_tool())
@@ -96,6 +101,14 @@ def assemble(
     return Toolbox(tools, subagents, policy, schema, warnings)
 
 
+def _extensions_tools(setup: Setup) -> Iterator[Tool]:
+    reworded = setup.agent.tool_descriptions
+    for name, extension in setup.extensions.on.items():
+        for tool in tools_of(extension, name):
+            if extension.offers(short := short_name(tool.name)):
+                yield replace(tool, description=reworded.get(short, tool.description))
+
+
 def _by_name(tools: Iterable[Tool]) -> dict[str, Tool]:
     named: dict[str, Tool] = {}
     for tool in tools:
@@ -106,7 +119,9 @@ def _by_name(tools: Iterable[Tool]) -> dict[str, Tool]:
 
 def _unknown(name: str, setup: Setup, known: Mapping[str, Tool]) -> list[str]:
     problem = f"The agent '{setup.agent.name}' lists the tool '{name}', which is not available."
-    is_shared_file = setup.entry.source.lower().endswith(".md") or setup.entry.path
+    agent = setup.agent
+    in_code = [*agent.builtin_tools, *(tool for s in agent.subagents for tool in s.tools)]
+    is_shared_file = setup.entry.source.lower().endswith(".md") or name not in in_code
     # A name may be a tool of a server that is optional, or that `check` has not started.
     if is_shared_file or (setup.servers and name not in setup.agent.builtin_tools):
         return [problem]

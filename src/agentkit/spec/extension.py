@@ -1,0 +1,120 @@
+"""`Extension`: an ability that any agent can be given."""
+
+import os
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar, Protocol
+
+from agentkit.events import ToolResult, Usage
+from agentkit.spec.agent import AgentSpec, Finding, Subagent
+from agentkit.spec.member import Member
+from agentkit.spec.settings import Mode
+
+
+@dataclass(frozen=True, kw_only=True)
+class SessionStatus:
+    """A session as it stands. What only the engine knows is empty until the first turn."""
+
+    mode: Mode
+    model: str
+    usage: Usage
+    context_tokens: int
+    context_window: int | None
+    models: tuple[str, ...]
+    tools: tuple[str, ...]
+    subagents: tuple[str, ...]
+    commands: Mapping[str, str]
+    """Each slash command of the extensions, with its help."""
+    extensions: Mapping[str, str | None]
+    """Each one that was asked for, with why it is off if it is."""
+    mcp_servers: Mapping[str, bool]
+    """Each server, with whether it is connected."""
+
+
+@dataclass(frozen=True)
+class SlashCommand:
+    """What a person can type as `/name arguments`."""
+
+    name: str
+    help: str
+    run: Callable[[str], Awaitable[str]]
+    is_prompt: bool = True
+    """Whether the text that `run` gives goes to the model. If not, it is the turn's answer."""
+
+
+@dataclass(frozen=True)
+class Folders:
+    """An extension's folders. Neither kind can be changed by Write, Edit or Bash."""
+
+    readable: Sequence[Path] = ()
+    private: Sequence[Path] = ()
+    """Reached only through extensions' tools."""
+
+
+class LiveSession(Protocol):
+    """What an extension's tools and commands can ask of their session."""
+
+    def status(self) -> SessionStatus: ...
+
+    def said_by_person(self) -> list[str]:
+        """What the person typed in this run, without piped input, files or skills."""
+
+    async def call_tool(self, name: str, /, **arguments: Any) -> ToolResult:
+        """Call another of the host's tools, through the gate."""
+
+
+class Extension(Member):
+    """Methods marked `@tool` are its tools. Each session gets a fresh instance.
+
+    `files` is set once every extension's `folders()` is known, and `session` once a run opens.
+    """
+
+    agent: AgentSpec[Any]
+    extensions: Mapping[str, "Extension"]
+    """Those that are on, by name."""
+    data_dir: Path
+    """A folder of its own in the user's data, which it must create."""
+    trusted_skill_dirs: Sequence[Path]
+    """The project's `.agents/skills` and `.claude/skills`, if the user trusts them."""
+    session: LiveSession
+
+    requires: ClassVar[Sequence[str]] = ()
+    plugin_root: ClassVar[Path | None] = None
+    """A folder with its `skills/`. One that has it requires the skills extension."""
+
+    def unavailable(self) -> str | None:
+        """Why it cannot work here. The run then goes on without it."""
+        return None
+
+    def folders(self) -> Folders:
+        return Folders()
+
+    def prompt(self) -> str:
+        """Its section of the system prompt."""
+        return ""
+
+    def offers(self, tool: str) -> bool:
+        """Whether one of its tools is of use in this session."""
+        return True
+
+    def subagents(self) -> Iterable[Subagent]:
+        return ()
+
+    def commands(self) -> Iterable[SlashCommand]:
+        return ()
+
+    def check(self) -> Iterable[Finding]:
+        return ()
+
+    def path(self, setting: str | Path) -> Path:
+        """The real place that a path in the config names."""
+        return Path(os.path.realpath(self.settings.project / os.path.expanduser(setting)))  # noqa: PTH111
+
+    def unfit(self, folder: Path, setting: str) -> str | None:
+        """Why a folder will not do for an extension to write in."""
+        if folder.is_symlink():  # A stranger's clone must not choose where that is.
+            return f"{folder} is a link. Name its target in {setting}."
+        if self.settings.project.is_relative_to(folder) or ".git" in folder.parts:
+            return f"{setting} must be a folder of its own, outside .git."
+        return None
