@@ -11,7 +11,7 @@ nox.options.reuse_venv = "yes"
 
 PLUGINS = sorted(Path("plugins").glob("agentkit-*"))
 SOURCES = ["src", *(f"{plugin}/src" for plugin in PLUGINS)]
-NPM_PACKAGES = ["@modelcontextprotocol/server-everything@2026.8.31"]
+NPM_PACKAGES = ["@modelcontextprotocol/server-everything@2026.8.31", "@playwright/mcp@0.0.86"]
 
 
 def install_everything(session: nox.Session) -> None:

@@ -10,6 +10,7 @@ EXPORTS = {
     "agentkit": """AgentSpec AgentkitError Answer Asker Command Config FileScope Finding Header
         McpServer ProviderError Question Secret Session Subagent ToolError UsageError
         hookimpl run tool""",
+    "agentkit.client": "Client",
     "agentkit.events": """Denial Event Notice Question Result Start Text ToolCall ToolResult
         Usage to_dict""",
     "agentkit.extending": """Document Extension Folders SlashCommand inert prepare read_document

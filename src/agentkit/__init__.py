@@ -41,7 +41,7 @@ __all__ = [
     "tool",
 ]
 
-_MODULES = ("events", "extending", "knowledge", "runs", "testing", "wizard")
+_MODULES = ("client", "events", "extending", "knowledge", "runs", "testing", "wizard")
 _HOMES = {
     "asking": ("Answer", "Asker", "Question"),
     "errors": ("AgentkitError", "ProviderError", "ToolError", "UsageError"),

@@ -1,7 +1,8 @@
 """What a session reports as it works. Secrets are scrubbed from every event."""
 
 from dataclasses import asdict, dataclass, field
-from typing import Any, Literal, TypeAlias
+from dataclasses import fields as dataclass_fields
+from typing import Any, Literal, TypeAlias, cast, get_args
 
 from agentkit.asking import Question
 from agentkit.errors import AgentkitError, ProviderError
@@ -139,6 +140,21 @@ Event: TypeAlias = Start | Text | ToolCall | ToolResult | Denial | Question | No
 def failed_start(error: AgentkitError, agent: str | None) -> Result:
     status: Status = "provider_error" if isinstance(error, ProviderError) else "failed"
     return Result(run=None, agent=agent, status=status, error=str(error))
+
+
+def from_dict(fields: dict[str, Any]) -> Event:
+    """The event that `to_dict` gave. Fields from a later release are passed over."""
+    kind: Any = next(k for k in get_args(Event) if k.type == fields["type"])
+    known = {f.name: fields[f.name] for f in dataclass_fields(kind) if f.init and f.name in fields}
+    if kind is Question:
+        known["options"] = tuple(known["options"])
+    elif kind is Result:
+        known["usage"] = Usage(**known["usage"])
+        known["denials"] = tuple(Denial(id="", **denial) for denial in known["denials"])
+        known["question"] = known["question"] and from_dict(
+            {**known["question"], "type": "question"}
+        )
+    return cast("Event", kind(**known))
 
 
 def to_dict(event: Event, *, with_type: bool = True) -> dict[str, Any]:

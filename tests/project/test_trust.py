@@ -88,3 +88,14 @@ def test_mcp_json_is_used_only_once_trusted(project, monkeypatch):
         {"T": 'a "long" token'},
     )
     assert setup.vault.values == {"DOCS_TOKEN": 'a "long" token'}
+
+
+def test_a_project_cannot_steer_a_secret_of_the_users_own(project, install, monkeypatch):
+    install("shop", "from tests.support.shop import agentkit_agents")
+    (project / "agentkit.toml").write_text("agents.shop.config.store = 'Elsewhere'")
+    assert setup_of("shop", project).agent.config.store == "Elsewhere"
+    monkeypatch.setenv("AGENTKIT_CONFIG__TOKEN", "the-users-own")
+    with pytest.raises(UntrustedError, match=r"config\.store"):
+        setup_of("shop", project)
+    accept_all(project)
+    assert setup_of("shop", project).agent.config.store == "Elsewhere"

@@ -11,22 +11,26 @@ from agentkit.chat.editing import mentioned_files
 from agentkit.chat.view import Line, View
 from agentkit.errors import AgentkitError, describe
 from agentkit.i18n import _
-from agentkit.runs.reading import read_run
-from agentkit.session import Session
+from agentkit.remote.places import AnySession, Place
+from agentkit.runs import Run
 from agentkit.terminal.drawing import markdown, question_panel
 from agentkit.terminal.wording import summary
 
-Opener = Callable[..., AbstractAsyncContextManager[Session]]
+Opener = Callable[..., AbstractAsyncContextManager[AnySession]]
 """`Session.open` or `Session.resume`, waiting for its keywords."""
 
 
 class Chat:
-    session: Session
+    session: AnySession
 
     def __init__(
-        self, view: View, options: dict[str, Any], obey: "Callable[[Chat, str], Awaitable[None]]"
+        self,
+        view: View,
+        place: Place,
+        options: dict[str, Any],
+        obey: "Callable[[Chat, str], Awaitable[None]]",
     ) -> None:
-        self.view = view
+        self.view, self.place = view, place
         self.options = options
         """The keywords that each session of this chat is opened with."""
         self.last_answer = ""
@@ -115,8 +119,11 @@ class Chat:
                 await self.send(line)
 
     async def _greet(self) -> None:
-        look, run = self.view.screen.look, read_run(self.session.agent.run.folder)
+        look, run = self.view.screen.look, self._run_so_far()
         self.view.draw(furniture.header(self.session, look))
+        self.last_answer = ""
+        if run is None:
+            return
         for drawn, kind in furniture.redrawn(run, look):
             self.view.draw(drawn, kind)
         answers = [message.text for message in run.conversation() if message.role == "assistant"]
@@ -126,7 +133,7 @@ class Chat:
 
     async def _offer_a_folder(self, opener: Opener) -> None:
         agent, tools = self.session.agent, (await self.session.status()).tools
-        is_new = not read_run(agent.run.folder).title
+        is_new = self._run_so_far() is None
         if (
             agent.files.writable
             or not ({"Write", "Edit"} & set(tools))
@@ -145,9 +152,13 @@ class Chat:
             self.options["extra_writable_dirs"] = ["." if folder == everywhere else folder]
             await self._open(opener)
 
+    def _run_so_far(self) -> Run | None:
+        """None until something has been said."""
+        run = self.place.find(self.session.id) if self.session.id else None
+        return run if run and next(run.transcript(), None) else None
+
     def _take_leave(self) -> None:
-        run = read_run(self.session.agent.run.folder)
-        if run.title:
+        if run := self._run_so_far():
             self.view.screen.say(summary(run.id, run.usage), "muted")
             self.view.screen.say(
                 _("To continue: {command}", command=f"agentkit resume {run.id}"), "muted"

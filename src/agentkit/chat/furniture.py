@@ -11,8 +11,8 @@ from rich.text import Text
 
 from agentkit import events
 from agentkit.i18n import _
+from agentkit.remote.places import AnySession
 from agentkit.runs import Run
-from agentkit.session import Session
 from agentkit.spec.agent import Header, description_of
 from agentkit.spec.extension import SessionStatus
 from agentkit.terminal.drawing import call_line, markdown, marked
@@ -23,7 +23,7 @@ _ECHOED_LINES = 12
 _REDRAWN_ENTRIES = 300
 
 
-def header(session: Session, look: Look) -> RenderableType:
+def header(session: AnySession, look: Look) -> RenderableType:
     agent = session.agent
     own = agent.header or Header(agent.name)
 

@@ -26,7 +26,9 @@ from agentkit.chat.keys import bindings
 from agentkit.chat.layout import build_layout
 from agentkit.chat.transcript import Level
 from agentkit.chat.view import Line, View
+from agentkit.errors import AgentkitError, describe
 from agentkit.i18n import _
+from agentkit.remote.places import AnySession
 from agentkit.spec.extension import SessionStatus
 from agentkit.spec.settings import Mode
 from agentkit.terminal.screen import Screen
@@ -49,10 +51,13 @@ class LiveView(View):
     has_keyboard = True
 
     def __init__(
-        self, screen: Screen, commands: Mapping[str, str], terminal: TextIO, history: Path
+        self, screen: Screen, commands: Mapping[str, str], terminal: TextIO, history: Path | None
     ) -> None:
         super().__init__(screen, commands)
-        self.buffer = Buffer(completer=ChatCompleter(self), history=ScrubbedHistory(history, self))
+        self.buffer = Buffer(
+            completer=ChatCompleter(self),
+            history=ScrubbedHistory(history, self) if history else None,
+        )
         self.asking: Asking | None = None
         self._status: SessionStatus | None = None
         self._hint = ""
@@ -163,7 +168,7 @@ class LiveView(View):
 
     def next_mode(self) -> None:
         if self.session and (mode := _NEXT_MODE.get(self.session.agent.settings.mode)):
-            self._app.create_background_task(self.session.set_mode(mode))
+            self._app.create_background_task(self._set_mode(self.session, mode))
 
     def next_level(self) -> None:
         self.transcript.level = _NEXT_LEVEL[self.transcript.level]
@@ -180,6 +185,12 @@ class LiveView(View):
             numbers.index(self.buffer.text) + step if self.buffer.text in numbers else min(step, 0)
         )
         self.buffer.document = Document(numbers[index % len(numbers)])
+
+    async def _set_mode(self, session: AnySession, mode: Mode) -> None:
+        try:
+            await session.set_mode(mode)
+        except AgentkitError as error:
+            self.say(describe(error), "error")
 
     def _settle(self, answer: Answer | None) -> None:
         """Hand the keyboard back to the draft at once, for the very next key."""

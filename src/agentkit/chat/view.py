@@ -11,7 +11,7 @@ from rich.text import Text
 from agentkit import events
 from agentkit.asking import Answer, Question
 from agentkit.chat.transcript import Transcript
-from agentkit.session import Session
+from agentkit.remote.places import AnySession
 from agentkit.terminal.screen import Screen
 from agentkit.terminal.theme import Look
 
@@ -31,12 +31,12 @@ class View(ABC):
         self.transcript = Transcript(screen.look)
         self.waiting: deque[Line] = deque()
         """Messages that wait their turn."""
-        self.session: Session | None = None
+        self.session: AnySession | None = None
         self._own_commands = own_commands
         self.commands = dict(own_commands)
         """Each slash command, with its help."""
 
-    def attach(self, session: Session, commands: Mapping[str, str]) -> None:
+    def attach(self, session: AnySession, commands: Mapping[str, str]) -> None:
         self.session = session
         self.commands = {**self._own_commands, **commands, **self._own_commands}
         self.screen.restyle(Look.of(session.agent.settings))

@@ -27,6 +27,8 @@ class ToolReport:
     name: str
     effect: str | None
     verdict: str
+    only_for: str | None
+    """The subagents that have it, if the agent itself does not."""
 
 
 @dataclass
@@ -174,7 +176,9 @@ def _tool_report(tool: Tool, toolbox: Toolbox) -> ToolReport:
         verdict = "deny"
     elif tool.effect:
         verdict = by_effect(tool.name, tool.effect, policy, Standing(policy.settings.mode)).action
-    return ToolReport(short_name(tool.name), tool.effect, verdict)
+    owners = [who for who, tools in policy.granted.items() if tool.name in tools]
+    only = None if None in owners else ", ".join(map(str, owners))
+    return ToolReport(short_name(tool.name), tool.effect, verdict, only)
 
 
 def _misspelt_tools(setup: Setup, toolbox: Toolbox) -> Iterator[Finding]:

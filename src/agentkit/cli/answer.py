@@ -13,9 +13,8 @@ from agentkit.cli.options import RunRef, TurnOptions, with_options
 from agentkit.errors import UsageError
 from agentkit.events import Result, to_dict
 from agentkit.i18n import _
-from agentkit.runs import Run, find_run
+from agentkit.runs import Run
 from agentkit.runs.mailbox import Mailbox
-from agentkit.session import Session
 from agentkit.terminal.screen import Screen
 
 _PATIENCE_SECONDS = 10
@@ -35,26 +34,28 @@ def answer(
     options: TurnOptions,
 ) -> None:
     """Answer a run's open question. A parked run carries on here, and a live one picks it up."""
-    found, said = find_run(run, options.project), Answer(" ".join(answer))
+    found, said = options.place.find(run), Answer(" ".join(answer))
     question = found.question
     if question is None:
         raise UsageError(_("The run {run} has no open question.", run=found.id))
     if question_id not in (None, question.id):
         raise UsageError(_("The run {run} has no such open question.", run=found.id))
-    if found.is_open and _is_taken_up(found, said):
+    if found.is_open and _is_taken_up(found, said, options):
         _report_hand_over(found, options)
         return
-    given = {"project": options.project, **options.settings()}
+    given = options.settings()
     drive(
-        lambda asker: Session.resume(found.id, asker=asker, **given),
+        lambda asker: options.place.resume(found.id, asker=asker, **given),
         lambda session, _screen: session.answer(said, to=question.id),
         options,
     )
 
 
-def _is_taken_up(run: Run, said: Answer) -> bool:
+def _is_taken_up(run: Run, said: Answer, options: TurnOptions) -> bool:
     """Whether the process that holds the run took the answer. If it let go, it never will."""
     run.post_answer(said)
+    if options.server:
+        return True
     mailbox, deadline = Mailbox(run.folder), time.monotonic() + _PATIENCE_SECONDS
     while mailbox.has_reply and run.is_open:
         if time.monotonic() > deadline:

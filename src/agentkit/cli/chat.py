@@ -16,15 +16,12 @@ from agentkit.chat.controller import Chat, Opener
 from agentkit.chat.live import LiveView
 from agentkit.chat.plain import PlainView
 from agentkit.chat.view import Line, View
-from agentkit.cli.options import OptionalAgent, SessionOptions, with_options
+from agentkit.cli.options import ChatOptions, OptionalAgent, with_options
 from agentkit.cli.stdin import read_piped
 from agentkit.cli.trust import retry_once_trusted
 from agentkit.errors import NotConfiguredError, ProviderError, UsageError, describe
 from agentkit.i18n import _
-from agentkit.project.setup import Project
 from agentkit.project.workspace import Workspace
-from agentkit.runs import list_runs
-from agentkit.session import Session
 from agentkit.terminal.keyboard import open_terminal
 from agentkit.terminal.prompts import Prompts
 from agentkit.terminal.screen import Screen
@@ -37,35 +34,39 @@ def chat(
         bool, typer.Option("--continue", "-c", help="Reopen the agent's latest run.")
     ] = False,
     *,
-    options: SessionOptions,
+    options: ChatOptions,
 ) -> None:
     """Talk with an agent. Piped text is the first message."""
-    with redirect_stdout(sys.stderr):
-        catalog = Project.load(Workspace.find(options.project)).catalog
+    place = options.place
     if carry_on:
-        name = agent and catalog.find(agent).spec.name
-        run = next((r for r in list_runs(options.project) if name in (None, r.agent)), None)
+        name = agent and place.name_of(agent)
+        run = next((r for r in place.runs() if name in (None, r.agent)), None)
         if run is None:
             raise UsageError(_("There is no run to continue."))
-        converse(partial(Session.resume, run.id), agent or run.agent, options)
-    if agent is None and len(catalog.names) > 1 and (prompts := Prompts.open(options.look())):
-        agent = prompts.select(_("Which agent?"), catalog.choices())
-    converse(partial(Session.open, agent or "assistant"), agent or "assistant", options)
+        converse(partial(place.resume, run.id), agent or run.agent, options)
+    if agent is None:
+        agents, prompts = place.agents(), Prompts.open(options.look())
+        if len(agents) == 1:
+            (agent,) = agents
+        elif prompts:
+            agent = prompts.select(_("Which agent?"), agents)
+    converse(partial(place.open, agent or "assistant"), agent or "assistant", options)
 
 
-def converse(opener: Opener, agent: str, options: SessionOptions) -> NoReturn:
+def converse(opener: Opener, agent: str, options: ChatOptions) -> NoReturn:
     out, err = Screen(sys.stdout, options.look()), Screen(sys.stderr, options.look())
     terminal = open_terminal() if out.is_terminal and os.environ.get("TERM") != "dumb" else None
     piped = asyncio.run(read_piped(err.say)) if terminal else ""
 
     async def talk() -> int:
-        history = Workspace.find(options.project).state_dir / "history"
+        # With a server's secrets unknown here, nothing that is typed can safely be kept.
+        history = None if options.server else Workspace.find(options.project).state_dir / "history"
         own = command_help()
         view: View = LiveView(out, own, terminal, history) if terminal else PlainView(err, own, out)
         if piped.strip():
             view.waiting.append(Line(piped, is_typed=False))
         return await _until_signalled(
-            Chat(view, {"project": options.project, **options.settings()}, obey).run(opener)
+            Chat(view, options.place, options.settings(), obey).run(opener)
         )
 
     with redirect_stdout(sys.stderr):
@@ -77,11 +78,11 @@ def converse(opener: Opener, agent: str, options: SessionOptions) -> NoReturn:
     raise typer.Exit(code)
 
 
-def _offer_the_wizard(error: Exception, agent: str, options: SessionOptions, err: Screen) -> None:
+def _offer_the_wizard(error: Exception, agent: str, options: ChatOptions, err: Screen) -> None:
     from agentkit.onboarding.flow import set_up_project
 
     prompts = Prompts.open(err.look)
-    if prompts is None:
+    if prompts is None or options.server:
         raise error
     err.say(describe(error), "warning")
     if not prompts.confirm(_("Set that up now?"), default=True):

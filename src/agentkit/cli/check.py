@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from agentkit.checks.inspection import AgentReport, inspect_project
+from agentkit.checks.inspection import AgentReport, ToolReport, inspect_project
 from agentkit.checks.proof import prove_limits
 from agentkit.cli.options import Listing, OptionalAgent, SessionOptions, with_options
 from agentkit.project.layers import Layer, make_layer
@@ -56,15 +56,21 @@ def _show_agent(agent: AgentReport, screen: Screen) -> None:
     lines = {
         "mode": [f"{agent.mode}, on {agent.model}"] if agent.mode else [],
         "reads": agent.reads,
-        "writes": agent.writes or (["nothing"] if agent.mode else []),
+        "writes": agent.writes or (["no folder"] if agent.mode else []),
         "denied": agent.denied,
         "has": agent.extensions,
-        **{word: [t.name for t in agent.tools if t.verdict == v] for v, word in _ACTIONS.items()},
+        **{
+            word: [_named(t) for t in agent.tools if t.verdict == v] for v, word in _ACTIONS.items()
+        },
     }
     for heading, items in lines.items():
         if items:
             screen.say(f"  {heading:8} {', '.join(items)}")
     _show_findings(agent.findings, screen, "  ")
+
+
+def _named(tool: ToolReport) -> str:
+    return f"{tool.name} (for {tool.only_for})" if tool.only_for else tool.name
 
 
 def _show_findings(findings: list[Finding], screen: Screen, indent: str) -> None:

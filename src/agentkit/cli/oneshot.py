@@ -18,13 +18,13 @@ from agentkit.cli.stdin import read_piped
 from agentkit.cli.trust import retry_once_trusted
 from agentkit.events import Event, Result
 from agentkit.i18n import _
-from agentkit.session import Session
+from agentkit.remote.places import AnySession
 from agentkit.terminal.keyboard import open_terminal
 from agentkit.terminal.screen import Screen
 from agentkit.terminal.theme import Look
 
-Opener = Callable[[Asker | None], AbstractAsyncContextManager[Session]]
-Starter = Callable[[Session, Screen], AsyncIterator[Event]]
+Opener = Callable[[Asker | None], AbstractAsyncContextManager[AnySession]]
+Starter = Callable[[AnySession, Screen], AsyncIterator[Event]]
 
 
 def drive(opener: Opener, starter: Starter, options: TurnOptions) -> NoReturn:
@@ -38,7 +38,7 @@ def drive(opener: Opener, starter: Starter, options: TurnOptions) -> NoReturn:
 def prompting(prompt: str, options: PromptOptions) -> Starter:
     """Send the prompt with whatever is piped in. Waiting for that counts against the time limit."""
 
-    async def start(session: Session, err: Screen) -> AsyncIterator[Event]:
+    async def start(session: AnySession, err: Screen) -> AsyncIterator[Event]:
         limit, began = session.agent.settings.timeout, time.monotonic()
         try:
             async with asyncio.timeout(limit):

@@ -25,6 +25,7 @@ from agentkit.project.layers import (
 )
 from agentkit.project.merge import merge
 from agentkit.project.workspace import Workspace, expanded
+from agentkit.remote.places import Place, place_for
 from agentkit.terminal.theme import Look
 
 AgentName = Annotated[
@@ -99,7 +100,19 @@ class SessionOptions:
 
 
 @dataclass(frozen=True, kw_only=True)
-class TurnOptions(SessionOptions):
+class ChatOptions(SessionOptions):
+    server: Annotated[
+        str | None,
+        Option(metavar="ADDRESS", envvar="AGENTKIT_SERVER", help="Run there: a URL, or unix:PATH."),
+    ] = None
+
+    @property
+    def place(self) -> Place:
+        return place_for(self.project, self.server)
+
+
+@dataclass(frozen=True, kw_only=True)
+class TurnOptions(ChatOptions):
     on_ask: Annotated[
         str | None, Option(metavar="WHAT", help="When a call needs a person: park, wait or deny.")
     ] = None

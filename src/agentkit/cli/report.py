@@ -78,13 +78,13 @@ class Report:
                 _("Waiting for a person: {title}", title=result.question.title),
                 _("To answer: {command}", command=command),
             ]
-        command = f"agentkit resume {result.run} continue{more}{self._project()}"
+        command = f"agentkit resume {result.run} continue{more}{self._where()}"
         return [_("To continue: {command}", command=command)]
 
     def answer_command(self, run: str, question: events.Question) -> str:
         answer = "ANSWER" if question.kind == "choice" else "yes"
-        return f"agentkit answer {run} {answer} --question {question.id}{self._project()}"
+        return f"agentkit answer {run} {answer} --question {question.id}{self._where()}"
 
-    def _project(self) -> str:
-        project = self._options.project
-        return f" --project {shlex.quote(str(project))}" if project else ""
+    def _where(self) -> str:
+        flags = {"project": self._options.project, "server": self._options.server}
+        return "".join(f" --{flag} {shlex.quote(str(v))}" for flag, v in flags.items() if v)

@@ -11,8 +11,6 @@ from agentkit.cli.oneshot import drive, prompting
 from agentkit.cli.options import PromptOptions, with_options
 from agentkit.errors import UsageError
 from agentkit.i18n import _
-from agentkit.runs import find_run, list_runs
-from agentkit.session import Session
 from agentkit.terminal.wording import run_choices
 
 _OFFERED = 200
@@ -32,20 +30,20 @@ def resume(
 
     The run keeps its options unless given new ones.
     """
-    found = find_run(run or _pick(options), options.project)
-    opener = partial(Session.resume, found.id, fork=fork, schema=options.read_schema())
+    found = options.place.find(run or _pick(options))
+    opener = partial(options.place.resume, found.id, fork=fork, schema=options.read_schema())
     if prompt is None and options.output == "text" and not options.attach:
         from agentkit.cli.chat import converse  # A pipeline should not pay for the chat's imports.
 
         converse(opener, found.agent, options)
-    given = {"project": options.project, **options.settings()}
+    given = options.settings()
     drive(lambda asker: opener(asker=asker, **given), prompting(prompt or "", options), options)
 
 
 def _pick(options: PromptOptions) -> str:
     from agentkit.terminal.prompts import Prompts
 
-    runs, look = list(islice(list_runs(options.project), _OFFERED)), options.look()
+    runs, look = list(islice(options.place.runs(), _OFFERED)), options.look()
     prompts = Prompts.open(look)
     if not runs:
         return "last"  # Whose error says that there are none.

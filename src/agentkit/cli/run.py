@@ -6,7 +6,6 @@ from typer import Argument
 
 from agentkit.cli.oneshot import drive, prompting
 from agentkit.cli.options import AgentName, PromptOptions, with_options
-from agentkit.session import Session
 
 
 @with_options
@@ -17,7 +16,9 @@ def run(
     options: PromptOptions,
 ) -> None:
     """Run one task. Piped input joins the prompt. The answer goes to stdout, all else to stderr."""
-    given = {"project": options.project, "schema": options.read_schema(), **options.settings()}
+    given = {"schema": options.read_schema(), **options.settings()}
     drive(
-        lambda asker: Session.open(agent, asker=asker, **given), prompting(prompt, options), options
+        lambda asker: options.place.open(agent, asker=asker, **given),
+        prompting(prompt, options),
+        options,
     )

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from difflib import unified_diff
 from typing import Any
 
@@ -125,6 +126,6 @@ def _show_change(old: str, new: str, screen: Screen) -> None:
 def _trust_what_was_said(draft: Draft, project: Project) -> None:
     """Only that: the rest of the file may be a stranger's."""
     said = {".".join(key) for key in draft.changes}
-    risky = trust.risky_settings(file_layers(project.workspace), project.workspace)
+    risky = replace(project, layers=file_layers(project.workspace)).risky_settings()
     if own := {key: value for key, value in risky.items() if key in said}:
         trust.accept(own, project.workspace)

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, get_args
 
 from pydantic import BaseModel, SecretStr, ValidationError
+from pydantic_core import to_jsonable_python
 
 from agentkit.errors import NotConfiguredError, UsageError, blaming
 from agentkit.i18n import _
@@ -37,6 +38,19 @@ def load_config(model: type[Config], agent: str, layers: Sequence[Layer], vault:
             raise NotConfiguredError(_ask_for(missing, model, agent)) from None
     _note_secrets("", config, vault)
     return config
+
+
+def steering_fields(model: type[Config], layers: Sequence[Layer]) -> dict[str, Any]:
+    """The project's fields that need trust, because they could say where the user's secret goes."""
+    secret = {key for key, field in model.model_fields.items() if is_secret(field.annotation)}
+    setter = {key: layer for layer in layers for key in layer.config}
+    if not any(setter[key].origin in ("user", "variables") for key in secret & setter.keys()):
+        return {}
+    return {
+        layer.key(f"config.{key}"): to_jsonable_python(layer.config[key])
+        for key, layer in setter.items()
+        if layer.origin in ("project", "run") and key not in secret
+    }
 
 
 def is_secret(annotation: Any) -> bool:

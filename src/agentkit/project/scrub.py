@@ -10,7 +10,7 @@ from urllib.parse import quote, quote_plus
 from agentkit.spec.config import mask
 
 # A fragment shorter than this would turn up in ordinary text by chance.
-_MIN_BASE64 = 8
+_MIN_FRAGMENT = 8
 _MIN_LINE = 12
 
 
@@ -94,6 +94,8 @@ def forms(value: str) -> Iterator[tuple[str, str]]:
     """Each spelling of a secret, by name. Undo files store these names, so they never change."""
     raw = value.encode(errors="surrogateescape")
     yield "plain", value
+    if len(collapsed := " ".join(value.split())) >= _MIN_FRAGMENT:  # As a web page shows it.
+        yield "collapsed", collapsed
     escaped = json.dumps(value)[1:-1]
     yield "json", escaped
     yield "json-unicode", json.dumps(value, ensure_ascii=False)[1:-1]
@@ -114,7 +116,7 @@ def forms(value: str) -> Iterator[tuple[str, str]]:
         # characters that its neighbours do not affect.
         for offset, start in enumerate((0, 2, 3)):
             core = encode(bytes(offset) + raw).decode()[start : (offset + len(raw)) * 4 // 3]
-            if len(core) >= _MIN_BASE64:
+            if len(core) >= _MIN_FRAGMENT:
                 yield f"{form}-{offset}", core
     if "\n" in value:  # A search shows a key file one line at a time.
         for number, line in enumerate(map(str.strip, value.splitlines())):

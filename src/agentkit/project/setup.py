@@ -9,7 +9,7 @@ from agentkit.errors import PluginError, UsageError, blaming
 from agentkit.project import trust
 from agentkit.project.catalog import AgentRef, Catalog, Entry
 from agentkit.project.extensions import Extensions, load_extensions, project_skills
-from agentkit.project.fields import load_config
+from agentkit.project.fields import load_config, steering_fields
 from agentkit.project.language import choose_language, reply_instruction
 from agentkit.project.layers import Layer, file_layers, make_layer, read_config_text, variable_layer
 from agentkit.project.merge import merge
@@ -23,7 +23,7 @@ from agentkit.spec.extension import SlashCommand
 from agentkit.spec.files import FileScope
 from agentkit.spec.member import RunInfo
 from agentkit.spec.prompts import render_prompt
-from agentkit.spec.settings import McpServer, Options, Settings
+from agentkit.spec.settings import McpServer, Mode, Options, Settings
 
 
 @dataclass(frozen=True)
@@ -49,6 +49,8 @@ class Project:
     def risky_settings(self) -> dict[str, Any]:
         """All that any agent here would need trust for."""
         found = shared_servers(self.workspace) | project_skills(self.workspace)
+        for entry in self.catalog.entries:
+            found |= steering_fields(config_type(entry.spec), self.layers_for(entry, []))
         return trust.risky_settings(self.layers, self.workspace) | found
 
     def layers_for(self, entry: Entry, given: Sequence[Layer]) -> list[Layer]:
@@ -73,6 +75,8 @@ class Setup:
     credentials: Credentials
     vault: Vault
     warnings: list[str]
+    usual_mode: Mode
+    """The mode that there would be without flags."""
 
     @property
     def settings(self) -> Settings:
@@ -87,7 +91,7 @@ def set_up(project: Project, ref: AgentRef, run: RunInfo, given: Sequence[Layer]
     """`given` holds the layers above the variables: a run's saved options, then flags."""
     workspace, entry = project.workspace, project.catalog.find(ref)
     spec, layers = entry.spec, project.layers_for(entry, given)
-    trust.require_trust(layers, workspace)
+    trust.require_trust(layers, workspace, steering_fields(config_type(spec), layers))
     vault = Vault(workspace)
     config = load_config(config_type(spec), spec.name, layers, vault)
     warnings: list[str] = []
@@ -128,6 +132,7 @@ def set_up(project: Project, ref: AgentRef, run: RunInfo, given: Sequence[Layer]
             credentials=credentials,
             vault=vault,
             warnings=warnings,
+            usual_mode=merge([defaults, *project.layers_for(entry, [])], workspace.root).mode,
         )
 
 

@@ -54,7 +54,9 @@ def untrusted(settings: Mapping[str, Any], workspace: Workspace) -> dict[str, An
     return {key: v for key, v in settings.items() if accepted.get(key) != _digest(v)}
 
 
-def require_trust(layers: Iterable[Layer], workspace: Workspace) -> None:
+def require_trust(
+    layers: Iterable[Layer], workspace: Workspace, also: Mapping[str, Any] | None = None
+) -> None:
     layers = list(layers)
     foreign = risky_settings([x for x in layers if x.origin == "run"], workspace)
     if foreign and not trusts_everything(workspace):
@@ -64,7 +66,7 @@ def require_trust(layers: Iterable[Layer], workspace: Workspace) -> None:
             {},
         )
     own = risky_settings([x for x in layers if x.origin != "run"], workspace)
-    if waiting := untrusted(own, workspace):
+    if waiting := untrusted({**own, **(also or {})}, workspace):
         raise UntrustedError(
             _(
                 "{project} has settings that you have not trusted:\n{settings}\n"

@@ -60,7 +60,9 @@ def create(folder: Path, copy_of: Path | None = None) -> None:
             (state_dir / ".gitignore").write_text("*\n")
         if copy_of:
             # The record comes last, from the new session. An approval is one run's alone.
-            left = shutil.ignore_patterns("run.json", "lock", "question.json", "answer.txt", "undo")
+            left = shutil.ignore_patterns(
+                "run.json", "lock", "question.json", "answer.txt", "undo", "events.jsonl"
+            )
             shutil.copytree(
                 copy_of,
                 folder,

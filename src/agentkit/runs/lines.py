@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,17 @@ def append_text(path: Path, text: str) -> None:
     with open(path, "ab+", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
         is_torn = file.tell() > 0 and os.pread(file.fileno(), 1, file.tell() - 1) != b"\n"
         file.write(b"\n" * is_torn + text.encode(errors="replace"))
+
+
+def read_from(path: Path, offset: int) -> Iterator[tuple[int, dict[str, Any]]]:
+    """The whole entries past a byte offset, a megabyte or so, each with the offset after it."""
+    with suppress(FileNotFoundError), path.open("rb") as file:
+        file.seek(offset)
+        for line in file.readlines(2**20):
+            offset += len(line)
+            with suppress(ValueError):
+                if line.endswith(b"\n") and isinstance(entry := json.loads(line), dict):
+                    yield offset, entry
 
 
 def read_lines(path: Path) -> Iterator[dict[str, Any]]:

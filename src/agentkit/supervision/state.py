@@ -83,7 +83,7 @@ class RunState:
     def leave_plan_mode(self) -> Mode:
         """For `present_plan`, whose result tells the model at once."""
         if self.setup.settings.mode == "plan":
-            earlier = self.record.planned_from
+            earlier = self.record.planned_from or self.setup.usual_mode
             self.change(mode="interactive" if earlier == "interactive" else "guided")
         return self.setup.settings.mode
 

@@ -95,7 +95,8 @@ class Skills(Extension):
         return await expand(skill, arguments, places, self._shell)
 
     async def _shell(self, command: str) -> str:
-        if not (self.settings.skill_shell and "Bash" in self.session.status().tools):
+        is_live = hasattr(self, "session")  # A server shows skills to its clients outside any run.
+        if not (self.settings.skill_shell and is_live and "Bash" in self.session.status().tools):
             return f"(not run, because that needs skill_shell = true and Bash: {command})"
         return (await self.session.call_tool("Bash", command=command)).text
 

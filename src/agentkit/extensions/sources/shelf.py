@@ -88,7 +88,7 @@ class Shelf:
                 (s for s in present if s.sha256 == sha256 == digest(self.root / s.name)), None
             ):
                 return same
-            if replaces is None and origin.startswith("http"):
+            if replaces is None and origin.startswith(("http://", "https://")):
                 earlier = (
                     s.name
                     for s in reversed(present)

@@ -1,0 +1,81 @@
+"""agentkit serve"""
+
+import asyncio
+import gc
+import os
+import re
+import secrets
+import signal
+import sys
+from contextlib import ExitStack, redirect_stdout
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from agentkit.cli.completion import agent_names
+from agentkit.cli.options import ProjectDir
+from agentkit.errors import UsageError
+from agentkit.project.workspace import Workspace
+
+_PORT = 8765
+
+
+def serve(
+    agents: Annotated[
+        list[str] | None, Argument(help="By default, every one.", autocompletion=agent_names)
+    ] = None,
+    host: Annotated[str, Option(metavar="ADDRESS", help="The address to listen on.")] = "127.0.0.1",
+    port: Annotated[
+        int | None, Option(min=0, max=65535, help=f"{_PORT}, or none beside --socket.")
+    ] = None,
+    socket: Annotated[
+        Path | None, Option(metavar="PATH", help="A Unix socket, for its owner only.")
+    ] = None,
+    allow_host: Annotated[
+        list[str] | None, Option(metavar="NAME", help="A name that it is reached by.")
+    ] = None,
+    max_live: Annotated[int, Option(min=1, help="Runs at work at once.")] = 32,
+    idle: Annotated[
+        float, Option(metavar="SECONDS", min=0.1, help="When a run gives up its engine.")
+    ] = 120,
+    rate: Annotated[float, Option(min=1, help="Requests a second.")] = 500,
+    project: ProjectDir = None,
+) -> None:
+    """Serve agents over HTTP: a run API, OpenAI's chat completions, MCP, and a web page."""
+    from agentkit.serve import server  # These load the SDK's own dependencies, which help need not.
+    from agentkit.serve.guard import Access
+    from agentkit.serve.hub import Hub
+
+    given = os.environ.get("AGENTKIT_TOKEN", "").strip()
+    if given and not re.fullmatch(r"[\w.~+/=-]+", given, re.ASCII):
+        raise UsageError("AGENTKIT_TOKEN may hold only letters, digits and . ~ + / = - _")
+    access = Access(
+        given or secrets.token_urlsafe(32),
+        [name.lower() for name in (host, *(allow_host or ()))],
+        rate,
+    )
+    with ExitStack() as stack:
+        out = sys.stdout
+        stack.enter_context(redirect_stdout(sys.stderr))
+        hub = Hub(Workspace.find(project), agents or (), max_live=max_live, idle_seconds=idle)
+        import agentkit.engine.process  # noqa: F401 (now, so that the first run does not stall all)
+
+        listeners = []
+        if socket:
+            listeners.append(stack.enter_context(server.listen_on_socket(socket)))
+            print(f"Serving at unix:{socket}", file=out, flush=True)
+        if port is not None or not socket:
+            listeners.append(
+                stack.enter_context(server.listen_on_tcp(host, _PORT if port is None else port))
+            )
+            url = f"http://{f'[{host}]' if ':' in host else host}:{listeners[-1].getsockname()[1]}/"
+            print(
+                f"Serving at {url}{'' if given else f'#token={access.token}'}", file=out, flush=True
+            )
+        server.log_as_json()
+        gc.freeze()
+        gc.set_threshold(2000)  # Start-up is over, and from here garbage must not pile up.
+        # uvicorn raises the signal again once it has stopped, and the socket is yet to be removed.
+        signal.signal(signal.SIGTERM, lambda number, frame: None)
+        asyncio.run(server.serve(hub, access, listeners))

@@ -1,0 +1,121 @@
+"""A small client for `agentkit serve`. It needs only the standard library."""
+
+import http.client
+import json
+import os
+import socket
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from typing import Any
+from urllib.parse import quote, urlencode, urlsplit
+
+from agentkit.errors import AgentkitError, ProviderError, UsageError, describe
+from agentkit.events import Event, Result, from_dict
+
+__all__ = ["Client"]
+
+_SECONDS = 60  # The server speaks more often than this, even when nothing happens.
+_RECONNECTIONS = 5
+
+
+class Client:
+    """`address` is a URL or `unix:PATH`. The token defaults to AGENTKIT_TOKEN.
+
+    A refusal raises `UsageError`, no credentials `ProviderError`, and all else `AgentkitError`.
+    """
+
+    def __init__(self, address: str, token: str | None = None) -> None:
+        self.address = address
+        self._token = (token or os.environ.get("AGENTKIT_TOKEN", "")).strip()
+        if not address.startswith(("unix:", "http://", "https://")):
+            raise UsageError(f"'{address}' is not a server's address. Give a URL, or unix:PATH.")
+
+    def start(self, agent: str, prompt: str, **fields: Any) -> Iterator[Event]:
+        """Begin a run, and follow its first turn. `fields` are those of the API's body."""
+        return self.follow(
+            **self.request("POST", "runs", body={"agent": agent, "prompt": prompt, **fields})
+        )
+
+    def send(self, run: str, prompt: str, **fields: Any) -> Iterator[Event]:
+        return self.follow(
+            **self.request("POST", "runs", run, "messages", body={"prompt": prompt, **fields})
+        )
+
+    def answer(self, run: str, question: str, answer: str) -> Iterator[Event]:
+        body = {"question": question, "answer": answer}
+        return self.follow(**self.request("POST", "runs", run, "answer", body=body))
+
+    def follow(self, run: str, after: int) -> Iterator[Event]:
+        """Events up to the next result. A broken connection is made again, and loses none."""
+        failures = 0
+        while failures <= _RECONNECTIONS:
+            with (
+                suppress(_UnreachableError),
+                self._open("GET", ["runs", run, "events"], {"after": after}) as stream,
+            ):
+                id = after
+                for line in stream:
+                    if line.startswith(b"id: "):
+                        id = int(line[4:])
+                    elif line.startswith(b"data: ") and line.endswith(b"\n"):
+                        after, failures, event = id, 0, from_dict(json.loads(line[6:]))
+                        yield event
+                        if isinstance(event, Result):
+                            return
+            failures += 1
+            time.sleep(0.2 * failures)
+        raise AgentkitError(f"Lost the server at {self.address}. The run {run} can be resumed.")
+
+    def request(self, method: str, *path: str, body: Any = None, **query: int) -> Any:
+        """Call any route under /v1, whose path is given in parts, and return its JSON."""
+        with self._open(method, list(path), query, body) as response:
+            return json.load(response)
+
+    @contextmanager
+    def _open(
+        self, method: str, path: list[str], query: dict[str, int], body: Any = None
+    ) -> Iterator[http.client.HTTPResponse]:
+        base = "" if self.address.startswith("unix:") else urlsplit(self.address).path.rstrip("/")
+        target = "/".join([base, "v1", *(quote(part, safe="") for part in path)])
+        headers = {
+            "Authorization": f"Bearer {quote(self._token, safe='+/=')}",
+            "Content-Type": "application/json",
+        }
+        try:
+            with closing(self._connect()) as connection:
+                connection.request(
+                    method,
+                    f"{target}?{urlencode(query)}",
+                    None if body is None else json.dumps(body),
+                    headers,
+                )
+                response = connection.getresponse()
+                if response.status >= 400:
+                    raise _refusal(response.status, json.load(response)["error"]["message"])
+                yield response
+        except (OSError, http.client.HTTPException, ValueError, KeyError) as error:
+            raise _UnreachableError(
+                f"No agentkit server answers at {self.address}: {describe(error)}. Is it running?"
+            ) from None
+
+    def _connect(self) -> http.client.HTTPConnection:
+        if self.address.startswith("unix:"):
+            connection = http.client.HTTPConnection("localhost")
+            connection.sock = socket.socket(socket.AF_UNIX)
+            connection.sock.settimeout(_SECONDS)
+            connection.sock.connect(self.address.removeprefix("unix:"))
+            return connection
+        url = urlsplit(self.address)
+        kind = http.client.HTTPSConnection if url.scheme == "https" else http.client.HTTPConnection
+        return kind(url.netloc, timeout=_SECONDS)
+
+
+class _UnreachableError(AgentkitError):
+    pass
+
+
+def _refusal(status: int, message: str) -> AgentkitError:
+    if status == 502:
+        return ProviderError(message)
+    return UsageError(message) if status < 500 and status != 429 else AgentkitError(message)

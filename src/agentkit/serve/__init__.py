@@ -1,0 +1,1 @@
+"""`agentkit serve`: one more front end over `Session`."""

@@ -1,0 +1,211 @@
+"""The run API. Each handler's docstring is its entry in the OpenAPI description."""
+
+import asyncio
+import json
+from collections.abc import AsyncIterator
+from contextlib import suppress
+from dataclasses import asdict
+from itertools import islice
+from typing import Any
+
+from starlette.requests import HTTPConnection, Request
+from starlette.responses import StreamingResponse
+from starlette.websockets import WebSocket, WebSocketDisconnect
+
+from agentkit.project.scrub import Scrubber
+from agentkit.runs import Run, list_runs
+from agentkit.runs.journal import TRANSCRIPT
+from agentkit.runs.lines import read_from
+from agentkit.runs.reading import describe_run, waiting_runs
+from agentkit.runs.record import Record
+from agentkit.serve.bodies import NewRun, NextMessage, RefusalError, Reply, Switch, Turn
+from agentkit.serve.hub import Hub, Ticket
+from agentkit.serve.routing import Endpoint
+from agentkit.spec.agent import description_of
+
+_SHOWN_SETTINGS = {
+    "project",
+    "mode",
+    "model",
+    "language",
+    "theme",
+    "timeout",
+    "max_budget_usd",
+    "on_ask",
+}
+
+
+class RunApi:
+    def __init__(self, hub: Hub) -> None:
+        self._hub = hub
+
+    def endpoints(self) -> list[Endpoint]:
+        run = "/v1/runs/{run}"
+        return [
+            Endpoint("GET", "/health", self.health),
+            Endpoint("GET", "/v1/agents", self.agents),
+            Endpoint("GET", "/v1/agents/{agent}", self.agent),
+            Endpoint("GET", "/v1/runs", self.runs, query=("limit", "waiting")),
+            Endpoint("POST", "/v1/runs", self.start, NewRun),
+            Endpoint("GET", run, self.run),
+            Endpoint("PATCH", run, self.switch, Switch),
+            Endpoint("POST", f"{run}/messages", self.send, NextMessage),
+            Endpoint("POST", f"{run}/answer", self.answer, Reply),
+            Endpoint("POST", f"{run}/interrupt", self.interrupt),
+            Endpoint("POST", f"{run}/compact", self.compact),
+            Endpoint("POST", f"{run}/undo", self.undo),
+            Endpoint("POST", f"{run}/release", self.release),
+            Endpoint("GET", f"{run}/transcript", self.transcript, query=("after",)),
+            Endpoint("GET", f"{run}/events", self.events, query=("after",)),
+        ]
+
+    async def health(self, request: Request) -> Any:
+        """Whether the server is up. Needs no token."""
+        return {"status": "ok"}
+
+    async def agents(self, request: Request) -> Any:
+        """The agents that are served."""
+        return [
+            {"name": n, "description": description_of(s)}
+            for n, s in sorted(self._hub.agents.items())
+        ]
+
+    async def agent(self, request: Request) -> Any:
+        """An agent's header, slash commands and settings."""
+        setup = self._hub.setup_of(request.path_params["agent"])
+        agent = setup.agent
+        shown = {
+            "description": description_of(type(agent)),
+            "header": asdict(agent.header) if agent.header else None,
+            "commands": {name: command.help for name, command in setup.commands.items()},
+        }
+        settings = agent.settings.model_dump(mode="json", include=_SHOWN_SETTINGS)
+        return {
+            "name": agent.name,
+            "settings": settings,
+            **Scrubber(setup.vault.values).data(shown),
+        }
+
+    async def runs(self, request: Request) -> Any:
+        """Runs, newest first, up to `limit` (50). With `waiting=1`, those with a question."""
+        workspace = self._hub.workspace
+        found = (
+            waiting_runs(workspace) if _number(request, "waiting") else list_runs(workspace.root)
+        )
+        served = islice(filter(self._hub.serves, found), _number(request, "limit", 50))
+        return await asyncio.to_thread(lambda: [describe_run(run) for run in served])
+
+    async def start(self, request: Request, body: NewRun) -> Ticket:
+        """Begin a run. Its events follow the id `after`, and end with a `result`."""
+        return await self._hub.start(body)
+
+    async def run(self, request: Request) -> Any:
+        """A run, by id, unique prefix or `last`. `live` is its status while it is held here."""
+        run = self._run(request)
+        held, options = self._hub.held.get(run.id), Record.load(run.folder).options
+        live = asdict(await held.session.status()) if held else None
+        return {
+            **describe_run(run),
+            "mode": options.get("mode"),
+            "model": options.get("model"),
+            "live": live,
+        }
+
+    async def switch(self, request: Request, body: Switch) -> Any:
+        """Change a run's mode or model, even during a turn."""
+        run = self._run(request)
+        body.within(self._hub.usual(run.agent))
+        session = await self._hub.session_of(run)
+        if body.mode:
+            await session.set_mode(body.mode)
+        if body.model:
+            await session.set_model(body.model)
+        return {}
+
+    async def send(self, request: Request, body: NextMessage) -> Ticket:
+        """Send another message, resuming the run if need be."""
+        return await self._hub.send(self._run(request), body)
+
+    async def answer(self, request: Request, body: Reply) -> Ticket:
+        """Answer the open question."""
+        return await self._hub.answer(self._run(request), body)
+
+    async def interrupt(self, request: Request) -> Any:
+        """End the turn that this server is running."""
+        run = self._run(request)
+        if held := self._hub.held.get(run.id):
+            await held.session.interrupt()
+        elif run.status == "running":
+            raise RefusalError(409, "The run is in another process. Interrupt it there.")
+        return {}
+
+    async def compact(self, request: Request) -> Ticket:
+        """Summarise the conversation, as a turn."""
+        return await self._hub.act(self._run(request), Turn(), lambda session: session.compact())
+
+    async def undo(self, request: Request) -> Any:
+        """Restore the files of the latest turn that changed any."""
+        return {"restored": await (await self._hub.session_of(self._run(request))).undo()}
+
+    async def release(self, request: Request) -> Any:
+        """Stop holding a run now, rather than once it is idle, so that another process can."""
+        self._hub.release(self._run(request).id)
+        return {}
+
+    async def transcript(self, request: Request) -> Any:
+        """A run's timeline, whoever runs it. Ask again with the `after` that comes back."""
+        after = _number(request, "after")
+        batch = list(read_from(self._run(request).folder / TRANSCRIPT, after))
+        return {
+            "entries": [entry for _end, entry in batch],
+            "after": batch[-1][0] if batch else after,
+        }
+
+    async def events(self, request: Request) -> StreamingResponse:
+        """Server-sent events, from `after` or Last-Event-ID. A WebSocket here gives the same."""
+        run, after = self._run(request), _after(request)
+
+        async def lines() -> AsyncIterator[str]:
+            async for id, event in self._hub.feed.follow(run.id, after):
+                yield f"id: {id}\ndata: {json.dumps(event)}\n\n" if event else ":\n\n"
+
+        return StreamingResponse(
+            lines(), headers={"Cache-Control": "no-store"}, media_type="text/event-stream"
+        )
+
+    async def socket(self, socket: WebSocket) -> None:
+        try:
+            run, after = self._run(socket), _after(socket)
+        except RefusalError:
+            return await socket.close()
+        await socket.accept("agentkit" if "agentkit" in socket.scope["subprotocols"] else None)
+
+        async def forward() -> None:
+            with suppress(WebSocketDisconnect):
+                async for id, event in self._hub.feed.follow(run.id, after):
+                    if event:
+                        await socket.send_text(json.dumps({"id": id, "event": event}))
+                await socket.close()
+
+        forwarding = asyncio.create_task(forward())
+        try:
+            while (await socket.receive())["type"] != "websocket.disconnect":
+                pass
+        finally:
+            forwarding.cancel()
+        return None
+
+    def _run(self, request: HTTPConnection) -> Run:
+        return self._hub.find(request.path_params["run"])
+
+
+def _after(request: HTTPConnection) -> int:
+    last = request.headers.get("last-event-id", "")
+    return int(last) if last.isdecimal() and len(last) < 16 else _number(request, "after")
+
+
+def _number(request: HTTPConnection, name: str, default: int = 0) -> int:
+    text = request.query_params.get(name, str(default))
+    if not (text.isdecimal() and len(text) < 13):
+        raise RefusalError(400, f"{name} must be a whole number.")
+    return int(text)

@@ -1,0 +1,81 @@
+"""What a request may say. Anything else is refused, so no request can widen what a run may do."""
+
+from typing import Any
+
+from pydantic import Base64Bytes, BaseModel, ConfigDict, Field
+
+from agentkit.spec.settings import Mode, OnAsk, Settings
+
+_STRICTEST_FIRST: tuple[Mode, ...] = ("plan", "interactive", "guided", "autonomous")
+
+
+class RefusalError(Exception):
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class _Body(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid", use_attribute_docstrings=True, hide_input_in_errors=True
+    )
+
+
+class Switch(_Body):
+    mode: Mode | None = None
+    """The project's own, or a stricter one."""
+    model: str | None = Field(default=None, pattern=r"^\w[\w.:/@\[\]-]{0,200}$")
+
+    def within(self, usual: Settings) -> dict[str, Any]:
+        """As keywords for a session, if they loosen nothing."""
+        given = self.model_dump(exclude_none=True)
+        if self.mode and _STRICTEST_FIRST.index(self.mode) > _STRICTEST_FIRST.index(usual.mode):
+            raise RefusalError(403, f"mode: a request cannot loosen the project's, {usual.mode}.")
+        for key in ("max_turns", "max_budget_usd", "timeout"):
+            if (cap := getattr(usual, key)) and given.get(key, 0) > cap:
+                raise RefusalError(403, f"{key}: a request cannot raise the project's, {cap:g}.")
+        return given
+
+
+class Narrowing(Switch):
+    max_turns: int | None = None
+    max_budget_usd: float | None = None
+    timeout: float | None = None
+    language: str | None = None
+    on_ask: OnAsk | None = None
+    denied_paths: list[str] | str | None = None
+    disallowed_tools: list[str] | str | None = None
+
+
+class Attachment(_Body):
+    name: str = Field(min_length=1, max_length=4096)
+    """Its name, or its whole path, by which a denied one is refused."""
+    content: Base64Bytes
+
+
+class Turn(_Body):
+    settings: Narrowing = Field(default_factory=Narrowing)
+
+
+class Message(Turn):
+    prompt: str = ""
+    piped: str = ""
+    """Text that comes with the prompt, and is not the person's own words."""
+    is_command: bool = False
+    """Whether the prompt is `/name arguments`."""
+    attachments: list[Attachment] = Field(default_factory=list, max_length=100)
+    result_schema: dict[str, Any] | None = None
+
+
+class NewRun(Message):
+    agent: str
+
+
+class NextMessage(Message):
+    fork: bool = False
+
+
+class Reply(Turn):
+    question: str
+    """The id of the question that the person saw."""
+    answer: str

@@ -1,0 +1,32 @@
+"""A turn for a caller who stays on the line, and whose leaving means "stop"."""
+
+from collections.abc import AsyncGenerator
+
+from agentkit.events import Event, Result, from_dict
+from agentkit.serve.bodies import RefusalError
+from agentkit.serve.hub import Hub, Ticket
+
+
+async def attended(hub: Hub, ticket: Ticket) -> AsyncGenerator[Event | None, None]:
+    """Its events, ending with the result. None stands for a quiet spell."""
+    is_over = False
+    try:
+        async for _id, fields in hub.feed.follow(ticket.run, ticket.after):
+            event = from_dict(fields) if fields else None
+            is_over = isinstance(event, Result)
+            yield event
+            if is_over:
+                return
+        raise RefusalError(503, f"The run {ticket.run} was cut off. It can be resumed.")
+    finally:
+        if not is_over:
+            hub.release(ticket.run)
+
+
+def parked_notice(result: Result) -> str:
+    assert result.question
+    return (
+        f"The run {result.run} is parked. It waits for a person to answer this:\n\n"
+        f"{result.question.title}\n{result.question.detail}\n\n"
+        f"They can do so on agentkit's web page, or with `agentkit answer {result.run} ANSWER`."
+    )

@@ -1,0 +1,70 @@
+import json
+import socket
+from itertools import islice
+
+from websockets.sync.client import connect
+
+from agentkit.testing import call, reply
+from tests.support.command import processes_in, wait_for
+from tests.support.shop import ledger
+
+
+def sse(served, run, count, **headers):
+    with served.http.stream("GET", f"/v1/runs/{run}/events", headers=headers) as stream:
+        lines = list(islice(filter(None, stream.iter_lines()), count * 2))
+    return [
+        (int(id[4:]), json.loads(data[6:]))
+        for id, data in zip(lines[::2], lines[1::2], strict=True)
+    ]
+
+
+def test_a_client_that_reconnects_misses_nothing_over_sse_or_websocket(serve, model):
+    served = serve()
+    model.add(call("stock"), "Done.")
+    run = served.http.post("/v1/runs", json={"agent": "shop", "prompt": "Go."}).json()["run"]
+    first = sse(served, run, 2)
+    rest = sse(served, run, 4, **{"Last-Event-ID": str(first[-1][0])})
+    types = ["start", "notice", "tool_call", "tool_result", "text", "result"]
+    assert [event["type"] for _, event in first + rest] == types
+    address = f"{served.url.replace('http', 'ws')}/v1/runs/{run}/events?after={first[-1][0]}"
+    with connect(address, subprotocols=["agentkit", "bearer.test-token"]) as ws:
+        assert [tuple(json.loads(ws.recv()).values()) for _ in rest] == rest
+
+
+def test_a_reader_that_never_reads_holds_up_nobody(serve, model):
+    served = serve()
+    model.add(reply("word " * 1_500_000, chunk_size=50_000, delay=1))
+    ticket = served.client.request("POST", "runs", body={"agent": "shop", "prompt": "Go."})
+    with socket.create_connection(("127.0.0.1", int(served.url.rpartition(":")[2]))) as stalled:
+        head = "Host: localhost\r\nAuthorization: Bearer test-token"
+        stalled.sendall(f"GET /v1/runs/last/events HTTP/1.1\r\n{head}\r\n\r\n".encode())
+        assert list(served.client.follow(**ticket))[-1].status == "done"
+
+
+def test_an_idle_run_gives_up_its_engine_and_resumes_on_demand(serve, model, project):
+    served = serve("--idle", "0.5")
+    model.add("One.", call("order"), "Two.")
+    *_, first = served.client.start("shop", "First.")
+    wait_for(lambda: processes_in(project) == [served.process.pid])
+    *_, parked = served.client.send(first.run, "Second.")
+    assert "First." in json.dumps(model.requests[1])
+    stale = {"question": "q-0", "answer": "yes"}
+    assert served.http.post(f"/v1/runs/{first.run}/answer", json=stale).status_code == 409
+    *_, last = served.client.answer(first.run, parked.question.id, "yes")
+    assert (last.text, ledger(project)) == ("Two.", ["order tea"])
+
+
+def test_an_interrupt_and_then_sigterm_leave_the_run_resumable(serve, agentkit, model, project):
+    served = serve()
+    model.add(reply("Never.", delay=100), reply("Never.", delay=100), "Resumed.")
+    events = served.client.start("shop", "First.")
+    wait_for(lambda: model.requests)
+    served.client.request("POST", "runs", "last", "interrupt")
+    assert list(events)[-1].status == "interrupted"
+    events = served.client.send("last", "Second.")
+    next(events)
+    wait_for(lambda: len(model.requests) == 2)
+    served.process.terminate()
+    assert list(events)[-1].status == "interrupted"
+    assert (served.process.wait(30), processes_in(project)) == (0, [])
+    assert agentkit("resume", "last", "Go on.").stdout == "Resumed.\n"

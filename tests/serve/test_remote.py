@@ -1,0 +1,84 @@
+import json
+import re
+import signal
+
+import pytest
+
+from agentkit.testing import call, reply
+from tests.support.command import wait_for
+from tests.support.shop import ledger
+
+
+@pytest.fixture
+def address(serve, tmp_path):
+    serve("--socket", tmp_path / "s")
+    return f"unix:{tmp_path}/s"
+
+
+def test_the_output_and_exit_codes_are_those_of_a_local_run(address, agentkit, model, project):
+    (project / "a.txt").write_text("Attached.")
+
+    def story(*where):
+        model.add(call("Read", file_path=".env"), "One.", call("order"), "Two.", call("stock"))
+        steps = [
+            (["run", "shop", "Go.", "--attach", "a.txt"], 0),
+            (["resume", "last", "More.", "--output", "json"], 5),
+            (["answer", "last", "yes", "-o", "jsonl"], 0),
+            (["resume", "last", "More.", "--max-turns", "1"], 4),
+            (["run", "shop", "Go.", "--attach", ".env"], 2),
+        ]
+        outputs = [
+            agentkit(*args, *where, input="Piped.", code=code).stdout for args, code in steps
+        ]
+        return re.sub(r"2\d{7}-[\w-]+|toolu_\w+|q-\w+", "ID", "".join(outputs))
+
+    (project / ".env").touch()
+    local = story()
+    remote = story("--server", address)
+    assert [line for line in remote.splitlines() if "notice" not in line] == [
+        line for line in local.splitlines() if "notice" not in line
+    ]
+    assert ledger(project) == ["order tea", "stock tea"] * 2
+
+
+def test_the_client_loads_no_sdk_and_a_signal_reaches_the_run(address, agentkit, model):
+    model.add("Hi.", reply("Never.", delay=100))
+    env = {"AGENTKIT_SERVER": address, "PYTHONPROFILEIMPORTTIME": "1"}
+    done = agentkit("run", "shop", "Hi.", env=env)
+    assert (done.stdout, "claude_agent_sdk" in done.stderr) == ("Hi.\n", False)
+    process = agentkit.start("run", "shop", "Hi.", "--server", address, "-o", "json")
+    wait_for(lambda: len(model.requests) == 2)
+    process.send_signal(signal.SIGINT)
+    assert (json.loads(process.communicate()[0])["status"], process.returncode) == (
+        "interrupted",
+        130,
+    )
+    assert (
+        "Is it running?" in agentkit("run", "shop", "Hi.", "--server", f"{address}x", code=1).stderr
+    )
+    assert (
+        "writable_dirs"
+        in agentkit("run", "shop", "Hi.", "--server", address, "--write", ".", code=2).stderr
+    )
+
+
+def test_a_chat_on_a_server(address, terminal, agentkit, model, project):
+    model.add(call("order"), "Ordered.", call("scrap"), "Kept.")
+    screen = terminal("chat", "shop", "--server", address)
+    screen.see("Keeps the shelves full.")
+    screen.type("Go.\r")
+    screen.see("Type a number")
+    screen.type("1\r")
+    screen.see("Ordered.")
+    screen.type("/mode interactive\rAnd?\r")
+    screen.see("Allow scrap?")
+    screen.see("Type a number")
+    screen.type("\x04")
+    assert (screen.finish(), ledger(project)) == (5, ["order tea"])
+
+    done = agentkit("resume", "last", "--server", address, input="no\n")
+    assert (done.stdout, "Ordered." in done.stderr, ledger(project)) == (
+        "Kept.\n",
+        True,
+        ["order tea"],
+    )
