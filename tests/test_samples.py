@@ -1,0 +1,46 @@
+"""What a release stored must open whole. A sample is never edited: a new format adds one."""
+
+import shutil
+
+import pytest
+
+from agentkit import Answer, Session
+from agentkit.project import trust
+from agentkit.project.workspace import Workspace
+from agentkit.runs import find_run
+from tests.support.command import REPO
+from tests.support.sessions import finish, in_loop
+from tests.support.shop import TOKEN, Shop, ledger
+
+
+@pytest.mark.parametrize("sample", sorted(REPO.glob("tests/samples/*")), ids=lambda path: path.name)
+@in_loop
+async def test_a_parked_run_and_all_around_it(sample, project, home, model):
+    shutil.copytree(sample / "project", project, dirs_exist_ok=True)
+    shutil.move(project / "runs", project / ".agentkit/runs")
+    shutil.copytree(sample / "user", home / "agentkit")
+    record = trust._record(Workspace.find(project))  # Its name comes from the project's path.
+    record.parent.mkdir()
+    shutil.copy(sample / "trust.json", record)
+
+    run = find_run("last", project)
+    assert (run.agent, run.status, run.question.detail) == ("shop", "parked", "item: tea")
+    assert run.conversation()[0].text == "I prefer green tea. Order some."
+
+    model.add("Ordered.")
+    async with Session.resume("last", agent=Shop, project=project) as session:
+        assert (session.agent.config.store, session.agent.settings.max_turns) == ("Leaf", 20)
+        result = await finish(session.answer(Answer("yes")))
+        assert (result.status, ledger(project)) == ("done", ["order tea"])
+        assert result.usage.cost_usd > run.usage.cost_usd > 0
+        assert "Order some." in model.sent
+
+        assert await session.undo() == ["out/app.ini"]
+        assert (project / "out/app.ini").read_text() == f"token={TOKEN}\nport=1\n"
+        for tool, arguments, expected in (
+            ("recall", {}, "I prefer green tea."),
+            ("list_sources", {}, "sources/note.txt (16 bytes"),
+            ("knowledge_search", {"query": "steamed"}, "concept/tea"),
+            ("knowledge_check", {}, "Nothing is wrong."),
+        ):
+            assert expected in (await session.call_tool(tool, **arguments)).text
