@@ -1,0 +1,12 @@
+"""Talk to an agent, and answer the project's parked runs, in Telegram."""
+
+from agentkit import Command, hookimpl
+
+
+@hookimpl
+def agentkit_commands() -> list[Command]:
+    return [
+        Command(
+            "telegram", "Serve an agent as a Telegram bot.", "agentkit_telegram.command:telegram"
+        )
+    ]

@@ -1,0 +1,116 @@
+"""Who may speak to the bot, and where each message and press goes."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Mapping
+from functools import partial
+
+from telegram import CallbackQuery, Message, Update
+
+from agentkit import Answer, Question
+from agentkit_telegram import cards
+from agentkit_telegram.chat import Chat
+from agentkit_telegram.others import carry_answer
+from agentkit_telegram.services import Services
+from agentkit_telegram.store import Posting
+
+_STALE = "That question is no longer open."
+_HELP = """Write, and the agent answers. Answer its questions by button, or by replying to them.
+
+/new starts a new run
+/stop ends the turn under way
+/help shows this
+
+Any other /command is the agent's own, such as a skill."""
+
+
+class Router:
+    """It never waits, so updates take effect in order and a slow chat holds up no other."""
+
+    def __init__(
+        self, services: Services, chats: Mapping[int, Chat], tasks: asyncio.TaskGroup
+    ) -> None:
+        self._services, self._chats, self._tasks = services, chats, tasks
+
+    def route(self, update: Update) -> None:
+        user, place = update.effective_user, update.effective_chat
+        if user is None or place is None:
+            return
+        if user.id not in self._chats:
+            self._services.line.log(f"Ignored the user {user.id}, who is not listed.")
+        elif place.id != user.id:  # In a group, strangers would read along.
+            self._services.line.log(f"Ignored the chat {place.id}, which is not private.")
+        elif update.callback_query:
+            self._on_press(user.id, update.callback_query)
+        elif update.message:
+            self._on_message(user.id, update.message)
+
+    def _on_message(self, chat: int, message: Message) -> None:
+        text, say = message.text, partial(self._services.line.say, chat)
+        if not text or not text.strip():
+            self._start(chat, partial(say, "Only text can be read here."))
+            return
+        command, quoted = text.split()[0], message.reply_to_message
+        if command in ("/start", "/help"):
+            self._start(chat, partial(say, _HELP))
+        elif command == "/new":
+            self._chats[chat].renew()
+        elif command == "/stop":
+            self._start(chat, partial(self._stop, chat))
+        elif quoted and (posting := self._services.store.posting_at(chat, quoted.message_id)):
+            if self._open_question(posting):
+                self._deliver(posting, Answer(text))
+            else:
+                self._start(chat, partial(say, _STALE))
+        else:
+            self._chats[chat].tell(text, message.message_id, is_reply=quoted is not None)
+
+    def _on_press(self, chat: int, press: CallbackQuery) -> None:
+        key, choice = cards.read_press(press.data)
+        posting = self._services.store.postings.get(key)
+        if posting and posting.chat == chat and (question := self._open_question(posting)):
+            note = self._choose(posting, question, choice)
+        else:
+            note = _STALE
+        self._start(chat, partial(self._services.line.acknowledge, press.id, note))
+
+    def _choose(self, posting: Posting, question: Question, choice: str) -> str | None:
+        """Act on a button, and return what to tell the person."""
+        if question.multiple and choice == cards.DONE:
+            if not posting.picked:
+                return "Pick at least one."
+            self._deliver(posting, Answer(" ".join(map(str, posting.picked))))
+        elif choice not in map(str, range(1, len(question.options) + 1)):
+            return "That is not one of the options."
+        elif question.multiple:
+            posting.picked = sorted({*posting.picked} ^ {int(choice)})
+            self._services.store.save()
+            self._start(posting.chat, partial(self._show_picks, posting, question))
+        else:
+            self._deliver(posting, Answer(choice))
+        return None
+
+    def _open_question(self, posting: Posting) -> Question | None:
+        return None if posting.is_answered else self._services.board.question_of(posting)
+
+    def _deliver(self, posting: Posting, answer: Answer) -> None:
+        self._services.board.claim(posting)
+        if self._services.store.runs.get(posting.chat) == posting.run:
+            self._chats[posting.chat].answer(posting, answer)
+        else:
+            self._start(posting.chat, partial(carry_answer, self._services, posting, answer))
+
+    async def _show_picks(self, posting: Posting, question: Question) -> None:
+        if posting.messages:
+            buttons = cards.buttons(question, posting)
+            await self._services.line.set_buttons(posting.chat, posting.messages[-1], buttons)
+
+    async def _stop(self, chat: int) -> None:
+        if not await self._services.relay.interrupt(chat):
+            await self._services.line.say(chat, "Nothing is under way.")
+
+    def _start(self, chat: int, work: Callable[[], Awaitable[None]]) -> None:
+        async def reported() -> None:
+            async with self._services.relay.reporting(chat):
+                await work()
+
+        self._tasks.create_task(reported())
