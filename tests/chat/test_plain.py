@@ -1,6 +1,6 @@
 import json
 
-from agentkit.testing import call
+from agentkit.testing import call, failure
 from tests.support.shop import TOKEN, ledger
 
 
@@ -43,3 +43,8 @@ def test_shells_complete_agents_and_runs(agentkit, model):
     run = agentkit.json("run", "shop", "Hi.")["run"]
     assert complete("agentkit chat sh") == ["shop"]
     assert complete("agentkit resume 2") == complete("agentkit runs show 2") == [run]
+
+
+def test_with_no_terminal_a_failed_turn_is_the_exit_code(agentkit, model):
+    model.add(failure(400))
+    assert agentkit("chat", "shop", input="Hi.\n", code=3).stdout == ""

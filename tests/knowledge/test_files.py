@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from agentkit import ToolError
-from agentkit.knowledge import FileStore, Page, check_store
+from agentkit.knowledge import FileStore, Page, PageType, check_store
 from agentkit.testing.rehearsal import write_files
 
 CLEAN = "---\ntitle: Thé vert\naliases: [sencha]\n---\nSee [the shop](../entities/shop.md).\n"
@@ -50,7 +50,7 @@ def test_a_page_as_editors_save_it_reads_like_a_clean_one(project, text):
 
 
 def test_a_save_keeps_a_persons_keys_and_comments_and_writes_links_as_paths(project):
-    own = "# Mine.\ncontent: yes  # Why not.\nstatus: draft\nseen: 2026-01-02\n"
+    own = "# Mine.\ncontent: yes  # Why not.\nstatus: draft\ndc:a: 2026-01-02\ndc:b: 2\n"
     write_files(project, {"concepts/tea.md": CLEAN.replace("---\n", f"---\n{own}", 1)})
     store = FileStore(project)
     page = store.read("concept/tea")
@@ -72,7 +72,7 @@ def test_hand_edits_are_followed_and_a_bad_page_or_cache_stops_nothing(project):
         project,
         {"concepts/bad.md": b"\xff\xfe", "concepts/My Note.md": "", "concepts/new.md": "Black."},
     )
-    (project / ".cache/index-1.sqlite").write_text("not a database" * 99)
+    next(project.glob(".cache/*.sqlite")).write_text("not a database" * 99)
     assert sorted(found(store, "black")) == ["concept/new", "concept/tea"]
     assert len(store.faults()) == 2
     shutil.rmtree(project / ".cache")
@@ -151,3 +151,17 @@ def test_any_page_reads_back_as_written(tmp_path_factory, title, content, aliase
     page = store.read("concept/a")
     assert (page.title, page.content, page.fields["aliases"]) == (title, content.strip(), aliases)
     assert set(found(store, content)) <= {"concept/a"}
+
+
+def test_stores_with_different_types_share_a_folder(project):
+    write_files(
+        project, {"recipes/soup.md": "Hot.", "concepts/tea.md": "---\nstatus: Retired\n---"}
+    )
+    cook = FileStore(project, [PageType("recipe", folder="recipes", description="A dish")])
+    plain = FileStore(project)
+    assert cook.ids() == ["recipe/soup"]
+    (project / "recipes/soup.md").write_text("Cold, now.")
+    plain.write([replace(plain.read("concept/tea"), status="active")], "Restored.")
+    assert (plain.ids(), plain.faults()) == (["concept/tea"], [])
+    assert "recipes/soup.md" in (project / "index.md").read_text()
+    assert found(cook, "cold") == ["recipe/soup"]

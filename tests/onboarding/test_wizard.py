@@ -133,7 +133,7 @@ def test_it_loses_nothing_and_trusts_only_what_it_was_told(agentkit, project, mo
         "config.store=New",
         'config.token={env="HOME"}',
         "mode=autonomous",
-        'denied_paths=["payroll/","a"]',
+        "denied_paths=a",
     ]
     done = agentkit("wizard", "cafe", *(f"--set={pair}" for pair in sets), code=1)
     assert '+store = "New"  # For now.' in done.stderr
@@ -141,7 +141,10 @@ def test_it_loses_nothing_and_trusts_only_what_it_was_told(agentkit, project, mo
     assert content.startswith(b"\xef\xbb\xbf# My own notes.\r\n")
     assert content.count(b"\n") == content.count(b"\r\n")
     assert content.count(b"#") == WRITTEN.count("#")
-    assert saved(project)["mode"] == "autonomous"
+    assert (saved(project)["mode"], saved(project)["denied_paths"]) == (
+        "autonomous",
+        ["payroll/", "a"],
+    )
     untrusted = done.stdout.partition("not trusted:")[2]
     assert [key in untrusted for key in ("stranger", "autonomous", "token")] == [True, False, False]
 

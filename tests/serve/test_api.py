@@ -2,8 +2,10 @@ import json
 import socket
 from itertools import islice
 
+import pytest
 from websockets.sync.client import connect
 
+from agentkit import UsageError
 from agentkit.testing import call, reply
 from tests.support.command import processes_in, wait_for
 from tests.support.shop import ledger
@@ -68,3 +70,27 @@ def test_an_interrupt_and_then_sigterm_leave_the_run_resumable(serve, agentkit, 
     assert list(events)[-1].status == "interrupted"
     assert (served.process.wait(30), processes_in(project)) == (0, [])
     assert agentkit("resume", "last", "Go on.").stdout == "Resumed.\n"
+
+
+@pytest.mark.parametrize("on_ask", ["park", "wait"])
+def test_the_first_answer_stands_even_if_given_the_moment_it_is_asked(
+    serve, model, project, on_ask
+):
+    served = serve()
+    model.add(call("order"), "Not ordered.")
+    events = served.client.start("shop", "Go.", settings={"on_ask": on_ask})
+    question = next(event for event in events if event.type == "question")
+    answered = served.client.answer("last", question.id, "no")
+    with pytest.raises(UsageError, match="no longer open|just been answered"):
+        served.client.answer("last", question.id, "yes")
+    assert (list(answered)[-1].text, ledger(project)) == ("Not ordered.", [])
+
+
+def test_a_client_hears_the_end_of_a_turn_that_a_killed_server_left(serve, model):
+    served = serve()
+    model.add(reply("Never.", delay=100))
+    ticket = served.client.request("POST", "runs", body={"agent": "shop", "prompt": "Go."})
+    wait_for(lambda: model.requests)
+    served.process.kill()
+    served.process.wait()
+    assert list(serve().client.follow(**ticket))[-1].status == "interrupted"

@@ -95,3 +95,13 @@ def test_limits_refuse_quickly_and_logs_hold_nothing_that_was_sent(serve, model)
     lines = [json.loads(line) for line in served.process.communicate()[1].splitlines()]
     assert {"event": "request", "route": "/v1/runs", "status": 202}.items() <= lines[0].items()
     assert "s3cret" not in str(lines)
+
+
+def test_a_runs_own_looser_flags_are_not_a_requests_to_use(serve, agentkit, model):
+    model.add("One.", "Two.", call("order"))
+    writer = agentkit.json("run", "shop", "Go.", "--write", ".")["run"]
+    unasked = agentkit.json("run", "shop", "Go.", "--mode", "autonomous")["run"]
+    client = serve().client
+    with pytest.raises(UsageError, match="extra_writable_dirs"):
+        client.send(writer, "More.", fork=True)
+    assert list(client.send(unasked, "More."))[-1].status == "parked"

@@ -82,3 +82,21 @@ def test_a_chat_on_a_server(address, terminal, agentkit, model, project):
         True,
         ["order tea"],
     )
+
+
+def test_a_remote_chat_answers_a_waiting_run_and_compact_loses_no_flag(
+    address, agentkit, model, project
+):
+    (project / "pay.txt").write_text("canary")
+    model.add(
+        call("order"),
+        "Ordered.",
+        "<summary>Tea.</summary>",
+        call("Read", file_path="pay.txt"),
+        "No.",
+    )
+    done = agentkit("chat", "shop", "--server", address, "--set", "on_ask=wait", input="Go.\nyes\n")
+    assert (done.stdout, ledger(project)) == ("Ordered.\n", ["order tea"])
+    flags = "--server", address, "--set", "denied_paths=pay.txt"
+    assert agentkit("resume", "last", *flags, input="/compact\nRead it.\n").stdout == "No.\n"
+    assert "canary" not in model.sent

@@ -34,6 +34,7 @@ class Chat:
         self.options = options
         """The keywords that each session of this chat is opened with."""
         self.last_answer = ""
+        self._last_code = 0
         self._obey = obey
         self._holding = AsyncExitStack()
 
@@ -43,7 +44,8 @@ class Chat:
         try:
             await self.view.run(lambda: self._converse(opener))
             self._take_leave()
-            return 5 if self.session.question else 0
+            # With nobody watching, the exit code is all that says how the last turn ended.
+            return 5 if self.session.question else 0 if self.view.has_keyboard else self._last_code
         finally:
             await self._holding.aclose()
 
@@ -65,7 +67,7 @@ class Chat:
             has_spoken |= isinstance(event, events.Text)
             self.view.show(event)
         assert isinstance(event, events.Result)
-        self.last_answer = event.text or self.last_answer
+        self.last_answer, self._last_code = event.text or self.last_answer, event.exit_code
         if event.data is not None or (event.text and not has_spoken):  # It was not streamed.
             self.view.draw(
                 markdown(f"```json\n{event.text}\n```" if event.text[:1] == "{" else event.text),

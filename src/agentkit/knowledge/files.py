@@ -1,5 +1,6 @@
 """The default store: markdown files in a folder."""
 
+import hashlib
 import sqlite3
 import stat
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -150,7 +151,9 @@ class FileStore:
     def _with_cache(self, use: Callable[[Cache], Iterable[T]]) -> list[T]:
         if not self.root.is_dir():
             return []
-        path = self._own(self._state / "index-1.sqlite")
+        # Agents with other types see other pages, so each set of types has its own.
+        types = hashlib.sha256(repr(self.types).encode()).hexdigest()[:8]
+        path = self._own(self._state / f"index-1-{types}.sqlite")
         with self._locked():
             try:
                 return self._using(path, use)

@@ -67,12 +67,17 @@ class Follower:
 
     def _write_index(self, cache: Cache) -> None:
         path, lines, heading = self._layout.root / "index.md", ["# Index", "", _GENERATED], ""
-        if path.exists() and _GENERATED.encode() not in path.read_bytes():
+        old = path.read_text("utf-8", errors="replace") if path.exists() else _GENERATED
+        if _GENERATED not in old:
             return  # It is a person's own.
         for id, line in cache.listed():
             if heading != (heading := id.partition("/")[0]):
                 lines += ["", f"## {heading}", ""]
             lines.append(line)
+        own = {*self._layout.types, OVERVIEW}  # The other sections are other agents'.
+        lines += [
+            f"\n## {s.strip()}" for s in old.split("\n## ")[1:] if s.split("\n")[0] not in own
+        ]
         write_atomically(path, "\n".join(lines) + "\n", mode=0o644)
 
     def _names(self) -> list[str]:

@@ -64,9 +64,10 @@ class Layout:
         """Only the keys that changed are written afresh, so a person's keys and comments stay."""
         old = self._document(name) if page.version else Document({}, "")
         known, entries = to_jsonable_python(old.fields, fallback=str), old.entries()
+        status = str(known.get("status")).strip().lower()
         today = date.today().isoformat()
         wanted = {"type": page.id.partition("/")[0], "title": page.title, "status": page.status}
-        if page.status == "active" and known.get("status") not in (None, "retired", "superseded"):
+        if page.status == "active" and status not in ("none", "retired", "superseded"):
             del wanted["status"]  # A word of the person's own, such as "draft".
         wanted |= {"created": today, **page.fields, "updated": today}
         for key in known.keys() - wanted.keys() - set(_OWN_KEYS):

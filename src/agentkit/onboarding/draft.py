@@ -1,5 +1,6 @@
 """What the wizard has been told, before any of it is saved."""
 
+import hashlib
 import re
 from dataclasses import dataclass, field
 from typing import Any
@@ -33,7 +34,10 @@ class Draft:
         name = "-".join(
             [self.file.path.parent.name, *(k for k in key if k not in ("agents", "config"))]
         )
-        name = re.sub(r"[^\w.-]+", "-", name).lstrip("._-")
+        place = hashlib.sha256(bytes(self.file.path)).hexdigest()[
+            :6
+        ]  # Two folders can share a name.
+        name = re.sub(r"[^\w.-]+", "-", f"{name}-{place}").lstrip("._-")
         check_length(key[-1], value)
         self.secrets[name] = value
         self.changes[key] = {"keyring": name}

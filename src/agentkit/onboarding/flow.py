@@ -17,7 +17,7 @@ from agentkit.project import keychain, trust
 from agentkit.project.catalog import Entry
 from agentkit.project.fields import is_secret, secret_source
 from agentkit.project.layers import file_layers, make_layer
-from agentkit.project.merge import as_table, merge
+from agentkit.project.merge import ADDED_UP, as_table, merge
 from agentkit.project.provider import find_credentials
 from agentkit.project.secrets import Vault
 from agentkit.project.setup import Project
@@ -76,9 +76,15 @@ def _take(given: Mapping[str, Any], entry: Entry, draft: Draft, screen: Screen) 
             secrets[draft.config_key(name)] = value
         else:
             draft.changes[draft.config_key(name)] = checked(entry.spec, name, value)
-    draft.changes |= {
-        k: v for key, v in _leaves(typed) if (k := draft.host_key(*key)) not in secrets
-    }
+    for path, value in _leaves(typed):
+        key = draft.host_key(*path)
+        if path[0] in ADDED_UP or path in (("rules", "deny"), ("rules", "ask")):  # As in a run.
+            current = draft.file.get(key) or []
+            value = list(
+                dict.fromkeys([*([current] if isinstance(current, str) else current), *value])
+            )
+        if key not in secrets:
+            draft.changes[key] = value
     for key, value in secrets.items():
         if isinstance(value, Mapping) and "value" not in value:
             draft.changes[key] = secret_source(value, ".".join(key)).model_dump(
@@ -95,12 +101,13 @@ def _take(given: Mapping[str, Any], entry: Entry, draft: Draft, screen: Screen) 
             screen.say(warning, "warning")
 
 
-def _leaves(table: Mapping[str, Any]) -> Iterator[tuple[Key, Any]]:
+def _leaves(table: Mapping[str, Any], at: Key = ()) -> Iterator[tuple[Key, Any]]:
     for key, value in table.items():
-        if isinstance(value, dict):
-            yield from (((key, name), item) for name, item in value.items())
+        is_secret_source = (*at, key) == ("provider", "api_key") or at == ("secrets",)
+        if isinstance(value, dict) and not is_secret_source:
+            yield from _leaves(value, (*at, key))
         else:
-            yield (key,), value
+            yield (*at, key), value
 
 
 def _credentials(project: Project, entry: Entry) -> str | None:
@@ -127,5 +134,13 @@ def _trust_what_was_said(draft: Draft, project: Project) -> None:
     """Only that: the rest of the file may be a stranger's."""
     said = {".".join(key) for key in draft.changes}
     risky = replace(project, layers=file_layers(project.workspace)).risky_settings()
-    if own := {key: value for key, value in risky.items() if key in said}:
+    if own := {
+        key: value for key, value in risky.items() if key in said or _is_all_said(key, value, said)
+    }:
         trust.accept(own, project.workspace)
+
+
+def _is_all_said(key: str, value: Any, said: set[str]) -> bool:
+    return isinstance(value, dict) and all(
+        f"{key}.{'.'.join(at)}" in said for at, _value in _leaves(value)
+    )

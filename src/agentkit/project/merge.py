@@ -9,7 +9,7 @@ from pydantic_core import to_jsonable_python
 from agentkit.project.layers import Layer
 from agentkit.spec.settings import Options, Provider, Rules, Settings, in_domains
 
-_ADDED_UP = (
+ADDED_UP = (
     "denied_paths",
     "disallowed_tools",
     "extra_writable_dirs",
@@ -42,7 +42,7 @@ def _fold(layers: Sequence[Layer]) -> dict[str, Any]:
 
 
 def _combine(key: str, weak: Any, strong: Any) -> Any:
-    if key in _ADDED_UP:
+    if key in ADDED_UP:
         return tuple(dict.fromkeys(weak + strong))
     if key in _MERGED_BY_NAME:
         return weak | strong

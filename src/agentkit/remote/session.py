@@ -93,12 +93,10 @@ class RemoteSession:
         if answer is None:
             return self._asked_again(self.question)
         body = {"question": to or self.question.id, "answer": answer.text}
-        return self._turn(
-            "runs", self.id, "answer", body={**body, "settings": self._unsent.get("settings", {})}
-        )
+        return self._turn("runs", self.id, "answer", body=body | self._settings())
 
     def compact(self) -> AsyncIterator[Event]:
-        return self._turn("runs", self._begun(), "compact")
+        return self._turn("runs", self._begun(), "compact", body=self._settings())
 
     async def undo(self) -> list[str]:
         return list((await self._call("POST", "runs", self._begun(), "undo"))["restored"])
@@ -107,7 +105,7 @@ class RemoteSession:
         self._is_interrupted = True
         if self._asking:
             self._asking.cancel()
-        elif self.id:
+        if self.id:
             with suppress(AgentkitError):
                 await self._call("POST", "runs", self.id, "interrupt")
 
@@ -130,12 +128,19 @@ class RemoteSession:
 
     async def _turn(self, *path: str, body: Any = None) -> AsyncIterator[Event]:
         self._is_interrupted, denials, is_first = False, tuple[Denial, ...](), True
+        waiting: asyncio.Task[None] | None = None
         while True:
             ticket = await self._call("POST", *path, body=body)
             self.id, self._unsent, events = ticket["run"], {}, self._client.follow(**ticket)
             while not isinstance(event := await in_thread(partial(next, events)), Result):
+                if waiting and event.type != "notice":  # It was answered by another route.
+                    waiting.cancel()
+                if isinstance(event, Question) and self.agent.settings.on_ask == "wait":
+                    waiting = asyncio.create_task(self._answer_live(event))
                 if is_first or event.type != "start":
                     yield event
+            if waiting:
+                waiting.cancel()
             denials, is_first = denials + event.denials, False
             answer = (
                 await self._ask(event.question)
@@ -151,6 +156,12 @@ class RemoteSession:
         with suppress(AgentkitError):
             self._learn(await self._call("GET", "runs", self.id))
         yield replace(event, denials=denials)
+
+    async def _answer_live(self, question: Question) -> None:
+        if answer := await self._ask(question):
+            body = {"question": question.id, "answer": answer.text}
+            with suppress(UsageError):  # Someone else was quicker.
+                await self._call("POST", "runs", self.id, "answer", body=body)
 
     async def _asked_again(self, question: Question) -> AsyncIterator[Event]:
         self._is_interrupted = False
@@ -183,8 +194,11 @@ class RemoteSession:
     async def _call(self, method: str, *path: str, body: Any = None) -> Any:
         return await in_thread(partial(self._client.request, method, *path, body=body))
 
+    def _settings(self) -> dict[str, Any]:
+        return {"settings": self._unsent.get("settings", {})}
+
     def _begun(self) -> str:
-        if not self.id:
+        if not self.id or "fork" in self._unsent:
             raise UsageError(_("There is nothing to do. Give a prompt, or pipe some text in."))
         return self.id
 

@@ -1,6 +1,7 @@
 """question.json and answer.txt: how another program answers a run."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
@@ -45,6 +46,10 @@ class Mailbox:
         self._answer.unlink(missing_ok=True)
 
     def reply(self, question_id: str, answer: Answer) -> None:
+        """The first answer stands: a later yes must not replace a no that is yet to be read."""
+        with suppress(FileNotFoundError):
+            if self._answer.read_bytes().startswith(question_id.encode()):
+                raise UsageError("That question has just been answered by someone else.")
         write_atomically(self._answer, f"{question_id}\n{answer.text}\n")
 
     @property

@@ -52,7 +52,7 @@ class RunApi:
             Endpoint("POST", f"{run}/messages", self.send, NextMessage),
             Endpoint("POST", f"{run}/answer", self.answer, Reply),
             Endpoint("POST", f"{run}/interrupt", self.interrupt),
-            Endpoint("POST", f"{run}/compact", self.compact),
+            Endpoint("POST", f"{run}/compact", self.compact, Turn),
             Endpoint("POST", f"{run}/undo", self.undo),
             Endpoint("POST", f"{run}/release", self.release),
             Endpoint("GET", f"{run}/transcript", self.transcript, query=("after",)),
@@ -139,9 +139,9 @@ class RunApi:
             raise RefusalError(409, "The run is in another process. Interrupt it there.")
         return {}
 
-    async def compact(self, request: Request) -> Ticket:
+    async def compact(self, request: Request, body: Turn) -> Ticket:
         """Summarise the conversation, as a turn."""
-        return await self._hub.act(self._run(request), Turn(), lambda session: session.compact())
+        return await self._hub.act(self._run(request), body, lambda session: session.compact())
 
     async def undo(self, request: Request) -> Any:
         """Restore the files of the latest turn that changed any."""
@@ -164,6 +164,7 @@ class RunApi:
     async def events(self, request: Request) -> StreamingResponse:
         """Server-sent events, from `after` or Last-Event-ID. A WebSocket here gives the same."""
         run, after = self._run(request), _after(request)
+        self._hub.end_cut_turn(run)
 
         async def lines() -> AsyncIterator[str]:
             async for id, event in self._hub.feed.follow(run.id, after):
@@ -178,6 +179,7 @@ class RunApi:
             run, after = self._run(socket), _after(socket)
         except RefusalError:
             return await socket.close()
+        self._hub.end_cut_turn(run)
         await socket.accept("agentkit" if "agentkit" in socket.scope["subprotocols"] else None)
 
         async def forward() -> None:

@@ -1,5 +1,6 @@
 """What a request may say. Anything else is refused, so no request can widen what a run may do."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from pydantic import Base64Bytes, BaseModel, ConfigDict, Field
@@ -45,6 +46,15 @@ class Narrowing(Switch):
     on_ask: OnAsk | None = None
     denied_paths: list[str] | str | None = None
     disallowed_tools: list[str] | str | None = None
+
+
+def within_project(saved: Mapping[str, Any], given: Narrowing, usual: Settings) -> Narrowing:
+    """For more work in a run whose own flags, given on the command line, may be looser."""
+    harmless = {*Narrowing.model_fields, "config", "effort", "theme", "thinking_tokens"}
+    if wider := sorted(saved.keys() - harmless):
+        raise RefusalError(403, f"That run has its own {', '.join(wider)}. Continue it locally.")
+    is_looser = _STRICTEST_FIRST.index(saved["mode"]) > _STRICTEST_FIRST.index(usual.mode)
+    return given.model_copy(update={"mode": given.mode or usual.mode}) if is_looser else given
 
 
 class Attachment(_Body):

@@ -69,6 +69,7 @@ class Completions:
                 404, "No such agent is served. See /v1/models.", "model_not_found"
             )
         run = _as_run(body)
+        run.settings = self._hub.never_waiting(body.model)
         ticket = await self._hub.start(run, keep=False)
         head = {"id": f"chatcmpl-{ticket.run}", "created": int(time.time()), "model": body.model}
         if body.stream:

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import suppress
+from mmap import ACCESS_READ, mmap
 from pathlib import Path
 from typing import Any
 from weakref import WeakValueDictionary
@@ -30,6 +31,16 @@ class Feed:
     def end(self, run: str) -> int:
         """The id of the latest event, which is its end's offset in the file."""
         return self._file(run).stat().st_size if self._file(run).exists() else 0
+
+    def ends_mid_turn(self, run: str) -> bool:
+        if not self.end(run):
+            return False
+        with (
+            self._file(run).open("rb") as file,
+            mmap(file.fileno(), 0, access=ACCESS_READ) as lines,
+        ):
+            start = lines.rfind(b"\n", 0, len(lines) - 1) + 1
+            return not (lines[start:].startswith(b'{"type": "result"') and lines[-1:] == b"\n")
 
     async def follow(
         self, run: str, after: int

@@ -12,12 +12,22 @@ from typing import Any
 
 from agentkit.asking import Answer
 from agentkit.errors import AgentkitError, UsageError, nearest
-from agentkit.events import Event
+from agentkit.events import Event, Result
 from agentkit.project.setup import Project, Setup, set_up
 from agentkit.project.workspace import Workspace
 from agentkit.runs import Run, find_run
 from agentkit.runs.folder import no_run
-from agentkit.serve.bodies import Message, NewRun, NextMessage, RefusalError, Reply, Turn
+from agentkit.runs.record import Record
+from agentkit.serve.bodies import (
+    Message,
+    Narrowing,
+    NewRun,
+    NextMessage,
+    RefusalError,
+    Reply,
+    Turn,
+    within_project,
+)
 from agentkit.serve.feed import Feed
 from agentkit.session import Session
 from agentkit.spec.settings import Settings
@@ -50,6 +60,8 @@ class Hub:
         self._only, self._max_live, self._idle_seconds = only, max_live, idle_seconds
         self._changing = asyncio.Lock()
         self._releasing: dict[str, asyncio.Task[None]] = {}
+        self._answered: set[str] = set()
+        """Questions whose answer is on its way."""
         self._is_closing = False
         catalog = Project.load(workspace).catalog
         for name in set(only) - set(catalog.names):
@@ -87,19 +99,49 @@ class Hub:
             return self._play(held, lambda session: _send(session, body), keep=keep)
 
     async def send(self, run: Run, body: NextMessage) -> Ticket:
+        saved = Record.load(run.folder).options
+        body.settings = within_project(saved, body.settings, self.usual(run.agent))
         more = {"fork": body.fork, "schema": body.result_schema}
         return await self.act(
             run, body, lambda s: _send(s, body), **{k: v for k, v in more.items() if v}
         )
 
     async def answer(self, run: Run, body: Reply) -> Ticket:
-        if run.question is None or run.question.id != body.question:
+        held = self.held.get(run.id)
+        if (
+            run.question is None
+            or run.question.id != body.question
+            or body.question in self._answered
+        ):
             raise RefusalError(409, "That question is no longer open.")
-        if run.status == "running":  # It is waiting now, here or in another process.
-            ticket = Ticket(run.id, self.feed.end(run.id))
-            run.post_answer(Answer(body.answer))
-            return ticket
-        return await self.act(run, body, lambda s: s.answer(Answer(body.answer), to=body.question))
+        self._answered.add(body.question)
+        try:
+            if held and held.turn and held.session.agent.settings.on_ask != "wait":
+                await asyncio.wait([held.turn])  # It has asked, and is still parking.
+            elif run.status == "running":  # It is waiting now, here or in another process.
+                run.post_answer(Answer(body.answer))  # From here the file refuses a second.
+                self._answered.discard(body.question)
+                return Ticket(run.id, self.feed.end(run.id))
+            reply = Answer(body.answer)
+            ticket = await self.act(run, body, lambda s: s.answer(reply, to=body.question))
+        except BaseException:
+            self._answered.discard(body.question)
+            raise
+        # A turn can end before it uses the answer, on a spent budget. Then another may be given.
+        turn = self.held[run.id].turn
+        assert turn
+        turn.add_done_callback(lambda _turn: self._answered.discard(body.question))
+        return ticket
+
+    def never_waiting(self, agent: str) -> Narrowing:
+        """For a caller who hears of a question only when the run has parked."""
+        return Narrowing(on_ask="park" if self.usual(agent).on_ask == "wait" else None)
+
+    def end_cut_turn(self, run: Run) -> None:
+        """A server that was killed wrote no result, and its clients would wait for one."""
+        if run.status != "running" and run.id not in self.held and self.feed.ends_mid_turn(run.id):
+            result = Result(run=run.id, agent=run.agent, status="interrupted", usage=run.usage)
+            self.feed.add(run.id, result)
 
     async def act(
         self, run: Run, body: Turn, begin: Callable[[Session], AsyncIterator[Event]], **more: Any

@@ -77,17 +77,20 @@ class AgentTools:
         self, context: Context, params: types.CallToolRequestParams
     ) -> tuple[Result, int]:
         agent, given = self._agents[params.name], _Arguments.model_validate(params.arguments or {})
+        # As piped text, since a calling model's words must not be remembered as the person's.
+        message: dict[str, Any] = {
+            "piped": given.prompt,
+            "settings": self._hub.never_waiting(agent),
+        }
         if not (ref := params.request_state or given.run):
             return await self._watch(
-                context, await self._hub.start(NewRun(agent=agent, prompt=given.prompt)), 0
+                context, await self._hub.start(NewRun(agent=agent, **message)), 0
             )
         run = self._hub.find(ref)
         if run.agent != agent:
             raise RefusalError(400, f"That run is {run.agent}'s.")
         if not params.request_state:
-            return await self._watch(
-                context, await self._hub.send(run, NextMessage(prompt=given.prompt)), 0
-            )
+            return await self._watch(context, await self._hub.send(run, NextMessage(**message)), 0)
         reply = (params.input_responses or {}).get(run.question.id if run.question else "")
         if not (run.question and isinstance(reply, types.ElicitResult)):
             raise RefusalError(409, "That question is no longer open.")

@@ -56,7 +56,7 @@ class Endpoint:
         if self.body is None:
             return []
         try:
-            return [self.body.model_validate_json(await request.body())]
+            return [self.body.model_validate_json(await request.body() or b"{}")]
         except ValidationError as error:
             raise RefusalError(
                 400, explain(error, self.body, lambda at: dotted(at) or "body")

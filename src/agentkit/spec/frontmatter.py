@@ -24,7 +24,9 @@ class Document:
     def entries(self) -> dict[str, str]:
         """Each key's own lines of the header, with the comments that follow them."""
         parts = re.split(r"\n(?=[^\s#-][^\n:]*:)", self.header.rstrip())
-        return {part.partition(":")[0].strip("'\" "): part for part in parts if part.strip()}
+        return {
+            re.split(r":(?=\s|$)", part)[0].strip("'\" "): part for part in parts if part.strip()
+        }
 
     def line_of(self, key: str) -> int:
         lines = enumerate(self.header.split("\n"), 1)
@@ -73,7 +75,7 @@ class _Loader(yaml.SafeLoader):
 def _line_by_line(entries: dict[str, str]) -> dict[str, Any]:
     fields: dict[str, Any] = {}
     for key, entry in entries.items():
-        text = entry.partition(":")[2]
+        text = re.split(r":(?=\s|$)", entry, maxsplit=1)[-1]
         try:
             fields[key] = yaml.load(entry.expandtabs(2), _Loader)[key]
         except (yaml.YAMLError, ValueError, RecursionError, TypeError, KeyError):
