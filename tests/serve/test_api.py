@@ -81,7 +81,7 @@ def test_the_first_answer_stands_even_if_given_the_moment_it_is_asked(
     events = served.client.start("shop", "Go.", settings={"on_ask": on_ask})
     question = next(event for event in events if event.type == "question")
     answered = served.client.answer("last", question.id, "no")
-    with pytest.raises(UsageError, match="no longer open|just been answered"):
+    with pytest.raises(UsageError, match=r"no longer open|just been answered"):
         served.client.answer("last", question.id, "yes")
     assert (list(answered)[-1].text, ledger(project)) == ("Not ordered.", [])
 
