@@ -1,0 +1,119 @@
+"""agentkit jobs"""
+
+from contextlib import suppress
+from typing import Annotated
+
+from typer import Argument, Option, Typer
+
+from agentkit import AgentkitError
+from agentkit.extending import prepare
+from agentkit_jobs import cli_schedule, display, jobs
+from agentkit_jobs.database import Database
+from agentkit_jobs.location import find_project
+from agentkit_jobs.options import (
+    AgentName,
+    Assignments,
+    MaxBudget,
+    Mode,
+    Model,
+    Output,
+    Project,
+    Prompt,
+)
+from agentkit_jobs.secrecy import refuse_known
+from agentkit_jobs.task import agent_in, check_task, check_text, parse_settings
+
+JobRef = Annotated[str, Argument(help="An id, a unique prefix, or `last`.")]
+
+app = Typer(no_args_is_help=True, rich_markup_mode=None)
+app.add_typer(cli_schedule.app, name="schedule", help="Start jobs by the clock.")
+
+
+@app.command()
+def submit(
+    agent: AgentName,
+    prompt: Prompt,
+    project: Project = None,
+    assignments: Assignments = None,
+    mode: Mode = None,
+    model: Model = None,
+    max_budget: MaxBudget = None,
+    output: Output = "text",
+) -> None:
+    """Queue a run, and print the job's id."""
+    root = find_project(project)
+    settings = parse_settings(assignments or (), mode=mode, model=model, max_budget_usd=max_budget)
+    task = check_task(root, agent, prompt, settings)
+    with Database.open(root) as database:
+        job = jobs.submit(database, task)
+    display.emit(output, jobs.describe(job), lambda _: job.id)
+
+
+@app.command("list")
+def list_jobs(
+    status: Annotated[str | None, Option(metavar="NAME", help="Only those that have it.")] = None,
+    limit: Annotated[int | None, Option(min=1, metavar="N", help="Only the newest.")] = None,
+    project: Project = None,
+    output: Output = "text",
+) -> None:
+    """List the jobs, newest first."""
+    with Database.open(find_project(project)) as database:
+        found = jobs.newest(database, status, limit)
+    display.emit(output, [jobs.describe(job) for job in found], display.job_table)
+
+
+@app.command()
+def show(job: JobRef, project: Project = None, output: Output = "text") -> None:
+    """Show a job, with its result or its question."""
+    with Database.open(find_project(project)) as database:
+        display.emit(output, jobs.describe(jobs.find(database, job)), display.job_page)
+
+
+@app.command()
+def cancel(job: JobRef, project: Project = None) -> None:
+    """End a job that is queued, running or parked."""
+    with Database.open(find_project(project)) as database:
+        found = jobs.find(database, job)
+        jobs.cancel(database, found.id)
+    print(f"Cancelled {found.id}.")
+
+
+@app.command()
+def answer(
+    job: JobRef,
+    answer: Annotated[list[str], Argument(help="yes, no, always, option numbers, or words.")],
+    question: Annotated[
+        str | None, Option(metavar="ID", help="Answer only if this is the one open.")
+    ] = None,
+    project: Project = None,
+) -> None:
+    """Answer a parked job, which then goes back in the queue."""
+    root, text, agent = find_project(project), " ".join(answer), None
+    check_text(text, "The answer")
+    with Database.open(root) as database:
+        found = jobs.find(database, job)
+        with suppress(AgentkitError):  # Whoever answers need not have the agent.
+            agent, _ = prepare(agent_in(root, found.agent), project=root)
+        refuse_known(text, agent)
+        seen = found.question["id"] if found.question else ""
+        jobs.answer(database, found.id, text, question or seen)
+    print(f"Queued {found.id} with your answer.")
+
+
+@app.command()
+def worker(
+    concurrency: Annotated[int, Option(min=1, metavar="N", help="Jobs at a time.")] = 2,
+    lease: Annotated[
+        int, Option(min=2, metavar="SECONDS", help="Silence after which its jobs move on.")
+    ] = 30,
+    retry_delay: Annotated[
+        int, Option(min=1, metavar="SECONDS", help="The first wait in a provider's outage.")
+    ] = 15,
+    project: Project = None,
+) -> None:
+    """Run jobs and keep the schedules, until stopped."""
+    from agentkit_jobs.worker import Worker
+
+    root = find_project(project)
+    with Database.open(root) as database:
+        Worker(root, database, concurrency, lease, retry_delay).serve()

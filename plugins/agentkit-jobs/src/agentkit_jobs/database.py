@@ -1,0 +1,127 @@
+"""The connection to SQLite or Postgres, and the format of what is in it."""
+
+import time
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+import sqlalchemy as sa
+from sqlalchemy.dialects import postgresql, sqlite
+
+from agentkit import AgentkitError, UsageError
+from agentkit_jobs import tables
+from agentkit_jobs.location import database_url
+
+if TYPE_CHECKING:
+    from dbos import DBOSClient
+
+QUEUE = "agentkit-jobs"
+WORKFLOW = "agentkit-leg"
+VERSION = f"agentkit-jobs-{tables.FORMAT}"
+"""Pinned, since DBOS gives a workflow only to workers of the version that it was queued for."""
+
+UNREACHABLE = (sa.exc.OperationalError, sa.exc.InterfaceError, sa.exc.TimeoutError)
+_SET_UP_LOCK = 0x61676B6A
+
+
+class Database:
+    """DBOS takes a second to import, so it is loaded only to set up or to enqueue."""
+
+    def __init__(self, url: sa.URL) -> None:
+        self.url = url.render_as_string(hide_password=False)
+        self.is_sqlite = url.get_backend_name() == "sqlite"
+        if self.is_sqlite:
+            options = {"timeout": 30, "isolation_level": None}
+            self._engine = sa.create_engine(url, connect_args=options)
+            sa.event.listen(self._engine, "begin", lambda c: c.exec_driver_sql("BEGIN IMMEDIATE"))
+        else:
+            limits = {"connect_timeout": 5, "tcp_user_timeout": 10_000}
+            self._engine = sa.create_engine(url, connect_args=limits, pool_pre_ping=True)
+            sa.event.listen(self._engine, "connect", _limit_idling)
+
+    @classmethod
+    @contextmanager
+    def open(cls, project: Path) -> Iterator[Self]:
+        url = database_url(project)
+        database = cls(url)
+        try:
+            database._set_up()
+            yield database
+        except (sa.exc.DBAPIError, sa.exc.TimeoutError) as error:
+            cause = str(getattr(error, "orig", error)).partition("\n")[0]
+            raise AgentkitError(f"The database {url.set(query={})} failed: {cause}") from None
+        finally:
+            if "_client" in vars(database):
+                database._client.destroy()
+            database._engine.dispose()
+
+    def begin(self) -> AbstractContextManager[sa.Connection]:
+        return self._engine.begin()
+
+    def now(self, connection: sa.Connection) -> float:
+        """The database's clock, so that workers need not agree on the time."""
+        if self.is_sqlite:
+            return time.time()
+        clock = sa.text("SELECT extract(epoch FROM clock_timestamp())")
+        return float(connection.execute(clock).scalar_one())
+
+    def upsert(self, table: sa.Table, row: dict[str, Any], **changes: Any) -> sa.Executable:
+        insert = sqlite.insert(table) if self.is_sqlite else postgresql.insert(table)
+        return insert.values(row).on_conflict_do_update(
+            index_elements=list(table.primary_key), set_=changes
+        )
+
+    def enqueue(self, connection: sa.Connection, job: str, leg: int, delay: float = 0) -> None:
+        """Queue one leg of a job, if and when the transaction commits."""
+        from dbos import EnqueueOptions
+
+        options = EnqueueOptions(
+            workflow_name=WORKFLOW,
+            queue_name=QUEUE,
+            workflow_id=f"{job}/{leg}",
+            app_version=VERSION,
+        )
+        if delay:
+            options["delay_seconds"] = delay
+        self._client.enqueue_in_transaction(connection, options, job, leg)
+
+    @cached_property
+    def _client(self) -> "DBOSClient":
+        from dbos import DBOSClient, DBOSPortableJSONSerializer
+
+        serializer = DBOSPortableJSONSerializer()
+        return DBOSClient(system_database_url=self.url, serializer=serializer, lazy=True)
+
+    def _set_up(self) -> None:
+        with self.begin() as connection:
+            found = _format(connection)
+        if found is None:
+            from dbos import DBOS
+
+            DBOS.migrate(self.url)
+            with self.begin() as connection:
+                if not self.is_sqlite:
+                    connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_SET_UP_LOCK)))
+                if (found := _format(connection)) is None:
+                    tables.metadata.create_all(connection)
+                    connection.execute(tables.formats.insert().values(format=tables.FORMAT))
+        if found not in (None, tables.FORMAT):
+            raise UsageError(
+                f"The jobs database has format {found}, and this release reads {tables.FORMAT}. "
+                "Upgrade agentkit-jobs."
+            )
+
+
+def _format(connection: sa.Connection) -> int | None:
+    if not sa.inspect(connection).has_table(tables.formats.name):
+        return None
+    found: int | None = connection.scalar(sa.select(tables.formats.c.format))
+    return found
+
+
+def _limit_idling(connection: Any, _record: object) -> None:
+    """A worker that vanishes within a transaction must not keep its job's row locked."""
+    connection.execute("SET idle_in_transaction_session_timeout = '15s'")
+    connection.commit()

@@ -1,0 +1,64 @@
+"""The `schedules` extension, with which an agent manages its own."""
+
+from dataclasses import asdict
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from agentkit import AgentkitError, ToolError, tool
+from agentkit.extending import Extension, read_json
+from agentkit_jobs import schedules
+from agentkit_jobs.database import Database
+from agentkit_jobs.opening import RUN_FORMAT
+from agentkit_jobs.task import Task, check_task
+
+MAX_SCHEDULES = 20
+
+
+class Schedules(Extension):
+    @tool(effect="external", label="Schedules: {action}")
+    def manage_schedules(
+        self,
+        action: Literal["list", "add", "pause", "resume", "remove"],
+        name: Annotated[str, Field(description="For all but list")] = "",
+        prompt: Annotated[str, Field(description="For add: the whole task")] = "",
+        cron: Annotated[str, Field(description="For add: five fields")] = "",
+        timezone: Annotated[str, Field(description="An IANA name")] = "UTC",
+        continues: Annotated[bool, Field(description="Whether its slots share one run")] = False,
+        daily_budget_usd: float = 1.0,
+    ) -> list[dict[str, Any]]:
+        """Manage the schedules on which you run unattended, and get them with their next times.
+
+        A scheduled run does not see this conversation.
+        """
+        owner = self.agent.name
+        try:
+            with Database.open(self.settings.project) as database:
+                if action == "add":
+                    if len(schedules.every(database, owner)) >= MAX_SCHEDULES:
+                        raise ToolError(f"You have {MAX_SCHEDULES} schedules. Remove one first.")
+                    schedule = schedules.Schedule(
+                        name=name,
+                        cron=cron,
+                        timezone=timezone,
+                        continues=continues,
+                        daily_budget_usd=daily_budget_usd,
+                        owner=owner,
+                        **asdict(self._task(prompt)),
+                    )
+                    schedules.add(database, schedule)
+                elif action == "remove":
+                    schedules.remove(database, name, owner)
+                elif action != "list":
+                    schedules.set_paused(database, name, action == "pause", owner)
+                own = [schedules.describe(s) for s in schedules.every(database, owner)]
+        except AgentkitError as error:
+            raise ToolError(str(error)) from None
+        return [{k: v for k, v in s.items() if k not in ("settings", "owner")} for s in own]
+
+    def _task(self, prompt: str) -> Task:
+        """It has this run's options, so that a schedule is no way round a limit."""
+        project, record = self.settings.project, read_json(self.run.folder / "run.json", RUN_FORMAT)
+        agent = str(project / record["agent_file"]) if record["agent_file"] else self.agent.name
+        options = {k: v for k, v in record["options"].items() if (k, v) != ("on_ask", "wait")}
+        return check_task(project, agent, prompt, options)
