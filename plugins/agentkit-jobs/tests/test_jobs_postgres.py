@@ -53,7 +53,7 @@ def test_thirty_jobs_outlive_a_killed_worker_and_a_restarted_database(site, post
 
 
 def test_an_answer_is_not_given_again_from_an_older_copy_on_another_machine(site):
-    # A risky table, which the host does not trust when it comes from another machine.
+    # A risky table, which the host trusts from another machine only as it is given again.
     (id,) = site.submit("Pay rent.", rules={"allow": ["Read"]})
     first = site.worker(machine="a")
     parked = site.reaches(id, "parked")

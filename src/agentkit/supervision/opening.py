@@ -57,11 +57,9 @@ def reopen(
         if fork:
             record.forked_from, record.created = source.name, now()
             record.status = "done" if record.status == "done" else "interrupted"
-        saved = _not_replaced(record.options, flags)
-        given = [
-            make_layer("flags" if is_own else "run", str(source / "run.json"), saved),
-            make_layer("flags", _FLAGS, flags),
-        ]
+        fresh = make_layer("flags", _FLAGS, flags)
+        saved = _not_replaced(record.options, as_table([fresh]))
+        given = [make_layer("flags" if is_own else "run", str(source / "run.json"), saved), fresh]
         agent = agent or (workspace.named(record.agent_file) if record.agent_file else record.agent)
         setup = set_up(Project.load(workspace, given), agent, RunInfo(folder.name, folder), given)
         yield _start(setup, record, as_table(given))
@@ -92,8 +90,12 @@ def _is_set(key: str, setup: Setup) -> bool:
 
 
 def _not_replaced(saved: Mapping[str, Any], flags: Mapping[str, Any]) -> dict[str, Any]:
-    """Plain values that are given again need no trust. Lists and tables may add up."""
-    return {k: v for k, v in saved.items() if k not in flags or isinstance(v, list | dict)}
+    """What is given again needs no trust. A list or table that differs may add to the new one."""
+    return {
+        key: value
+        for key, value in saved.items()
+        if key not in flags or (isinstance(value, list | dict) and value != flags[key])
+    }
 
 
 def _new_run(workspace: Workspace) -> RunInfo:

@@ -9,10 +9,10 @@ from agentkit import AgentkitError, ToolError, tool
 from agentkit.extending import Extension, read_json
 from agentkit_jobs import schedules
 from agentkit_jobs.database import Database
-from agentkit_jobs.opening import RUN_FORMAT
 from agentkit_jobs.task import Task, check_task
 
 MAX_SCHEDULES = 20
+_RUN_FORMAT = 1
 
 
 class Schedules(Extension):
@@ -58,7 +58,8 @@ class Schedules(Extension):
 
     def _task(self, prompt: str) -> Task:
         """It has this run's options, so that a schedule is no way round a limit."""
-        project, record = self.settings.project, read_json(self.run.folder / "run.json", RUN_FORMAT)
+        project = self.settings.project
+        record = read_json(self.run.folder / "run.json", _RUN_FORMAT)
         agent = str(project / record["agent_file"]) if record["agent_file"] else self.agent.name
         options = {k: v for k, v in record["options"].items() if (k, v) != ("on_ask", "wait")}
         return check_task(project, agent, prompt, options)

@@ -3,18 +3,16 @@
 import math
 import os
 from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Any
 
-from agentkit import Session, UsageError
-from agentkit.extending import prepare, read_json, write_json
+from agentkit import Session
+from agentkit.extending import prepare
 from agentkit_jobs.folder import Folder
 from agentkit_jobs.jobs import Job
 from agentkit_jobs.location import VARIABLE
 from agentkit_jobs.task import agent_in
-
-RUN_FORMAT = 1
 
 
 @asynccontextmanager
@@ -35,25 +33,6 @@ async def open_session(
         given["max_budget_usd"] = min(ceiling, usual.max_budget_usd or math.inf)
     if folder and job.has_begun and usual.mode == "plan":
         del given["mode"]  # The plan may have been accepted since.
-    async with AsyncExitStack() as stack:
-        if folder is None:
-            session = await stack.enter_async_context(Session.open(agent, **given))
-        else:
-            try:
-                session = await stack.enter_async_context(Session.resume(folder.run, **given))
-            except UsageError:
-                _forget_options(folder, job)
-                session = await stack.enter_async_context(Session.resume(folder.run, **given))
+    opening = Session.resume(folder.run, **given) if folder else Session.open(agent, **given)
+    async with opening as session:
         yield session
-
-
-def _forget_options(folder: Folder, job: Job) -> None:
-    """The host distrusts a risky list or table saved elsewhere, even when it is given again."""
-    path = folder.path / "run.json"
-    record = read_json(path, RUN_FORMAT)
-    record["options"] = {
-        key: value
-        for key, value in record["options"].items()
-        if not (key in job.settings and isinstance(value, list | dict))
-    }
-    write_json(path, record, RUN_FORMAT)
