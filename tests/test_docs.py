@@ -19,7 +19,7 @@ from agentkit.testing import call
 from agentkit.testing.rehearsal import write_files
 from tests.support.command import REPO, Command
 
-PAGES = [REPO / "README.md", *sorted(REPO.glob("docs/**/*.md"))]
+PAGES = [REPO / "README.md", REPO / "CONTRIBUTING.md", *sorted(REPO.glob("docs/**/*.md"))]
 TUTORIAL = REPO / "docs/tutorial.md"
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
