@@ -8,6 +8,7 @@ import nox
 
 nox.options.default_venv_backend = "uv|virtualenv"
 nox.options.reuse_venv = "yes"
+os.environ["UV_COMPILE_BYTECODE"] = "1"  # As pip does. Each command would compile what it imports.
 
 PLUGINS = sorted(Path("plugins").glob("agentkit-*"))
 SOURCES = ["src", *(f"{plugin}/src" for plugin in PLUGINS)]
@@ -56,6 +57,23 @@ def tests(session: nox.Session) -> None:
         session.run("npm", "install", "--prefix", prefix, *NPM_PACKAGES, external=True, silent=True)
         session.env["PATH"] = f"{os.environ['PATH']}{os.pathsep}{prefix}/node_modules/.bin"
     session.run("pytest", "-n", str((os.cpu_count() or 1) + 1), *session.posargs)
+
+
+@nox.session(default=False)
+def faults(session: nox.Session) -> None:
+    """The fault harness in full. `tests` runs its first few seeds."""
+    install_everything(session)
+    session.run("pytest", "-n", "auto", "--all-faults", "tests/faults", *session.posargs)
+
+
+@nox.session(default=False, reuse_venv=False)
+def bench(session: nox.Session) -> None:
+    """Speed beside a bare SDK script, the engine and llm, and growth with the size of the job."""
+    folders = [".", "./benchmarks/counter", *(f"./{plugin}" for plugin in PLUGINS)]
+    session.install(*folders, "llm", "llm-anthropic")
+    session.run("python", "-m", "benchmarks.speed", *session.posargs)
+    if not session.posargs:
+        session.run("python", "-m", "benchmarks.growth")
 
 
 @nox.session(default=False)

@@ -19,6 +19,10 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--all-faults", action="store_true", help="the fault harness in full")
+
+
 @pytest.fixture(autouse=True)
 def home(request, tmp_path, monkeypatch):
     """No test sees the developer's own keys, settings or home folder."""

@@ -151,10 +151,13 @@ def from_dict(fields: dict[str, Any]) -> Event:
     elif kind is Result:
         known["usage"] = Usage(**known["usage"])
         known["denials"] = tuple(Denial(id="", **denial) for denial in known["denials"])
-        known["question"] = known["question"] and from_dict(
-            {**known["question"], "type": "question"}
-        )
+        known["question"] = question_from(known["question"])
     return cast("Event", kind(**known))
+
+
+def question_from(fields: dict[str, Any] | None) -> Question | None:
+    """A question that is a member of another object, and so has no `type`."""
+    return cast("Question", from_dict({**fields, "type": "question"})) if fields else None
 
 
 def to_dict(event: Event, *, with_type: bool = True) -> dict[str, Any]:

@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 from agentkit import AgentSpec, Config, Secret, UsageError
 from agentkit.errors import NotConfiguredError
-from agentkit.project.layers import make_layer, parse_assignments
+from agentkit.project.assignments import parse_assignments
+from agentkit.project.layers import make_layer
 from agentkit.project.workspace import Workspace
 from agentkit.spec.settings import Options
 from tests.support.command import REPO

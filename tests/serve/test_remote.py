@@ -45,7 +45,8 @@ def test_the_client_loads_no_sdk_and_a_signal_reaches_the_run(address, agentkit,
     model.add("Hi.", reply("Never.", delay=100))
     env = {"AGENTKIT_SERVER": address, "PYTHONPROFILEIMPORTTIME": "1"}
     done = agentkit("run", "shop", "Hi.", env=env)
-    assert (done.stdout, "claude_agent_sdk" in done.stderr) == ("Hi.\n", False)
+    assert (done.stdout, "agentkit.client" in done.stderr) == ("Hi.\n", True)
+    assert not re.search("claude_agent_sdk|agentkit.spec.settings|rich.console", done.stderr)
     process = agentkit.start("run", "shop", "Hi.", "--server", address, "-o", "json")
     wait_for(lambda: len(model.requests) == 2)
     process.send_signal(signal.SIGINT)
@@ -100,3 +101,11 @@ def test_a_remote_chat_answers_a_waiting_run_and_compact_loses_no_flag(
     flags = "--server", address, "--set", "denied_paths=pay.txt"
     assert agentkit("resume", "last", *flags, input="/compact\nRead it.\n").stdout == "No.\n"
     assert "canary" not in model.sent
+
+
+def test_a_batch_on_a_server(address, agentkit, model):
+    model.add("One.", "Two.")
+    batch = ("run", "shop", "Go.", "--each", "--jobs", 1, "--server", address, "--max-budget", 1)
+    printed = agentkit(*batch, input="a\nb\n").stdout
+    assert [json.loads(line)["text"] for line in printed.splitlines()] == ["One.", "Two."]
+    assert agentkit(*batch, "--continue", input="a\nb\n").stdout == printed

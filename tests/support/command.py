@@ -72,5 +72,5 @@ def processes_in(folder):
 
 
 def stored_text(folder):
-    files = (path for path in folder.rglob("*") if path.is_file())
+    files = (path for path in folder.rglob("*") if path.is_file() and path.suffix != ".pyc")
     return "\n".join(path.read_text(errors="replace") for path in files)

@@ -17,4 +17,6 @@ def main() -> None:
 
     from agentkit.cli.app import dispatch
 
-    sys.exit(dispatch(sys.argv[1:]))
+    code = dispatch(sys.argv[1:])
+    gc.freeze()  # Or Python would search every loaded module for garbage on its way out.
+    sys.exit(code)

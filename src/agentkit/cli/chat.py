@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import signal
 import sys
 from collections.abc import Coroutine
 from contextlib import redirect_stdout
@@ -17,8 +16,9 @@ from agentkit.chat.live import LiveView
 from agentkit.chat.plain import PlainView
 from agentkit.chat.view import Line, View
 from agentkit.cli.options import ChatOptions, OptionalAgent, with_options
+from agentkit.cli.signals import StopSignals
 from agentkit.cli.stdin import read_piped
-from agentkit.cli.trust import retry_once_trusted
+from agentkit.cli.untrusted import retry_once_trusted
 from agentkit.errors import NotConfiguredError, ProviderError, UsageError, describe
 from agentkit.i18n import _
 from agentkit.project.workspace import Workspace
@@ -91,13 +91,7 @@ def _offer_the_wizard(error: Exception, agent: str, options: ChatOptions, err: S
 
 
 async def _until_signalled(work: Coroutine[Any, Any, int]) -> int:
-    task, received = asyncio.create_task(work), list[int]()
-
-    def stop(number: int) -> None:
-        received.append(number)
-        task.cancel()
-
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        asyncio.get_running_loop().add_signal_handler(number, stop, number)
+    task = asyncio.create_task(work)
+    signals = StopSignals(task.cancel)
     await asyncio.wait([task])
-    return 128 + received[0] if received else task.result()
+    return signals.exit_code or task.result()

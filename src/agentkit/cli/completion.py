@@ -4,12 +4,12 @@ import sys
 from contextlib import redirect_stdout, suppress
 
 from agentkit.errors import AgentkitError
-from agentkit.project.setup import Project
-from agentkit.project.workspace import Workspace
-from agentkit.runs import folder
 
 
 def agent_names(incomplete: str) -> list[str]:
+    from agentkit.project.setup import Project
+    from agentkit.project.workspace import Workspace
+
     with suppress(AgentkitError), redirect_stdout(sys.stderr):
         names = Project.load(Workspace.find()).catalog.names
         return [name for name in names if name.startswith(incomplete) and name.isprintable()]
@@ -17,5 +17,8 @@ def agent_names(incomplete: str) -> list[str]:
 
 
 def run_ids(incomplete: str) -> list[str]:
+    from agentkit.project.workspace import Workspace
+    from agentkit.runs import folder
+
     ids = ["last", *folder.run_ids(Workspace.find())]
     return [id for id in ids if id.startswith(incomplete) and id.isprintable()][:50]

@@ -1,4 +1,7 @@
-"""The options that commands share."""
+"""The options that commands share.
+
+The config's modules are imported late: a server's client starts a third sooner without them.
+"""
 
 import functools
 import inspect
@@ -14,16 +17,7 @@ from typer import Argument, Option
 
 from agentkit.cli.completion import agent_names, run_ids
 from agentkit.errors import UsageError
-from agentkit.project.language import choose_language
-from agentkit.project.layers import (
-    file_layers,
-    make_layer,
-    overlay,
-    parse_assignments,
-    read_config_text,
-    variable_layer,
-)
-from agentkit.project.merge import merge
+from agentkit.project.assignments import overlay, parse_assignments
 from agentkit.project.workspace import Workspace, expanded
 from agentkit.remote.places import Place, place_for
 from agentkit.terminal.theme import Look
@@ -69,11 +63,18 @@ class SessionOptions:
         """What the flags set, checked, as keywords for a `Session`."""
         given = {key: value for key, value in self._flags().items() if value is not None}
         table = overlay(parse_assignments(self.assignments or ()), given)
-        make_layer("flags", "The command line", table)
+        if table:
+            from agentkit.project.layers import make_layer
+
+            make_layer("flags", "The command line", table)
         return table
 
     def look(self) -> Look:
         """The language and theme outside a session, even where the config is broken."""
+        from agentkit.project.language import choose_language
+        from agentkit.project.layers import file_layers, make_layer, variable_layer
+        from agentkit.project.merge import merge
+
         layers = [make_layer("flags", "", {"language": self.language})]
         with suppress(UsageError):
             general = (x for x in file_layers(Workspace.find(self.project)) if not x.agent)
@@ -93,10 +94,12 @@ class SessionOptions:
 
     def _writable(self) -> list[str] | None:
         """A path typed inside the project starts there. It is saved relative, so it can move."""
+        if not self.write:
+            return None
         root, here = Workspace.find(self.project).root, Path.cwd()
         start = here if here.is_relative_to(root) else root
-        paths = [(start / expanded(path)).resolve() for path in self.write or ()]
-        return [str(p.relative_to(root) if p.is_relative_to(root) else p) for p in paths] or None
+        paths = [(start / expanded(path)).resolve() for path in self.write]
+        return [str(p.relative_to(root) if p.is_relative_to(root) else p) for p in paths]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -138,6 +141,8 @@ class PromptOptions(TurnOptions):
     def read_schema(self) -> Any:
         if self.schema is None:
             return None
+        from agentkit.project.layers import read_config_text
+
         if not self.schema.exists():
             raise UsageError(f"The schema {self.schema} does not exist.")
         try:

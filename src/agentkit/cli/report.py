@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 from agentkit import events
 from agentkit.cli.options import TurnOptions
 from agentkit.i18n import _
-from agentkit.spec.settings import Settings
 from agentkit.terminal.screen import Screen
 from agentkit.terminal.wording import summary
 
@@ -33,7 +32,7 @@ class Report:
         elif not self._options.quiet:
             self._log(event)
 
-    def conclude(self, result: events.Result, settings: Settings) -> None:
+    def conclude(self, result: events.Result, cap: float | None) -> None:
         if self._options.output == "json":
             fields = events.to_dict(result, with_type=False)
             print(json.dumps(fields), file=self._out.stream, flush=True)
@@ -45,7 +44,7 @@ class Report:
                 self._out.markdown(result.text)
         if result.error:
             self._err.say(result.error, "error")
-        for line in self._next_steps(result, settings):
+        for line in self._next_steps(result, cap):
             self._err.say(line, "warning")
         if result.run and not self._options.quiet:
             self._err.say(summary(result.run, result.usage), "muted")
@@ -61,7 +60,7 @@ class Report:
                 for number, option in enumerate(event.options, 1):
                     self._err.say(f"  {number}  {option}")
 
-    def _next_steps(self, result: events.Result, settings: Settings) -> list[str]:
+    def _next_steps(self, result: events.Result, cap: float | None) -> list[str]:
         if result.run is None:
             return []
         if result.status == "refused":
@@ -69,22 +68,23 @@ class Report:
         if result.status == "done":
             return []
         more = ""
-        cap = settings.max_budget_usd
         if cap and result.usage.cost_usd >= cap:
             more = f" --max-budget {result.usage.cost_usd + cap:.3g}"
         if result.question:
-            command = self.answer_command(result.run, result.question) + more
+            command = answer_command(result.run, result.question, self._options) + more
             return [
                 _("Waiting for a person: {title}", title=result.question.title),
                 _("To answer: {command}", command=command),
             ]
-        command = f"agentkit resume {result.run} continue{more}{self._where()}"
+        command = f"agentkit resume {result.run} continue{more}{_where(self._options)}"
         return [_("To continue: {command}", command=command)]
 
-    def answer_command(self, run: str, question: events.Question) -> str:
-        answer = "ANSWER" if question.kind == "choice" else "yes"
-        return f"agentkit answer {run} {answer} --question {question.id}{self._where()}"
 
-    def _where(self) -> str:
-        flags = {"project": self._options.project, "server": self._options.server}
-        return "".join(f" --{flag} {shlex.quote(str(v))}" for flag, v in flags.items() if v)
+def answer_command(run: str, question: events.Question, options: TurnOptions) -> str:
+    answer = "ANSWER" if question.kind == "choice" else "yes"
+    return f"agentkit answer {run} {answer} --question {question.id}{_where(options)}"
+
+
+def _where(options: TurnOptions) -> str:
+    flags = {"project": options.project, "server": options.server}
+    return "".join(f" --{flag} {shlex.quote(str(v))}" for flag, v in flags.items() if v)

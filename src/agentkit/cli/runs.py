@@ -9,6 +9,7 @@ from typing import Annotated
 
 from typer import Option, Typer
 
+from agentkit.batch.logbook import prune_logbooks
 from agentkit.cli.options import Assignments, Listing, ProjectDir, RunRef, SessionOptions
 from agentkit.i18n import _
 from agentkit.project.workspace import Workspace
@@ -108,4 +109,6 @@ def prune(
                 run.delete()
             print(run.id)
             count += 1
+    if not dry_run:
+        prune_logbooks(Workspace.find(project), now.timestamp() - older_than * 86400)
     Screen(sys.stderr).say(f"{'Would delete' if dry_run else 'Deleted'}: {count}.")

@@ -9,6 +9,7 @@ from typing import Any, Literal
 from pydantic import ValidationError
 
 from agentkit.errors import UsageError
+from agentkit.project.assignments import parse_assignments
 from agentkit.project.mistakes import Location, dotted, explain
 from agentkit.project.workspace import Workspace
 from agentkit.spec.settings import Options
@@ -67,36 +68,6 @@ def variable_layer(env: Mapping[str, str], config_fields: Iterable[str] = ()) ->
         if name.startswith("AGENTKIT_") and value and is_setting:
             pairs.append(f"{own.get(key, key)}={value}")
     return make_layer("variables", "AGENTKIT_* variables", parse_assignments(pairs))
-
-
-def parse_assignments(pairs: Iterable[str]) -> dict[str, Any]:
-    """`KEY=VALUE` pairs as a table. A value is text, unless it is a TOML list or table."""
-    table: dict[str, Any] = {}
-    for pair in pairs:
-        key, equals, text = pair.partition("=")
-        if not (equals and key.strip()):
-            raise UsageError("--set takes KEY=VALUE, such as --set max_turns=10.")
-        value: Any = text
-        if text.startswith(("[", "{")):
-            try:
-                value = tomllib.loads(f"value = {text}")["value"]
-            except (tomllib.TOMLDecodeError, RecursionError):
-                raise UsageError(
-                    f'The value of {key} is not a TOML list or table. Write it as ["a", "b"] '
-                    'or { env = "NAME" }.'
-                ) from None
-        for part in reversed(key.strip().split(".")):
-            value = {part: value}
-        table = overlay(table, value)
-    return table
-
-
-def overlay(weak: Mapping[str, Any], strong: Mapping[str, Any]) -> dict[str, Any]:
-    merged = dict(weak)
-    for key, value in strong.items():
-        both_tables = isinstance(value, Mapping) and isinstance(merged.get(key), Mapping)
-        merged[key] = overlay(merged[key], value) if both_tables else value
-    return merged
 
 
 def read_config_text(path: Path) -> str:

@@ -1,17 +1,12 @@
-"""The two places, behind one face."""
+"""The two places, behind one face. Only the one in use is imported."""
 
-import sys
-from collections.abc import Iterator
-from contextlib import AbstractAsyncContextManager, redirect_stdout
-from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
-from agentkit.project.setup import Project
-from agentkit.project.workspace import Workspace
-from agentkit.runs import Run, find_run, list_runs
+from agentkit.remote.terms import Terms
 
 if TYPE_CHECKING:
+    from agentkit.remote.here import Here
     from agentkit.remote.server import Server
     from agentkit.remote.session import RemoteSession
     from agentkit.session import Session
@@ -20,39 +15,16 @@ AnySession: TypeAlias = "Session | RemoteSession"
 Place: TypeAlias = "Here | Server"
 
 
-@dataclass(frozen=True)
-class Here:
-    project: Path | None
-
-    def open(self, agent: str | Path, **options: Any) -> AbstractAsyncContextManager[AnySession]:
-        from agentkit.session import Session  # A server's client should not pay for this.
-
-        return Session.open(agent, project=self.project, **options)
-
-    def resume(self, run: str, **options: Any) -> AbstractAsyncContextManager[AnySession]:
-        from agentkit.session import Session
-
-        return Session.resume(run, project=self.project, **options)
-
-    def runs(self) -> Iterator[Run]:
-        return list_runs(self.project)
-
-    def find(self, ref: str) -> Run:
-        return find_run(ref, self.project)
-
-    def agents(self) -> dict[str, str]:
-        """Each name, with a line that describes it."""
-        with redirect_stdout(sys.stderr):
-            return Project.load(Workspace.find(self.project)).catalog.choices()
-
-    def name_of(self, agent: str) -> str:
-        with redirect_stdout(sys.stderr):
-            return Project.load(Workspace.find(self.project)).catalog.find(agent).spec.name
-
-
 def place_for(project: Path | None, server: str | None) -> Place:
-    if not server:
-        return Here(project)
-    from agentkit.remote.server import Server
+    if server:
+        from agentkit.remote.server import Server
 
-    return Server(server)
+        return Server(server)
+    from agentkit.remote.here import Here
+
+    return Here(project)
+
+
+def terms_of(session: AnySession) -> Terms:
+    remote = getattr(session, "terms", None)
+    return remote or Terms.of(session.agent.name, dict(session.agent.settings))

@@ -7,34 +7,19 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any
 
 from agentkit.asking import Answer, Asker, Question
 from agentkit.client import Client
 from agentkit.errors import AgentkitError, UsageError
-from agentkit.events import Denial, Event, Result, Usage, from_dict
+from agentkit.events import Denial, Event, Result, question_from
 from agentkit.i18n import _
-from agentkit.project.layers import make_layer
-from agentkit.spec.agent import AgentSpec, Header
-from agentkit.spec.extension import SessionStatus
-from agentkit.spec.files import FileScope
-from agentkit.spec.patterns import PatternSet
-from agentkit.spec.settings import Mode, Settings
+from agentkit.remote.terms import Terms
 from agentkit.threads import in_thread
 
-_UNKNOWN = SessionStatus(
-    mode="guided",
-    model="",
-    usage=Usage(),
-    context_tokens=0,
-    context_window=None,
-    models=(),
-    tools=(),
-    subagents=(),
-    commands={},
-    extensions={},
-    mcp_servers={},
-)
+if TYPE_CHECKING:
+    from agentkit.spec.agent import AgentSpec
+    from agentkit.spec.extension import SessionStatus
 
 
 class RemoteSession:
@@ -52,9 +37,9 @@ class RemoteSession:
         **settings: Any,
     ) -> None:
         self.id: str = run["run"] if run else ""
-        self.agent = _stand_in(
-            about, {k: run[k] for k in ("mode", "model")} if run else {}, settings
-        )
+        self._about, self._shown = about, dict(about["settings"])
+        self._shown |= {key: run[key] for key in ("mode", "model")} if run else {}
+        self._shown |= _checked(settings)
         self.question: Question | None = None
         self._client, self._asker = client, asker
         self._unsent: dict[str, Any] = {
@@ -62,11 +47,21 @@ class RemoteSession:
             "result_schema": schema,
             **({"fork": True} if fork else {}),
         }
-        self._status = replace(_UNKNOWN, commands=about["commands"])
+        self._status = {"commands": about["commands"]}
         self._asking: asyncio.Future[Answer] | None = None
         self._is_interrupted = False
         if run:
             self._learn({**run, "question": None} if fork else run)
+
+    @property
+    def terms(self) -> Terms:
+        return Terms.of(self._about["name"], self._shown)
+
+    @property
+    def agent(self) -> "AgentSpec[Any]":
+        from agentkit.remote.standins import as_agent
+
+        return as_agent(self._about, self._shown)
 
     def send(
         self,
@@ -81,7 +76,7 @@ class RemoteSession:
         body["attachments"] = [_attachment(Path(path)) for path in attach]
         if self.id:
             return self._turn("runs", self.id, "messages", body=body)
-        return self._turn("runs", body={**body, "agent": self.agent.name})
+        return self._turn("runs", body={**body, "agent": self.terms.agent})
 
     def command(self, line: str, **more: Any) -> AsyncIterator[Event]:
         return self.send(line, is_command=True, **more)
@@ -109,14 +104,16 @@ class RemoteSession:
             with suppress(AgentkitError):
                 await self._call("POST", "runs", self.id, "interrupt")
 
-    async def set_mode(self, mode: Mode) -> None:
+    async def set_mode(self, mode: str) -> None:
         await self._switch(mode=mode)
 
     async def set_model(self, model: str) -> None:
         await self._switch(model=model)
 
-    async def status(self) -> SessionStatus:
-        return replace(self._status, mode=self.agent.settings.mode, model=self.agent.settings.model)
+    async def status(self) -> "SessionStatus":
+        from agentkit.remote.standins import as_status
+
+        return as_status(self._status, self._shown)
 
     def scrub(self, text: str) -> str:
         return text  # The secrets are the server's, and what it sends is scrubbed.
@@ -135,7 +132,7 @@ class RemoteSession:
             while not isinstance(event := await in_thread(partial(next, events)), Result):
                 if waiting and event.type != "notice":  # It was answered by another route.
                     waiting.cancel()
-                if isinstance(event, Question) and self.agent.settings.on_ask == "wait":
+                if isinstance(event, Question) and self.terms.on_ask == "wait":
                     waiting = asyncio.create_task(self._answer_live(event))
                 if is_first or event.type != "start":
                     yield event
@@ -170,7 +167,7 @@ class RemoteSession:
             async for event in self.answer(answer):
                 yield event
         else:
-            yield Result(run=self.id, agent=self.agent.name, status="parked", question=question)
+            yield Result(run=self.id, agent=self.terms.agent, status="parked", question=question)
 
     async def _ask(self, question: Question) -> Answer | None:
         if self._asker is None or self._is_interrupted:
@@ -184,12 +181,12 @@ class RemoteSession:
         return None if asking.cancelled() or asking.exception() else asking.result()
 
     async def _switch(self, **settings: str) -> None:
-        make_layer("flags", "That", settings)
+        checked = _checked(settings)
         if self._unsent:
             self._unsent["settings"] = {**self._unsent["settings"], **settings}
         else:
             await self._call("PATCH", "runs", self.id, body=settings)
-        self.agent.settings = self.agent.settings.model_copy(update=settings)
+        self._shown |= checked
 
     async def _call(self, method: str, *path: str, body: Any = None) -> Any:
         return await in_thread(partial(self._client.request, method, *path, body=body))
@@ -203,27 +200,18 @@ class RemoteSession:
         return self.id
 
     def _learn(self, run: Mapping[str, Any]) -> None:
-        question = run["question"] and from_dict({**run["question"], "type": "question"})
-        self.question = cast("Question | None", question)
-        known = {k: v for k, v in (run["live"] or {}).items() if hasattr(self._status, k)}
-        self._status = replace(self._status, **{**known, "usage": Usage(**run["usage"])})
+        self.question = question_from(run["question"])
+        self._status |= {**(run["live"] or {}), "usage": run["usage"]}
         if not self._unsent:
-            self.agent.settings = self.agent.settings.model_copy(update={"mode": run["mode"]})
+            self._shown["mode"] = run["mode"]
 
 
-def _stand_in(
-    about: Mapping[str, Any], saved: Mapping[str, Any], given: Mapping[str, Any]
-) -> AgentSpec[Any]:
-    """What a front end shows of an agent. It can read no file here."""
-    agent: AgentSpec[Any] = type(
-        "Remote", (AgentSpec,), {"name": about["name"], "__doc__": about["description"]}
-    )()
-    agent.header = about["header"] and Header(**about["header"])
-    shown = {key: value for key, value in given.items() if key in about["settings"]}
-    agent.settings = Settings.model_validate({**about["settings"], **saved, **shown})
-    nothing = PatternSet(())
-    agent.files = FileScope(agent.settings.project, (), (), Path.home(), Path(), nothing, nothing)
-    return agent
+def _checked(flags: Mapping[str, Any]) -> dict[str, Any]:
+    if not flags:
+        return {}
+    from agentkit.remote.standins import as_settings
+
+    return as_settings(flags)
 
 
 def _attachment(path: Path) -> dict[str, str]:

@@ -7,6 +7,7 @@ from filelock import BaseFileLock, FileLock, Timeout
 
 from agentkit.errors import UsageError
 from agentkit.i18n import _
+from agentkit.project.storage import write_atomically
 from agentkit.project.workspace import Workspace
 from agentkit.spec.member import RunInfo
 
@@ -51,13 +52,18 @@ def locate(workspace: Workspace, ref: str) -> Path:
     return runs_dir(workspace) / found[0]
 
 
+def make_state_dir(folder: Path) -> None:
+    """Make a folder that lies directly in `.agentkit/`."""
+    folder.parent.mkdir(mode=0o700, exist_ok=True)
+    folder.mkdir(mode=0o700, exist_ok=True)
+    ignoring = folder.parent / ".gitignore"
+    if not ignoring.exists():
+        write_atomically(ignoring, "*\n")
+
+
 def create(folder: Path, copy_of: Path | None = None) -> None:
-    state_dir = folder.parent.parent
     try:
-        state_dir.mkdir(mode=0o700, exist_ok=True)
-        folder.parent.mkdir(mode=0o700, exist_ok=True)
-        if not (state_dir / ".gitignore").exists():
-            (state_dir / ".gitignore").write_text("*\n")
+        make_state_dir(folder.parent)
         if copy_of:
             # The record comes last, from the new session. An approval is one run's alone.
             left = shutil.ignore_patterns(
@@ -73,7 +79,7 @@ def create(folder: Path, copy_of: Path | None = None) -> None:
         (folder / "files").mkdir(exist_ok=True)
     except OSError as error:
         raise UsageError(
-            f"Cannot make the run's folder in {state_dir}: {error.strerror}. "
+            f"Cannot make the run's folder in {folder.parent.parent}: {error.strerror}. "
             "Choose a writable project with --project."
         ) from None
 

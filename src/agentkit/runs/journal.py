@@ -1,10 +1,10 @@
 """transcript.jsonl and session.log: what happened, for programs and for people."""
 
-import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from agentkit.inert import inert
 from agentkit.project.scrub import Scrubber, map_strings
 from agentkit.runs.lines import append_lines, append_text
 from agentkit.runs.record import now
@@ -13,7 +13,6 @@ TRANSCRIPT = "transcript.jsonl"
 
 _KEPT = 2000
 _OWN_KEYS = ("id", "verdict", "status", "level")
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 class Journal:
@@ -58,8 +57,3 @@ def as_line(entry: Mapping[str, Any]) -> str:
 
 def shorten(text: str) -> str:
     return text if len(text) <= _KEPT else f"{text[:_KEPT]}… ({len(text) - _KEPT} more characters)"
-
-
-def inert(text: str) -> str:
-    """Text whose control characters are spelt out, so that a terminal shows and never obeys."""
-    return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_validator
 
 from agentkit.spec.config import Config, Secret
 from agentkit.spec.patterns import check_pattern
@@ -54,7 +54,12 @@ _Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 _Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]*$")]
 
 
-class SecretSource(Config):
+class _Table(Config):
+    # Finding the docstrings means parsing this file at each start, and no wizard asks by them.
+    model_config = ConfigDict(use_attribute_docstrings=False)
+
+
+class SecretSource(_Table):
     """Where a secret comes from, and which tools may be handed it."""
 
     value: Secret | None = None
@@ -77,7 +82,7 @@ class SecretSource(Config):
         return self
 
 
-class Provider(Config):
+class Provider(_Table):
     """The service that runs the model."""
 
     kind: Literal["anthropic", "bedrock", "vertex", "foundry"] | None = None
@@ -86,7 +91,7 @@ class Provider(Config):
     max_retries: int = Field(default=5, ge=0, le=15)
 
 
-class Rules(Config):
+class Rules(_Table):
     """Globs on tool names that override the mode."""
 
     deny: _WholeTools = ()
@@ -94,7 +99,7 @@ class Rules(Config):
     allow: _Names = ()
 
 
-class McpServer(Config):
+class McpServer(_Table):
     """An outside MCP server: a command to start, or an address to call.
 
     `{{secret:NAME}}` is filled in within `env` and `headers`.
@@ -118,7 +123,7 @@ class McpServer(Config):
         return self
 
 
-class Options(Config):
+class Options(_Table):
     """The keys that a layer of configuration may set. docs/config.md describes each."""
 
     mode: Mode = "guided"

@@ -1,5 +1,6 @@
 """What a run has spent, across its processes."""
 
+import time
 from dataclasses import replace
 
 from agentkit.engine.contract import Ended, Metered
@@ -14,6 +15,8 @@ _ESTIMATE = {
     "cache_read_input_tokens": 0.4,
     "output_tokens": 20.0,
 }
+# No hosted model answers this fast. A local one that does should not wait for the disk.
+_SAVE_SECONDS = 0.05
 
 
 class Ledger:
@@ -21,6 +24,7 @@ class Ledger:
         self._state = state
         self.context_tokens = 0
         self.has_guessed = False
+        self._next_save = 0.0
         self.context_window: int | None = None
         self.open_page()
 
@@ -53,7 +57,9 @@ class Ledger:
             cost_usd=cost, input_tokens=sum(added.values()) - output, output_tokens=output
         )
         self._state.record.usage = _sum(self._state.record.usage, usage)
-        self._state.save(durably=False)
+        if time.monotonic() >= self._next_save:
+            self._state.save(durably=False)
+            self._next_save = time.monotonic() + _SAVE_SECONDS
 
     def settle(self, ended: Ended) -> None:
         if ended.usage:

@@ -14,7 +14,7 @@ from rich.text import Text
 
 from agentkit.asking import Question
 from agentkit.events import ToolCall, ToolResult
-from agentkit.runs.journal import inert
+from agentkit.inert import inert
 from agentkit.terminal.theme import Look
 
 _MARKS = {"ok": ("✓", "success"), "error": ("✗", "error"), "denied": ("⊘", "warning")}

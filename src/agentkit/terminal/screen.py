@@ -3,7 +3,7 @@
 from functools import cached_property
 from typing import TYPE_CHECKING, TextIO
 
-from agentkit.runs.journal import inert
+from agentkit.inert import inert
 from agentkit.terminal.theme import Look
 
 if TYPE_CHECKING:

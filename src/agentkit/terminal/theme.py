@@ -5,14 +5,15 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Self
 
 from agentkit.i18n import translate
-from agentkit.runs.journal import inert
-from agentkit.spec.settings import Role, Settings
+from agentkit.inert import inert
 
 if TYPE_CHECKING:
     from rich.theme import Theme
 
+    from agentkit.spec.settings import Role, Settings
+
 # The terminal's own palette, less white, black and yellow, so that light and dark both read well.
-DEFAULT_THEME: dict[Role, str] = {
+DEFAULT_THEME: "dict[Role, str]" = {
     "accent": "cyan",
     "person": "bold",
     "muted": "dim",
@@ -26,10 +27,10 @@ DEFAULT_THEME: dict[Role, str] = {
 @dataclass(frozen=True)
 class Look:
     language: str | None = None
-    theme: Mapping[Role, str] = field(default_factory=dict)
+    theme: "Mapping[Role, str]" = field(default_factory=dict)
 
     @classmethod
-    def of(cls, settings: Settings) -> Self:
+    def of(cls, settings: "Settings") -> Self:
         return cls(settings.language, settings.theme)
 
     def words(self, text: str) -> str:

@@ -1,12 +1,15 @@
 """Figures and states, in a person's words."""
 
 from datetime import UTC, datetime
+from typing import TYPE_CHECKING
 
 from agentkit.asking import Question
 from agentkit.events import Usage
 from agentkit.i18n import _
-from agentkit.runs import Run
 from agentkit.terminal.theme import Look
+
+if TYPE_CHECKING:
+    from agentkit.runs import Run
 
 
 def money(usd: float) -> str:
@@ -31,7 +34,7 @@ def how_to_answer(question: Question) -> str:
     return _("Type a number, or your own answer.") if question.options else _("Type your answer.")
 
 
-def run_choices(runs: list[Run], look: Look) -> list[str]:
+def run_choices(runs: "list[Run]", look: Look) -> list[str]:
     """One aligned line for each run: agent, age, status, cost and title."""
     rows = [
         [
@@ -53,7 +56,7 @@ def _age(moment: datetime) -> str:
     return _("{count} days ago", count=minutes // (24 * 60))
 
 
-def _status(run: Run) -> str:
+def _status(run: "Run") -> str:
     return {
         "running": _("running"),
         "done": _("done"),

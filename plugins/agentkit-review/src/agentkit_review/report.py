@@ -11,7 +11,7 @@ Severity = Literal["critical", "major", "minor"]
 class Finding(BaseModel):
     """One problem that the change brings in."""
 
-    model_config = ConfigDict(use_attribute_docstrings=True)
+    model_config = ConfigDict(use_attribute_docstrings=True, defer_build=True)
 
     file: str
     """The path from the project's folder, without a/ or b/."""
@@ -27,7 +27,7 @@ class Finding(BaseModel):
 class Review(BaseModel):
     """A review, or the answer to a question about one."""
 
-    model_config = ConfigDict(use_attribute_docstrings=True)
+    model_config = ConfigDict(use_attribute_docstrings=True, defer_build=True)
 
     kind: Literal["review", "answer"] = "review"
     """`answer` for a reply to a question, and when there was nothing that you could review."""

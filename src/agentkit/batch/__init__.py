@@ -1,0 +1,1 @@
+"""One run for each line of some input, several at a time."""
