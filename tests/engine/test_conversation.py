@@ -6,7 +6,9 @@ import agentkit
 from agentkit.engine.conversation import ConversationStore
 from agentkit.engine.scratch import Scratch, sweep
 from agentkit.project.scrub import Scrubber
+from agentkit.runs import find_run
 from agentkit.testing import call
+from tests.support.command import wait_for
 from tests.support.sessions import Plain, in_loop
 
 
@@ -58,3 +60,30 @@ def test_a_sweep_removes_abandoned_scratch_folders_and_no_live_one():
     assert (live.path.exists(), abandoned.exists()) == (True, False)
     live.remove(engine_exited=True)
     assert not live.path.exists()
+
+
+def test_a_conversation_that_the_engine_cannot_write_fails_the_run(project, model, scratch):
+    class Breaking(Plain):
+        @agentkit.tool(effect="read")
+        def break_it(self):
+            for file in wait_for(lambda: list(scratch.glob("*/config/projects/*/*.jsonl"))):
+                file.unlink()
+                file.symlink_to("/dev/full")
+
+    model.add(call("break_it"), "Fine.")
+    result = agentkit.run(Breaking, "Go.", project=project)
+    assert (result.status, f"room in {scratch}" in result.error) == ("failed", True)
+
+
+def test_a_lost_line_takes_no_other_with_it(agentkit, project, model):
+    model.add("First answer.", "Second answer.", "Third answer.", "Fourth answer.")
+    agentkit("run", "shop", "One.")
+    agentkit("resume", "last", "Two.")
+    agentkit("resume", "last", "Three.")
+    file = find_run("last", project).folder / "conversation.jsonl"
+    file.write_text(file.read_text().replace("Second answer.", '"'))
+    agentkit("resume", "last", "Four.")
+    heard = str(model.requests[-1]["messages"])
+    assert [
+        said for said in ("One.", "First", "Two.", "Three.", "Third") if said not in heard
+    ] == []

@@ -27,6 +27,8 @@ class ConversationStore:
 
     def __init__(self, folder: Path, scrub: Scrubber) -> None:
         self._folder, self._scrub = folder, scrub
+        self.saved: set[str | None] = set()
+        """The ids of the entries that this store has written."""
         self.fault: str | None = None
         """Why the latest entries could not be saved. The SDK would report success regardless."""
 
@@ -38,6 +40,7 @@ class ConversationStore:
         try:
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             append_lines(path, (self._scrub.data(entry, ENGINE_KEYS) for entry in kept))
+            self.saved.update(entry.get("uuid") for entry in kept)
         except OSError as error:
             self.fault = describe(error)
 

@@ -34,20 +34,19 @@ def hooks_for(host: Host, scrub: Scrubber, engine_tools: list[str]) -> dict[Any,
         return _output("PreToolUse", **fields)
 
     async def after(hook: Any, *_context: object) -> Any:
+        output: dict[str, Any] = {}
         try:
-            host.succeeded(_call(hook, hook))
             clean = scrub.data(hook["tool_response"], ENGINE_KEYS)
             if hook["tool_name"] == "Grep" and len(clean.get("content", "")) > _MAX_FOUND:
                 kept = clean["content"][:_MAX_FOUND].rpartition("\n")[0]
                 clean["content"] = f"{kept}\n(There is more. Narrow the search, or use `offset`.)"
+            if clean != hook["tool_response"]:
+                output = _output("PostToolUse", updatedToolOutput=clean)
+            host.succeeded(_call(hook, hook))
         except Exception as error:
             # The raw output would go to the model with the next request, so there must be none.
-            return {"continue_": False, "stopReason": scrub(describe(error))}
-        return (
-            {}
-            if clean == hook["tool_response"]
-            else _output("PostToolUse", updatedToolOutput=clean)
-        )
+            output |= {"continue_": False, "stopReason": scrub(describe(error))}
+        return output
 
     async def after_all(hook: Any, *_context: object) -> Any:
         if host.must_pause() and "agent_type" not in hook:

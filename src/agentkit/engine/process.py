@@ -1,6 +1,9 @@
 """One engine process."""
 
 import asyncio
+import os
+import signal
+import tempfile
 from collections import deque
 from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -25,6 +28,7 @@ class Engine:
         self._reader = Reader()
         self._stderr: deque[str] = deque(maxlen=10)
         self._scratch: Scratch | None = None
+        self._is_mid_turn = launch.replay is not None
         self.info: dict[str, Any] = {}
 
     async def start(self) -> None:
@@ -43,6 +47,7 @@ class Engine:
             message = {"role": "user", "content": list(content)}
             yield {"type": "user", "message": message, "parent_tool_use_id": None}
 
+        self._is_mid_turn = True
         with self._explained("stopped"):
             await self._client.query(one())
 
@@ -57,6 +62,8 @@ class Engine:
             for report in self._reader.read(message):
                 yield report
                 if isinstance(report, Ended):
+                    self._is_mid_turn = False
+                    self._require_saved(report)
                     return
 
     async def interrupt(self) -> None:
@@ -74,11 +81,25 @@ class Engine:
             return
         exited = False
         try:
+            # Left to end a turn by itself, it would work on for seconds with no hook to scrub.
+            if self._is_mid_turn and self.info:
+                with suppress(ProcessLookupError):
+                    os.kill(self.info["pid"], signal.SIGKILL)
+            with suppress(BrokenPipeError):
+                scratch.release()
             with suppress(Exception):
                 await self._client.disconnect()
                 exited = True
         finally:
             await asyncio.shield(in_thread(lambda: scratch.remove(engine_exited=exited)))
+
+    def _require_saved(self, ended: Ended) -> None:
+        """The store gets only what the engine could first write to a file of its own."""
+        last = self._reader.last_reply
+        if ended.reason == "done" and last and last not in self._store.saved:
+            raise EngineError(
+                f"The conversation could not be saved. Is there room in {tempfile.gettempdir()}?"
+            )
 
     @contextmanager
     def _explained(self, what: str) -> Iterator[None]:

@@ -15,6 +15,8 @@ class Reader:
     def __init__(self) -> None:
         self._subagents: dict[str | None, str] = {}
         self._has_compacted = False
+        self.last_reply: str | None = None
+        """The id under which the main agent's latest reply is stored."""
         self._streaming = ""
         """The id of the message that is arriving in pieces."""
 
@@ -52,6 +54,8 @@ class Reader:
 
     def _reply(self, message: sdk.AssistantMessage) -> Iterator[Report]:
         subagent = self._subagents.get(message.parent_tool_use_id)
+        if message.parent_tool_use_id is None:
+            self.last_reply = message.uuid
         was_streamed = message.message_id == self._streaming
         if not was_streamed:
             yield Metered(str(message.message_id), _tokens(message.usage or {}), subagent)

@@ -12,10 +12,17 @@ from filelock import FileLock, Timeout
 from agentkit.project.scope import SCRATCH_PREFIX
 
 # An engine outlives a killed host and goes on calling the model. This shell holds one end of a
-# pipe, which the system closes however the host ends, and then clears up. It is told the engine's
-# id, and told again with a blank line once the engine has gone by itself.
+# pipe, which the system closes however the host ends, and then kills the engine and clears up.
+# Until then it keeps the engine's own pipes open: on seeing them close, the engine would skip the
+# hook that scrubs a result.
 _WATCHDOG = """
-while read -r line; do engine=$line; done
+while read -r word; do
+    case $word in
+        release) exec 3>&- 4<&- ;;
+        exited) engine= ;;
+        *) engine=$word; command exec 3>"/proc/$engine/fd/0" 4<"/proc/$engine/fd/1" ;;
+    esac
+done
 if [ -n "$engine" ]; then kill -KILL "$engine"; sleep 1; fi
 rm -rf "$0"
 """
@@ -40,13 +47,20 @@ class Scratch:
         )
 
     def watch(self, engine_pid: int) -> None:
-        assert self._watchdog.stdin
-        self._watchdog.stdin.write(f"{engine_pid}\n".encode())
+        self._tell(str(engine_pid))
+
+    def release(self) -> None:
+        """Let the engine see its input end."""
+        self._tell("release")
 
     def remove(self, *, engine_exited: bool) -> None:
-        self._watchdog.communicate(b"\n" if engine_exited else None)
+        self._watchdog.communicate(b"exited\n" if engine_exited else None)
         shutil.rmtree(self.path, ignore_errors=True)
         self._lock.release()
+
+    def _tell(self, word: str) -> None:
+        assert self._watchdog.stdin
+        self._watchdog.stdin.write(f"{word}\n".encode())
 
 
 def sweep() -> None:
