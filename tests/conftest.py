@@ -48,6 +48,16 @@ def project(tmp_path):
 
 
 @pytest.fixture
+def scratch(tmp_path, monkeypatch):
+    """The temporary folder of this test's processes alone."""
+    folder = tmp_path / "scratch"
+    folder.mkdir()
+    monkeypatch.setenv("TMPDIR", str(folder))
+    monkeypatch.setattr("tempfile.tempdir", str(folder))
+    return folder
+
+
+@pytest.fixture
 def model(monkeypatch):
     with ScriptedModel() as scripted:
         for name, value in scripted.env.items():

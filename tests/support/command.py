@@ -10,13 +10,13 @@ PROGRAM = [sys.executable, "-m", "agentkit"]
 
 
 class Command:
-    def __init__(self, cwd):
-        self.cwd = cwd
+    def __init__(self, cwd, wrapper=()):
+        self.cwd, self._program = cwd, [*wrapper, *PROGRAM]
         self.started = []
 
     def __call__(self, *args, input=b"", code=0, env=None, cwd=None):
         done = subprocess.run(
-            [*PROGRAM, *map(str, args)],
+            [*self._program, *map(str, args)],
             input=input.encode() if isinstance(input, str) else input,
             capture_output=True,
             cwd=cwd or self.cwd,
@@ -33,7 +33,7 @@ class Command:
 
     def start(self, *args, stdin=subprocess.DEVNULL, env=None):
         process = subprocess.Popen(
-            [*PROGRAM, *map(str, args)],
+            [*self._program, *map(str, args)],
             stdin=stdin,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,

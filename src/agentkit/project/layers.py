@@ -72,9 +72,11 @@ def variable_layer(env: Mapping[str, str], config_fields: Iterable[str] = ()) ->
 
 def read_config_text(path: Path) -> str:
     try:
-        if path.stat().st_size > MAX_CONFIG_BYTES:
+        with path.open("rb") as file:  # A link to a device has no size to ask for.
+            content = file.read(MAX_CONFIG_BYTES + 1)
+        if len(content) > MAX_CONFIG_BYTES:
             raise UsageError(f"{path} is larger than 1 MiB. Is it the right file?")
-        return path.read_bytes().decode("utf-8-sig")
+        return content.decode("utf-8-sig")
     except FileNotFoundError:
         return ""
     except UnicodeDecodeError:

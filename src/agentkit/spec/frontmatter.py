@@ -1,5 +1,6 @@
 """Markdown files with front matter, read as leniently as people write them."""
 
+import io
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -36,9 +37,11 @@ class Document:
 def read_document(path: Path) -> Document:
     """Raises `UsageError` for a file that cannot be read at all. Lesser faults are warnings."""
     try:
-        if path.stat().st_size > MAX_BYTES:
+        with path.open("rb") as file:  # A link to a device has no size to ask for.
+            content = file.read(MAX_BYTES + 1)
+        if len(content) > MAX_BYTES:
             raise UsageError(f"{path} is larger than {MAX_BYTES // 2**20} MiB. Shorten it.")
-        text = path.read_text(encoding="utf-8-sig").lstrip()
+        text = io.TextIOWrapper(io.BytesIO(content), "utf-8-sig").read().lstrip()
     except UnicodeDecodeError:
         raise UsageError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     except OSError as error:

@@ -1,0 +1,64 @@
+"""A seed fixes the story, the fault and its moment, though not the machine's timing."""
+
+import os
+import random
+import signal
+import subprocess
+import sys
+from contextlib import suppress
+
+import pytest
+
+from tests.faults.relay import CUTS, MALFORMATIONS, relay
+from tests.faults.story import Story, answer_to, children_of
+
+
+@pytest.fixture
+def story(seed, agentkit, project, scratch, model):
+    return Story(random.Random(seed), project, scratch, model)
+
+
+@pytest.mark.seeds(short=9, full=200)
+def test_a_kill(seed, story):
+    story.begin()
+    story.await_a_moment()
+    children = children_of(story.host.pid)
+    engines = [pid for pid, name in children.items() if name != "sh"]
+    # With the watchdog gone too, it is as after a power cut.
+    victims = [[story.host.pid], engines or [story.host.pid], [*children, story.host.pid]][seed % 3]
+    for pid in victims if story.host.poll() is None else ():
+        with suppress(ProcessLookupError):
+            os.kill(pid, signal.SIGKILL)
+    result = story.end()
+    print("OUTCOME", story.kind, seed % 3, story.host.returncode, result and result["status"])
+    story.check_recovery()
+
+
+@pytest.mark.seeds(short=3, full=90)
+def test_a_full_disk(seed, agentkit, tmp_path):
+    (disk := tmp_path / "disk").mkdir()
+    mounted = ["bwrap", "--dev-bind", "/", "/", "--size", str(2**23), "--tmpfs", disk]
+    story = [sys.executable, "-m", "tests.faults.full_disk", str(seed), disk, tmp_path]
+    subprocess.run([*mounted, *story], check=True)
+
+
+def spoilt(story, spoil):
+    spare = 0 if story.kind == "answer" else story.chance.randrange(3)
+    with relay(story.model, spoil, story.chance, spare=spare) as url:
+        story.begin(ANTHROPIC_BASE_URL=url)
+        result = story.end()
+    print("OUTCOME", story.kind, spoil.__name__, result["status"], result["error"])
+    return result
+
+
+@pytest.mark.seeds(short=2, full=40)
+def test_a_cut_stream(seed, story):
+    result = spoilt(story, CUTS[seed % len(CUTS)])
+    assert result["status"] != "done" or result["text"] == answer_to("turn-2")
+    story.check_recovery()
+
+
+@pytest.mark.seeds(short=4, full=110)
+def test_a_malformed_event(seed, story):
+    spoilt(story, MALFORMATIONS[seed % len(MALFORMATIONS)])
+    story.check_recovery()
