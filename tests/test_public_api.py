@@ -1,37 +1,55 @@
-"""What is listed here is promised: a name may be added, and none may go."""
+"""What public_api.txt lists is promised: a line may be added or gain an option, and none may go."""
 
 import importlib
+import inspect
 import subprocess
 import sys
+from pathlib import Path
 
-import pytest
+import agentkit
 
-EXPORTS = {
-    "agentkit": """AgentSpec AgentkitError Answer Asker Command Config FileScope Finding Header
-        McpServer ProviderError Question Secret Session Subagent ToolError UsageError
-        hookimpl run tool""",
-    "agentkit.client": "Client",
-    "agentkit.events": """Denial Event Notice Question Result Start Text ToolCall ToolResult
-        Usage to_dict""",
-    "agentkit.extending": """Document Extension Folders SlashCommand inert prepare read_document
-        read_json tool_names write_atomically write_json""",
-    "agentkit.knowledge": """USUAL_TYPES ConflictError FileStore Hit KnowledgeStore Page PageType
-        check_store""",
-    "agentkit.runs": "Message Run find_run list_runs",
-    "agentkit.testing": "Rehearsal ScriptedModel call delegate failure rehearse reply",
-    "agentkit.wizard": "Step confirm password select text",
-}
+MODULES = ["agentkit", *(f"agentkit.{name}" for name in agentkit._MODULES)]
+MADE_BY_THE_HOST = ("FileScope", "Session")
+HOSTS_OWN = ("FileScope.denied", "FileScope.read_only")
 
 
-@pytest.mark.parametrize("name", EXPORTS)
-def test_the_exports(name):
-    module = importlib.import_module(name)
-    assert sorted(module.__all__) == sorted(EXPORTS[name].split())
-    assert all(getattr(module, export) for export in module.__all__)
+def outline(name, function):
+    parameters = [
+        p.replace(annotation=p.empty, default=p.empty if p.default is p.empty else ...)
+        for p in inspect.signature(function).parameters.values()
+        if p.name not in ("self", "cls")
+    ]
+    return name + str(inspect.Signature(parameters)).replace("Ellipsis", "")
+
+
+def members(name, kind):
+    ours = [base for base in kind.__mro__ if base.__module__.startswith("agentkit")]
+    is_made = kind.__name__ not in MADE_BY_THE_HOST and not getattr(kind, "_is_protocol", False)
+    has_init = is_made and any("__init__" in vars(base) for base in ours)
+    yield outline(name, kind.__init__) if has_init else name
+    found = {key for base in ours for key in (*vars(base), *inspect.get_annotations(base))}
+    for key in sorted(found):
+        if not key.startswith(("_", "model_")) and f"{kind.__name__}.{key}" not in HOSTS_OWN:
+            member = getattr(kind, key, None)
+            yield outline(f"{name}.{key}", member) if inspect.isroutine(member) else f"{name}.{key}"
+
+
+def surface():
+    for module in map(importlib.import_module, MODULES):
+        for export in module.__all__:
+            name, value = f"{module.__name__}.{export}", getattr(module, export)
+            if inspect.isclass(value):
+                yield from members(name, value)
+            else:
+                yield outline(name, value) if inspect.isfunction(value) else name
+
+
+def test_the_exports_and_their_members():
+    assert list(surface()) == Path(__file__).with_name("public_api.txt").read_text().splitlines()
 
 
 def test_no_public_name_loads_the_sdk_or_terminal_code():
-    imports = "; ".join(f"from {name} import *" for name in EXPORTS)
+    imports = "; ".join(f"from {name} import *" for name in MODULES)
     code = f"{imports}; import sys; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert "agentkit.session" in loaded

@@ -1,5 +1,6 @@
 """What a release stored must open whole. A sample is never edited: a new format adds one."""
 
+import json
 import shutil
 
 import pytest
@@ -12,8 +13,20 @@ from tests.support.command import REPO
 from tests.support.sessions import finish, in_loop
 from tests.support.shop import TOKEN, Shop, ledger
 
+each_sample = pytest.mark.parametrize(
+    "sample", sorted(REPO.glob("tests/samples/*")), ids=lambda path: path.name
+)
 
-@pytest.mark.parametrize("sample", sorted(REPO.glob("tests/samples/*")), ids=lambda path: path.name)
+
+@each_sample
+def test_a_batch(sample, agentkit, project, model):
+    shutil.copytree(sample / "batches", project / ".agentkit/batches")
+    batch = ("run", "assistant", "Which colour?", "--each", "--continue")
+    printed = agentkit(*batch, input="sencha\nassam\n").stdout
+    assert [json.loads(line)["text"] for line in printed.splitlines()] == ["Green.", "Black."]
+
+
+@each_sample
 @in_loop
 async def test_a_parked_run_and_all_around_it(sample, project, home, model):
     shutil.copytree(sample / "project", project, dirs_exist_ok=True)

@@ -13,10 +13,11 @@ if TYPE_CHECKING:
     from agentkit.session import Session, run
     from agentkit.spec.agent import AgentSpec, Finding, Header, Subagent
     from agentkit.spec.config import Config, Secret
+    from agentkit.spec.extension import SessionStatus
     from agentkit.spec.files import FileScope
     from agentkit.spec.hooks import Command, hookimpl
-    from agentkit.spec.settings import McpServer
-    from agentkit.spec.tools import tool
+    from agentkit.spec.settings import McpServer, Mode
+    from agentkit.spec.tools import Effect, tool
 
 __all__ = [
     "AgentSpec",
@@ -25,14 +26,17 @@ __all__ = [
     "Asker",
     "Command",
     "Config",
+    "Effect",
     "FileScope",
     "Finding",
     "Header",
     "McpServer",
+    "Mode",
     "ProviderError",
     "Question",
     "Secret",
     "Session",
+    "SessionStatus",
     "Subagent",
     "ToolError",
     "UsageError",
@@ -48,10 +52,11 @@ _HOMES = {
     "session": ("Session", "run"),
     "spec.agent": ("AgentSpec", "Finding", "Header", "Subagent"),
     "spec.config": ("Config", "Secret"),
+    "spec.extension": ("SessionStatus",),
     "spec.files": ("FileScope",),
     "spec.hooks": ("Command", "hookimpl"),
-    "spec.settings": ("McpServer",),
-    "spec.tools": ("tool",),
+    "spec.settings": ("McpServer", "Mode"),
+    "spec.tools": ("Effect", "tool"),
 }
 
 if not TYPE_CHECKING:  # A type checker should reject a misspelt name, not assume that it loads.

@@ -10,8 +10,8 @@ from contextlib import closing, contextmanager, suppress
 from typing import Any
 from urllib.parse import quote, urlencode, urlsplit
 
-from agentkit.errors import AgentkitError, ProviderError, UsageError, describe
-from agentkit.events import Event, Result, from_dict
+from agentkit.errors import AgentkitError, BusyError, ProviderError, UsageError, describe
+from agentkit.events import Event, from_dict, is_known
 
 __all__ = ["Client"]
 
@@ -42,8 +42,8 @@ class Client:
             **self.request("POST", "runs", run, "messages", body={"prompt": prompt, **fields})
         )
 
-    def answer(self, run: str, question: str, answer: str) -> Iterator[Event]:
-        body = {"question": question, "answer": answer}
+    def answer(self, run: str, question_id: str, text: str) -> Iterator[Event]:
+        body = {"question": question_id, "answer": text}
         return self.follow(**self.request("POST", "runs", run, "answer", body=body))
 
     def follow(self, run: str, after: int) -> Iterator[Event]:
@@ -59,9 +59,10 @@ class Client:
                     if line.startswith(b"id: "):
                         id = int(line[4:])
                     elif line.startswith(b"data: ") and line.endswith(b"\n"):
-                        after, failures, event = id, 0, from_dict(json.loads(line[6:]))
-                        yield event
-                        if isinstance(event, Result):
+                        after, failures, fields = id, 0, json.loads(line[6:])
+                        if is_known(fields):
+                            yield from_dict(fields)
+                        if fields["type"] == "result":
                             return
             failures += 1
             time.sleep(0.2 * failures)
@@ -118,4 +119,6 @@ class _UnreachableError(AgentkitError):
 def _refusal(status: int, message: str) -> AgentkitError:
     if status == 502:
         return ProviderError(message)
-    return UsageError(message) if status < 500 and status != 429 else AgentkitError(message)
+    if status == 429:
+        return BusyError(message)
+    return UsageError(message) if status < 500 else AgentkitError(message)

@@ -5,6 +5,7 @@ AgentkitError            for the person; exit 1
 │   ├── NotConfiguredError
 │   └── UntrustedError
 ├── ProviderError        no credentials; exit 3
+├── BusyError
 ├── PluginError
 └── EngineError
 ToolError                for the model
@@ -44,6 +45,10 @@ class ProviderError(AgentkitError):
     """There is no way to reach a model."""
 
     exit_code = 3
+
+
+class BusyError(AgentkitError):
+    """A server has no room just now. Nothing ran."""
 
 
 class PluginError(AgentkitError):

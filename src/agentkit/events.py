@@ -142,17 +142,32 @@ def failed_start(error: AgentkitError, agent: str | None) -> Result:
     return Result(run=None, agent=agent, status=status, error=str(error))
 
 
+def is_known(fields: dict[str, Any]) -> bool:
+    """A later release may send other kinds of event."""
+    return any(kind.type == fields["type"] for kind in get_args(Event))
+
+
 def from_dict(fields: dict[str, Any]) -> Event:
     """The event that `to_dict` gave. Fields from a later release are passed over."""
     kind: Any = next(k for k in get_args(Event) if k.type == fields["type"])
-    known = {f.name: fields[f.name] for f in dataclass_fields(kind) if f.init and f.name in fields}
+    known = _known_to(kind, fields)
     if kind is Question:
         known["options"] = tuple(known["options"])
     elif kind is Result:
-        known["usage"] = Usage(**known["usage"])
-        known["denials"] = tuple(Denial(id="", **denial) for denial in known["denials"])
+        known["usage"] = usage_from(known["usage"])
+        known["denials"] = tuple(
+            Denial(**{"id": "", **_known_to(Denial, d)}) for d in known["denials"]
+        )
         known["question"] = question_from(known["question"])
     return cast("Event", kind(**known))
+
+
+def usage_from(fields: dict[str, Any]) -> Usage:
+    return Usage(**_known_to(Usage, fields))
+
+
+def _known_to(kind: Any, fields: dict[str, Any]) -> dict[str, Any]:
+    return {f.name: fields[f.name] for f in dataclass_fields(kind) if f.init and f.name in fields}
 
 
 def question_from(fields: dict[str, Any] | None) -> Question | None:

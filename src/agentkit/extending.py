@@ -14,7 +14,7 @@ from agentkit.runs.folder import no_run
 from agentkit.spec.agent import AgentSpec
 from agentkit.spec.extension import Extension, Folders, SlashCommand
 from agentkit.spec.frontmatter import Document, read_document
-from agentkit.spec.markdown import tool_names
+from agentkit.spec.markdown import parse_tool_list
 
 __all__ = [
     "Document",
@@ -22,10 +22,10 @@ __all__ = [
     "Folders",
     "SlashCommand",
     "inert",
+    "parse_tool_list",
     "prepare",
     "read_document",
     "read_json",
-    "tool_names",
     "write_atomically",
     "write_json",
 ]

@@ -46,7 +46,7 @@ def test_results_keep_the_order_of_the_input_however_it_was_saved(agentkit, mode
 
 
 def test_one_failure_stops_no_other_and_only_it_is_tried_again(agentkit, model, project):
-    outage = [failure(400, "No good.", times=1)] * 9
+    outage = [failure(400, "No good.", times=1)] * 30
     playing(model, b=outage, c=[call("order")])
     first = agentkit(*EACH, input="a\nb\nc\nd", code=3)
     assert column(first, "status") == ["done", "provider_error", "parked", "done"]
@@ -58,7 +58,7 @@ def test_one_failure_stops_no_other_and_only_it_is_tried_again(agentkit, model, 
     again = agentkit(*EACH, "--continue", input="a\nb\nc\nd")
     assert column(again, "text") == ["Saw a.", "Saw b.", "Saw c.", "Saw d."]
     assert column(again, "run") == column(first, "run")
-    assert sorted(map(line_of, model.requests)) == ["b", "c"]
+    assert sorted(map(line_of, model.requests)) == ["b"]
     assert ledger(project) == ["order tea"]
 
 
@@ -77,6 +77,7 @@ def test_a_stopped_batch_repeats_no_line_and_no_call(number, agentkit, model, pr
     wait_for(lambda: not processes_in(project))
 
     model.requests.clear()
+    assert "cut off earlier" in agentkit(*EACH, input="a\nb\nc\nd\n", code=2).stderr
     again = agentkit(*EACH, "--continue", input="a\nb\nc\nd\n")
     assert column(again, "text") == ["Saw a.", "Saw b.", "Saw c.", "Saw d."]
     assert sorted(map(line_of, model.requests)) == ["a", "c", "d"]
@@ -89,7 +90,7 @@ def test_the_budget_is_for_all_lines_and_all_tries(agentkit, model):
     first = agentkit(*batch, 2.5, input="a\nb\nc\nd\ne\n", code=4)
     assert column(first, "status")[:2] + column(first, "status")[3:] == ["done"] * 2 + ["limit"] * 2
     assert "raise --max-budget" in first.stderr
-    agentkit(*batch, 2.5, "--continue", input="a\nb\nc\nd\ne\n", code=4)
+    agentkit(*EACH, "--continue", input="a\nb\nc\nd\ne\n", code=4)
     assert len(model.requests) == 3
     model.add("Cheap.")
     assert set(column(agentkit(*batch, 9, "--continue", input="a\nb\nc\nd\ne\n"), "status")) == {
@@ -105,6 +106,23 @@ def test_runs_at_once_share_the_budget(agentkit, model):
     assert 0.5 < sum(usage["cost_usd"] for usage in column(done, "usage")) < 3
 
 
+def test_the_last_run_at_work_counts_what_the_others_spent(agentkit, model):
+    step = reply(call("stock"), input_tokens=0, output_tokens=10_000, delay=0.2)
+    playing(model, a=[reply("Dear.", input_tokens=0, output_tokens=190_000)], b=[step] * 30)
+    done = agentkit(*EACH, "--max-budget", 2, input="a\nb\n", code=4)
+    assert sum(usage["cost_usd"] for usage in column(done, "usage")) < 3
+
+
+def test_a_closed_output_stops_the_batch_and_a_closed_stderr_does_not(agentkit, model):
+    playing(model, a=[call("order")])
+    for closed, code in (("stderr", None), ("stdout", 141)):
+        process = agentkit.start(*EACH, "--jobs", 1, "--restart", stdin=subprocess.PIPE)
+        getattr(process, closed).close()
+        process.stdin.write("a\nb\nc\n")
+        process.stdin.close()
+        assert process.wait() == code if code else len(results(process.stdout.read())) == 3
+
+
 @pytest.mark.parametrize(
     ("args", "lines", "says"),
     [
@@ -112,6 +130,7 @@ def test_runs_at_once_share_the_budget(agentkit, model):
         ([*EACH, "--attach", "absent.txt"], "a\n", "Cannot attach"),
         ([*EACH, "--continue"], "a\n", "No batch here"),
         ([*EACH, "--no-stdin"], "a\n", "Pipe some in"),
+        (EACH, "\n \n", "Pipe some in"),
         ([*EACH, "--jobs", "65"], "a\n", "64"),
         ([*EACH, "--max-budget", "0"], "a\n", "greater than 0"),
         (["run", "shop", "Hi.", "--jobs", "2"], "", "go with --each"),
@@ -135,7 +154,7 @@ def test_a_terminal_gets_a_bar(terminal, model):
 def test_pruning_removes_the_record_of_a_batch(agentkit, model, project):
     playing(model)
     agentkit(*EACH, input="a\n")
-    agentkit("runs", "prune")
+    agentkit("runs", "prune", "--older-than", 0, "--keep", 1)
     assert column(agentkit(*EACH, "--continue", input="a\n"), "text") == ["Saw a."]
     agentkit("runs", "prune", "--older-than", 0)
     assert list(project.glob(".agentkit/*/*")) == []

@@ -1,4 +1,6 @@
 import itertools
+import multiprocessing
+from concurrent.futures import ProcessPoolExecutor
 
 from claude_agent_sdk.testing import run_session_store_conformance
 
@@ -87,3 +89,17 @@ def test_a_lost_line_takes_no_other_with_it(agentkit, project, model):
     assert [
         said for said in ("One.", "First", "Two.", "Three.", "Third") if said not in heard
     ] == []
+
+
+def test_a_tool_that_forks_does_not_hold_up_the_end(project, model):
+    class Forking(Plain):
+        @agentkit.tool(effect="read")
+        def fork(self):
+            self.pool = ProcessPoolExecutor(1, multiprocessing.get_context("fork"))
+            return self.pool.submit(abs, -1).result()
+
+        def close(self):
+            self.pool.shutdown()
+
+    model.add(call("fork"), "Fine.")
+    assert agentkit.run(Forking, "Go.", project=project).text == "Fine."

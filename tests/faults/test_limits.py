@@ -1,6 +1,7 @@
 """Each stated size, at its limit and one past it, with every process held to 1 GiB of data."""
 
 import json
+import re
 import zipfile
 
 import pytest
@@ -90,8 +91,8 @@ def test_deep_nesting(name, start, args, code, capped, project, model):
     model.add("Read.")
     nested = start + "[" * 20_000 + "]" * 20_000
     (project / name).write_text(nested + {"s.json": "}", "a.md": "\n---\nHelp."}.get(name, ""))
-    assert code == 0 or name in capped("run", *args, "Hi.", code=2).stderr
-    assert code == 2 or capped("run", *args, "Hi.").stdout == "Read.\n"
+    done = capped("run", *args, "Hi.", code=code)
+    assert re.search(f"{name}|64 deep", done.stderr) if code else done.stdout == "Read.\n"
 
 
 def test_the_shortest_secret(capped, model):
@@ -130,8 +131,11 @@ def test_a_search_result(capped, project, model, with_tools):
         call("Grep", pattern="x", path=path, output_mode="content", **{"-n": False})
         for path in ("under", "over")
     )
-    found = results_of(capped, model, *searches)
-    assert ["Narrow the search" in result["text"] for result in found] == [False, True]
+    (project / "many").mkdir()
+    for number in range(200):
+        (project / "many" / f"{number:0150}").write_text("x")
+    found = results_of(capped, model, *searches, call("Grep", pattern="x", path="many"))
+    assert ["Narrow the search" in result["text"] for result in found] == [False, True, True]
 
 
 def test_a_file_to_change(capped, project, model, with_tools):

@@ -109,3 +109,10 @@ def test_a_batch_on_a_server(address, agentkit, model):
     printed = agentkit(*batch, input="a\nb\n").stdout
     assert [json.loads(line)["text"] for line in printed.splitlines()] == ["One.", "Two."]
     assert agentkit(*batch, "--continue", input="a\nb\n").stdout == printed
+
+
+def test_a_batch_waits_for_a_full_server_and_stops_at_a_refused_flag(serve, agentkit, model):
+    model.add(*[reply("Done.", delay=0.5)] * 3)
+    batch = ("run", "shop", "Go.", "--each", "--server", serve("--max-live", "1").url)
+    assert agentkit(*batch, "--write", ".", input="a\nb\n", code=2).stdout == ""
+    assert agentkit(*batch, input="a\nb\nc\n").stdout.count("Done.") == 3

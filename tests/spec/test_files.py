@@ -118,3 +118,10 @@ def test_patterns_mean_what_they_mean_to_git(project, home, parts, is_rooted):
     )
     ours = PatternSet(parse(pattern, [project], home))
     assert [path for path in paths if project / path in ours] == ignored.stdout.split()
+
+
+def test_a_relative_name_starts_at_the_project(project):
+    files = setup_of(Plain, project, denied_paths=["payroll/"]).files
+    names = [".env", "agentkit.toml", "payroll/a", "a/../payroll/a", "notes.md"]
+    assert [files.is_denied(name) for name in names] == [True, True, True, True, False]
+    assert (files.is_read_only(".git/config"), files.is_read_only("notes.md")) == (True, False)

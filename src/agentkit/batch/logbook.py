@@ -3,9 +3,9 @@
 import hashlib
 import json
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 from filelock import FileLock, Timeout
 
@@ -14,7 +14,7 @@ from agentkit.events import Result, from_dict, to_dict
 from agentkit.i18n import _
 from agentkit.project.storage import write_atomically
 from agentkit.project.workspace import Workspace
-from agentkit.runs.folder import make_state_dir
+from agentkit.runs.folder import make_state_dir, runs_dir
 from agentkit.runs.lines import append_lines, read_lines
 
 FORMAT = 1
@@ -23,35 +23,62 @@ FORMAT = 1
 class Logbook:
     def __init__(self, path: Path) -> None:
         self._path = path
+        self.is_cut_off = False
+        """Whether it stopped with lines yet to try."""
+        self.budget: float | None = None
         self.runs: dict[int, str] = {}
         self.results: dict[int, Result] = {}
         """For the lines whose latest try came to an end."""
         for entry in read_lines(path):
-            match entry:
-                case {"format": int(version)} if version > FORMAT:
-                    raise UsageError(f"{path} is from a newer agentkit. Upgrade agentkit-host.")
-                case {"line": int(line), "run": str(run)}:
-                    self.runs[line] = run
-                    self.results.pop(line, None)
-                case {"line": int(line), "result": dict(fields)}:
-                    self.results[line] = cast("Result", from_dict(fields))
+            self._learn(entry)
+
+    def set_budget(self, budget: float) -> None:
+        self._note({"budget": budget})
 
     def began(self, line: int, run: str) -> None:
-        append_lines(self._path, [{"line": line, "run": run}])
+        self._note({"line": line, "run": run})
 
     def ended(self, line: int, result: Result) -> None:
-        append_lines(self._path, [{"line": line, "result": to_dict(result)}])
+        self._note({"line": line, "result": to_dict(result)})
+
+    def reached_the_end(self) -> None:
+        self._note({"end": True})
+
+    def _note(self, entry: dict[str, Any]) -> None:
+        append_lines(self._path, [entry])
+        self._learn(entry)
+
+    def _learn(self, entry: dict[str, Any]) -> None:
+        match entry:
+            case {"format": int(version)} if version > FORMAT:
+                raise UsageError(f"{self._path} is from a newer agentkit. Upgrade agentkit-host.")
+            case {"end": True}:
+                self.is_cut_off = False
+            case {"budget": int(budget) | float(budget)}:
+                self.budget = budget
+            case {"line": int(line), "run": str(run)}:
+                self.runs[line], self.is_cut_off = run, True
+                self.results.pop(line, None)
+            case {"line": int(line), "result": dict(fields)}:
+                self.results[line] = cast("Result", from_dict(fields))
 
 
 @contextmanager
-def open_logbook(workspace: Workspace, identity: object, *, carry_on: bool) -> Iterator[Logbook]:
-    """`identity` is whatever makes two batches the same one, as JSON data."""
+def open_logbook(
+    workspace: Workspace, identity: object, *, carry_on: bool | None
+) -> Iterator[Logbook]:
+    """`identity` is whatever makes two batches the same one, as JSON data.
+
+    `carry_on` is None if the person said neither that nor "start again".
+    """
     name = hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:24]
     path = batches_dir(workspace) / f"{name}.jsonl"
     if carry_on and not path.exists():
         raise UsageError(_("No batch here had this agent, prompt and input. Drop --continue."))
     make_state_dir(path.parent)
     with _held(path):
+        if carry_on is None and Logbook(path).is_cut_off:
+            raise UsageError(_("This batch was cut off earlier. Add --continue, or --restart."))
         if not carry_on:
             write_atomically(path, json.dumps({"format": FORMAT}) + "\n")
         yield Logbook(path)
@@ -62,14 +89,15 @@ def batches_dir(workspace: Workspace) -> Path:
 
 
 def prune_logbooks(workspace: Workspace, unused_since: float) -> None:
+    """Each lasts for as long as any of its runs."""
     for path in batches_dir(workspace).glob("*.jsonl"):
-        if path.stat().st_mtime <= unused_since:
-            try:
-                with _held(path):
-                    path.unlink()
-                    path.with_suffix(".lock").unlink()
-            except UsageError:
-                continue
+        with suppress(UsageError), _held(path):
+            has_runs = any(
+                (runs_dir(workspace) / id).exists() for id in Logbook(path).runs.values()
+            )
+            if path.stat().st_mtime <= unused_since and not has_runs:
+                path.unlink()
+                path.with_suffix(".lock").unlink()
 
 
 @contextmanager

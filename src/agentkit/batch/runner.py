@@ -7,19 +7,18 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from agentkit.batch.logbook import Logbook
-from agentkit.errors import AgentkitError, UsageError, describe
-from agentkit.events import Event, Result, Start, ToolCall, failed_start
+from agentkit.errors import AgentkitError, BusyError, UsageError, describe
+from agentkit.events import Denial, Event, Result, Start, ToolCall, failed_start
 from agentkit.i18n import _
 from agentkit.remote.places import AnySession, Place
 from agentkit.remote.terms import Terms
+from agentkit.runs import Run
 
 FINISHED = ("done", "refused")
 
-# The task is told again, since the run may have been killed before the model heard it.
-_CARRY_ON = (
-    "This task was cut off. Finish it without repeating anything that has been done. "
-    "If nothing is left, give the answer again.\n\n"
-)
+# It follows the task, which is told again: the run may have died before the model heard it.
+_CARRY_ON = "\n\nThis task was cut off. Finish it without repeating anything that has been done."
+_BUSY_SECONDS = 0.5
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,7 +34,6 @@ class Plan:
     send: Callable[[AnySession, str, str], AsyncIterator[Event]]
     """Begins a turn, given a prompt and a line."""
     jobs: int
-    budget: float | None
 
 
 class Runner:
@@ -46,14 +44,15 @@ class Runner:
         self._stopped: Result | None = None
         """What the unfinished lines end as, once the batch has been told to stop."""
         self._stopping: list[asyncio.Task[None]] = []
+        self._budget = logbook.budget
         self._costs: dict[int, float] = {}
         self.spent = 0.0
-        for line, run in logbook.runs.items():
-            result = logbook.results.get(line)
-            if result and result.status in FINISHED:
-                self._charge(line, result.usage.cost_usd)
-            else:  # It may have been killed, or taken further by hand.
-                self._charge(line, self._cost(run))
+        for line in logbook.runs:
+            self._catch_up(line)
+
+    @property
+    def is_budget_spent(self) -> bool:
+        return self._budget is not None and self.spent >= self._budget
 
     async def results(self) -> AsyncGenerator[tuple[int, Result], None]:
         """One for each line, in order. Leaving early interrupts the batch."""
@@ -66,6 +65,8 @@ class Runner:
         try:
             for line, future in futures.items():
                 yield line, await asyncio.shield(future)
+            if not self._stopped:
+                self._logbook.reached_the_end()
         finally:
             self.interrupt()
             await asyncio.gather(*workers, *self._stopping)
@@ -78,24 +79,34 @@ class Runner:
             try:
                 result = await self._result_of(line)
             except Exception as error:  # One failure stops no other.
+                if isinstance(error, UsageError) and not self._logbook.runs:
+                    future.set_exception(error)  # A server checks the flags only now.
+                    self.interrupt()
+                    continue
                 fault = (
                     error if isinstance(error, AgentkitError) else AgentkitError(describe(error))
                 )
                 result = failed_start(fault, self._plan.terms.agent)
             future.set_result(result)
-            self._tell(line, result)
+            self._report(line, result)
 
     async def _result_of(self, line: int) -> Result:
-        earlier, plan = self._logbook.results.get(line), self._plan
+        earlier = self._logbook.results.get(line)
         if earlier and earlier.status in FINISHED:
             return earlier
-        self._check_budget()
-        run = self._logbook.runs.get(line)
-        if self._stopped:
-            return replace(self._stopped, run=run)
-        options = {**plan.options, **self._cap(line)}
-        if run and self._exists(run):
-            opening, prompt = plan.place.resume(run, **options), _CARRY_ON + plan.prompt
+        while True:
+            self._check_budget()
+            if self._stopped:
+                return replace(self._stopped, run=self._logbook.runs.get(line))
+            try:
+                return await self._try(line)
+            except BusyError:
+                await asyncio.sleep(_BUSY_SECONDS)
+
+    async def _try(self, line: int) -> Result:
+        plan, options = self._plan, {**self._plan.options, **self._cap(line)}
+        if run := self._run_of(line):
+            opening, prompt = plan.place.resume(run.id, **options), plan.prompt + _CARRY_ON
         else:
             opening, prompt = plan.place.open(plan.agent, **options), plan.prompt
         async with opening as session:
@@ -105,6 +116,7 @@ class Runner:
         return result
 
     async def _follow(self, line: int, session: AnySession, prompt: str) -> Result:
+        allowed_for = self._spent_by_others(line)
         try:
             async for event in self._plan.send(session, prompt, self._plan.lines[line]):
                 if isinstance(event, Start):
@@ -112,12 +124,14 @@ class Runner:
                     self._live[line] = session
                     if self._stopped:
                         await session.interrupt()
-                elif isinstance(event, ToolCall) and self._plan.budget and len(self._live) > 1:
-                    # Each engine keeps to its own cap, but knows nothing of the others.
-                    self._charge(line, self._cost(session.id))
-                    self._check_budget()
+                elif isinstance(event, ToolCall) and self._budget:
+                    # An engine keeps to its own cap exactly, but knows nothing of the others.
+                    is_alone = len(self._live) == 1 and self._spent_by_others(line) == allowed_for
+                    if not is_alone and (run := self._run_of(line)):
+                        self._charge(line, run.usage.cost_usd)
+                        self._check_budget()
                 if not isinstance(event, Result):
-                    self._tell(line, event)
+                    self._report(line, event)
         finally:
             self._live.pop(line, None)
         assert isinstance(event, Result)
@@ -125,16 +139,26 @@ class Runner:
             return replace(event, status=self._stopped.status, error=self._stopped.error)
         return event
 
+    def _catch_up(self, line: int) -> None:
+        """Since the logbook last heard, a run may have been killed, or finished by hand."""
+        noted = self._logbook.results.get(line)
+        if noted and noted.status in FINISHED:
+            self._charge(line, noted.usage.cost_usd)
+        elif run := self._run_of(line):
+            self._charge(line, run.usage.cost_usd)
+            if result := _first_result(run):
+                self._logbook.ended(line, result)
+
     def _cap(self, line: int) -> dict[str, float]:
         """A run's cap counts what it spent before it was resumed."""
-        if self._plan.budget is None:
+        if self._budget is None:
             return {}
-        left = self._plan.budget - self.spent + self._costs.get(line, 0)
+        left = self._budget - self._spent_by_others(line)
         return {"max_budget_usd": min(left, self._plan.terms.max_budget_usd or left)}
 
     def _check_budget(self) -> None:
-        if (budget := self._plan.budget) and self.spent >= budget:
-            error = _("The budget of ${amount} is spent.", amount=f"{budget:g}")
+        if self.is_budget_spent:
+            error = _("The budget of ${amount} is spent.", amount=f"{self._budget:g}")
             self._stop(Result(run=None, agent=self._plan.terms.agent, status="limit", error=error))
 
     def _stop(self, ending: Result) -> None:
@@ -143,15 +167,30 @@ class Runner:
             self._stopping = [asyncio.create_task(s.interrupt()) for s in self._live.values()]
 
     def _charge(self, line: int, so_far: float) -> None:
-        self.spent += so_far - self._costs.get(line, 0)
+        self.spent = round(self.spent + so_far - self._costs.get(line, 0), 8)
         self._costs[line] = so_far
 
-    def _cost(self, run: str) -> float:
-        with suppress(UsageError):
-            return self._plan.place.find(run).usage.cost_usd
-        return 0
+    def _spent_by_others(self, line: int) -> float:
+        return round(self.spent - self._costs.get(line, 0), 8)
 
-    def _exists(self, run: str) -> bool:
-        with suppress(UsageError):
-            return self._plan.place.find(run) is not None
-        return False
+    def _run_of(self, line: int) -> Run | None:
+        with suppress(KeyError, UsageError):
+            return self._plan.place.find(self._logbook.runs[line])
+        return None
+
+    def _report(self, line: int, event: Event) -> None:
+        with suppress(OSError):  # The work goes on, though nobody is listening.
+            self._tell(line, event)
+
+
+def _first_result(run: Run) -> Result | None:
+    denials = []
+    for entry in run.transcript():
+        if entry.get("verdict") == "deny":
+            denials.append(Denial(id=entry["id"], tool=entry["tool"], reason=entry["reason"]))
+        elif entry["type"] == "end" and entry["status"] in FINISHED:
+            ending = {key: entry[key] for key in ("status", "text", "data") if key in entry}
+            return Result(
+                run=run.id, agent=run.agent, denials=tuple(denials), usage=run.usage, **ending
+            )
+    return None

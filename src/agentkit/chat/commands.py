@@ -32,7 +32,7 @@ def command_help() -> dict[str, str]:
 
 
 async def obey(chat: Chat, line: str) -> None:
-    name, *rest = line.split(maxsplit=1)
+    name, *rest = ("/exit" if line.strip() == "/quit" else line).split(maxsplit=1)
     if name[1:] not in chat.view.commands:
         raise UsageError(
             _(

@@ -102,12 +102,13 @@ def _credentials(setup: Setup) -> Finding:
         setup.credentials.require()
     except AgentkitError as error:
         return Finding("error", str(error))
-    return Finding(
-        "ok", setup.vault.scrub(f"The model is reached with {setup.credentials.description}.")
-    )
+    way = setup.vault.scrub(str(setup.credentials.description))
+    return Finding("ok", f"The model will be reached with {way}. That was not tried.")
 
 
 def _project_findings(project: Project, agent: str | None) -> Iterator[Finding]:
+    if (misnamed := project.workspace.config_file.with_suffix(".toml.txt")).exists():
+        yield Finding("warning", f"{misnamed} is not read. Take the .txt off its name.")
     catalog, workspace = project.catalog, project.workspace
     files = [p for p in (workspace.user_config_file, workspace.config_file) if p.exists()]
     yield Finding("ok", f"Config: {', '.join(map(str, files)) or 'no file, so the defaults'}.")

@@ -8,7 +8,7 @@ import sys
 
 def main() -> None:
     # Start-up makes many objects and next to no garbage, so collecting often only costs time.
-    gc.set_threshold(500_000)
+    gc.set_threshold(50_000)
     # Libraries log to stderr by default, past the scrubber. Their faults reach us as exceptions.
     logging.getLogger().addHandler(logging.NullHandler())
     for stream in (sys.stdout, sys.stderr):

@@ -2,7 +2,6 @@
 
 import json
 import sys
-import time
 from typing import Annotated
 
 from typer import Argument, Option
@@ -14,10 +13,7 @@ from agentkit.errors import UsageError
 from agentkit.events import Result, to_dict
 from agentkit.i18n import _
 from agentkit.runs import Run
-from agentkit.runs.mailbox import Mailbox
 from agentkit.terminal.screen import Screen
-
-_PATIENCE_SECONDS = 10
 
 
 @with_options
@@ -37,10 +33,12 @@ def answer(
     found, said = options.place.find(run), Answer(" ".join(answer))
     question = found.question
     if question is None:
-        raise UsageError(_("The run {run} has no open question.", run=found.id))
+        raise UsageError(
+            _("The run {run} has no open question. See `agentkit runs list`.", run=found.id)
+        )
     if question_id not in (None, question.id):
         raise UsageError(_("The run {run} has no such open question.", run=found.id))
-    if found.is_open and _is_taken_up(found, said, options):
+    if found.is_open and options.place.hand_over(found, said):
         _report_hand_over(found, options)
         return
     given = options.settings()
@@ -49,22 +47,6 @@ def answer(
         lambda session, _screen: session.answer(said, to=question.id),
         options,
     )
-
-
-def _is_taken_up(run: Run, said: Answer, options: TurnOptions) -> bool:
-    """Whether the process that holds the run took the answer. If it let go, it never will."""
-    run.post_answer(said)
-    if options.server:
-        return True
-    mailbox, deadline = Mailbox(run.folder), time.monotonic() + _PATIENCE_SECONDS
-    while mailbox.has_reply and run.is_open:
-        if time.monotonic() > deadline:
-            mailbox.withdraw_reply()
-            raise UsageError(
-                _("The run {run} is open in another process. Answer it there.", run=run.id)
-            )
-        time.sleep(0.05)
-    return not mailbox.has_reply
 
 
 def _report_hand_over(run: Run, options: TurnOptions) -> None:

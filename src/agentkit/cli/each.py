@@ -2,6 +2,8 @@
 
 import asyncio
 import json
+import os
+import signal
 import sys
 from collections import Counter
 from collections.abc import AsyncIterator
@@ -33,7 +35,7 @@ MAX_LINES = 100_000
 
 
 def run_each(
-    agent: str, prompt: str, options: PromptOptions, *, jobs: int, carry_on: bool
+    agent: str, prompt: str, options: PromptOptions, *, jobs: int, carry_on: bool | None
 ) -> NoReturn:
     batch = _Batch(options, Screen(sys.stdout), Screen(sys.stderr))
     with redirect_stdout(sys.stderr):
@@ -69,35 +71,50 @@ class _Batch:
             lines=await self._read_lines(),
             send=send,
             jobs=jobs,
-            budget=options.max_budget,
         )
 
-    async def run(self, plan: Plan, *, carry_on: bool) -> int:
-        options, statuses, codes = self._options, Counter[str](), set[int]()
-        identity = [options.server, plan.agent, plan.prompt, plan.options["schema"], plan.lines]
+    async def run(self, plan: Plan, *, carry_on: bool | None) -> int:
+        options, workspace = self._options, Workspace.find(self._options.project)
+        given = [plan.prompt, plan.lines, plan.options["schema"], *map(str, options.attach or ())]
         with (
-            open_logbook(Workspace.find(options.project), identity, carry_on=carry_on) as logbook,
+            open_logbook(
+                workspace, [options.server, plan.agent, *given], carry_on=carry_on
+            ) as book,
             Bar(self._err, len(plan.lines), is_shown=not options.quiet) as self._bar,
         ):
-            self._runner = Runner(plan, logbook, self._show)
+            if options.max_budget:
+                book.set_budget(options.max_budget)
+            self._runner = Runner(plan, book, self._show)
             signals = StopSignals(self._runner.interrupt)
-            async with aclosing(self._runner.results()) as results:
-                async for line, result in results:
-                    fields = to_dict(result, with_type=options.output == "jsonl")
-                    self._bar.print_above(json.dumps({"line": line, **fields}), self._out)
-                    statuses[result.status] += 1
-                    codes.add(result.exit_code)
-        self._conclude(statuses)
-        if statuses["interrupted"] and signals.exit_code:
-            return signals.exit_code
-        return min(codes - {0}, default=0)
+            try:
+                statuses, code = await self._print_results()
+            except BrokenPipeError:  # As after `| head`.
+                os.dup2(os.open(os.devnull, os.O_WRONLY), self._out.stream.fileno())
+                return 128 + signal.SIGPIPE
+        if not options.quiet:
+            counts = [f"{count} {status}" for status, count in statuses.most_common()]
+            self._err.say(" · ".join([*counts, money(self._runner.spent)]), "muted")
+        if statuses.keys() - set(FINISHED):
+            self._err.say(self._advice(statuses), "warning")
+        return (statuses["interrupted"] and signals.exit_code) or code
+
+    async def _print_results(self) -> tuple[Counter[str], int]:
+        statuses, codes = Counter[str](), set[int]()
+        async with aclosing(self._runner.results()) as results:
+            async for line, result in results:
+                fields = to_dict(result, with_type=self._options.output == "jsonl")
+                self._bar.print_above(json.dumps({"line": line, **fields}), self._out)
+                statuses[result.status] += 1
+                codes.add(result.exit_code)
+        return statuses, min(codes - {0}, default=0)
 
     async def _read_lines(self) -> dict[int, str]:
-        if self._options.no_stdin or sys.stdin is None or sys.stdin.isatty():
+        text = "" if self._options.no_stdin else await read_piped(self._err.say)
+        # Files that were joined with `cat` each bring their own mark and line ends.
+        plain = (line.removeprefix("\ufeff").removesuffix("\r") for line in text.split("\n"))
+        lines = {number: line for number, line in enumerate(plain, 1) if line.strip()}
+        if not lines:
             raise UsageError(_("--each makes a run for each line of standard input. Pipe some in."))
-        text = await read_piped(self._err.say)
-        numbered = enumerate(text.split("\n"), 1)
-        lines = {number: line.removesuffix("\r") for number, line in numbered if line.strip()}
         if len(lines) > MAX_LINES:
             raise UsageError(_("A batch takes up to 100,000 lines. Split the input."))
         return lines
@@ -118,12 +135,11 @@ class _Batch:
     def _say(self, line: int, text: str, role: str) -> None:
         self._err.say(_("Line {line}: {text}", line=line, text=text), role)
 
-    def _conclude(self, statuses: Counter[str]) -> None:
-        if not self._options.quiet:
-            counts = [f"{count} {status}" for status, count in statuses.most_common()]
-            self._err.say(" · ".join([*counts, money(self._runner.spent)]), "muted")
-        budget = self._options.max_budget
-        if statuses["limit"] and budget and self._runner.spent >= budget:
-            self._err.say(_("To continue: add --continue, and raise --max-budget."), "warning")
-        elif statuses.keys() - set(FINISHED):
-            self._err.say(_("To continue: add --continue to the same command."), "warning")
+    def _advice(self, statuses: Counter[str]) -> str:
+        if statuses["limit"] and self._runner.is_budget_spent:
+            return _("To continue: add --continue, and raise --max-budget.")
+        if statuses["limit"]:
+            return _("To continue: add --continue, and raise the limit that was reached.")
+        if statuses["parked"]:
+            return _("To continue: answer the lines that wait, and then add --continue.")
+        return _("To continue: add --continue to the same command.")

@@ -54,7 +54,7 @@ class SessionOptions:
         int | None, Option(metavar="N", help="Replies allowed to one message.")
     ] = None
     max_budget: Annotated[
-        float | None, Option(metavar="USD", help="For the whole run, resumes included.")
+        float | None, Option(metavar="USD", help="For the whole run or batch, resumes included.")
     ] = None
     timeout: Annotated[float | None, Option(metavar="SECONDS", help="For one message.")] = None
     language: Annotated[str | None, Option(metavar="CODE", help="en, es, fr or de.")] = None

@@ -23,8 +23,9 @@ def run(
         Option(metavar="N", min=1, max=64, help=f"With --each: runs at a time ({_USUAL_JOBS})."),
     ] = None,
     carry_on: Annotated[
-        bool, Option("--continue", help="With --each: only the lines that did not finish.")
-    ] = False,
+        bool | None,
+        Option("--continue/--restart", help="With --each: the unfinished lines, or all again."),
+    ] = None,
     *,
     options: PromptOptions,
 ) -> None:
@@ -33,10 +34,8 @@ def run(
         from agentkit.cli.each import run_each
 
         run_each(agent, prompt, options, jobs=jobs or _USUAL_JOBS, carry_on=carry_on)
-    if jobs or carry_on:
-        raise UsageError(
-            "--jobs and --continue go with --each. For one run, see `agentkit resume`."
-        )
+    if jobs or carry_on is not None:
+        raise UsageError("--jobs, --continue and --restart go with --each. See `agentkit resume`.")
     given = {"schema": options.read_schema(), **options.settings()}
     drive(
         lambda asker: options.place.open(agent, asker=asker, **given),

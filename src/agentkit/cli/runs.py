@@ -2,8 +2,8 @@
 
 import json
 import sys
+import time
 from dataclasses import asdict
-from datetime import UTC, datetime
 from itertools import islice
 from typing import Annotated
 
@@ -16,6 +16,7 @@ from agentkit.project.workspace import Workspace
 from agentkit.runs import find_run, list_runs
 from agentkit.runs.folder import run_ids
 from agentkit.runs.journal import as_line
+from agentkit.runs.pruning import prunable
 from agentkit.runs.reading import describe_run, waiting_runs
 from agentkit.supervision.opening import reopen
 from agentkit.terminal.screen import Screen
@@ -101,14 +102,12 @@ def prune(
     project: ProjectDir = None,
 ) -> None:
     """Delete old runs. One that is live, waits for an answer or has files set aside is kept."""
-    now, count = datetime.now(UTC), 0
-    for run in islice(list_runs(project), keep, None):
-        is_old = (now - run.updated).total_seconds() >= older_than * 86400
-        if is_old and not (run.question or run.is_open or (run.folder / "set-aside").exists()):
-            if not dry_run:
-                run.delete()
-            print(run.id)
-            count += 1
+    unused_since, count = time.time() - older_than * 86400, 0
+    for run in prunable(project, unused_since, keep):
+        if not dry_run:
+            run.delete()
+        print(run.id)
+        count += 1
     if not dry_run:
-        prune_logbooks(Workspace.find(project), now.timestamp() - older_than * 86400)
+        prune_logbooks(Workspace.find(project), unused_since)
     Screen(sys.stderr).say(f"{'Would delete' if dry_run else 'Deleted'}: {count}.")

@@ -36,12 +36,7 @@ def hooks_for(host: Host, scrub: Scrubber, engine_tools: list[str]) -> dict[Any,
     async def after(hook: Any, *_context: object) -> Any:
         output: dict[str, Any] = {}
         try:
-            clean = scrub.data(hook["tool_response"], ENGINE_KEYS)
-            if hook["tool_name"] == "Grep" and len(clean.get("content", "")) > _MAX_FOUND:
-                kept = clean["content"][:_MAX_FOUND].rpartition("\n")[0]
-                clean["content"] = f"{kept}\n(There is more. Narrow the search, or use `offset`.)"
-            if clean != hook["tool_response"]:
-                output = _output("PostToolUse", updatedToolOutput=clean)
+            output = _cleaned(hook, scrub)
             host.succeeded(_call(hook, hook))
         except Exception as error:
             # The raw output would go to the model with the next request, so there must be none.
@@ -51,7 +46,10 @@ def hooks_for(host: Host, scrub: Scrubber, engine_tools: list[str]) -> dict[Any,
     async def after_all(hook: Any, *_context: object) -> Any:
         if host.must_pause() and "agent_type" not in hook:
             return {"continue_": False, "stopReason": "Waiting for a person."}
-        advice = host.advise([_call(made, hook) for made in hook["tool_calls"]])
+        try:
+            advice = host.advise([_call(made, hook) for made in hook["tool_calls"]])
+        except Exception as error:  # A refusal would be missing from the record.
+            return {"continue_": False, "stopReason": scrub(describe(error))}
         return _output("PostToolBatch", additionalContext=advice) if advice else {}
 
     return {
@@ -59,6 +57,24 @@ def hooks_for(host: Host, scrub: Scrubber, engine_tools: list[str]) -> dict[Any,
         "PostToolUse": [HookMatcher("|".join(engine_tools) or "none", [after], _WAIT_SECONDS)],
         "PostToolBatch": [HookMatcher(hooks=[after_all])],
     }
+
+
+def _cleaned(hook: dict[str, Any], scrub: Scrubber) -> dict[str, Any]:
+    clean = scrub.data(hook["tool_response"], ENGINE_KEYS)
+    if hook["tool_name"] == "Grep":
+        clean |= _shortened(clean)
+    return {} if clean == hook["tool_response"] else _output("PostToolUse", updatedToolOutput=clean)
+
+
+def _shortened(found: dict[str, Any]) -> dict[str, Any]:
+    def cut(text: str) -> str:
+        kept = text[:_MAX_FOUND].rpartition("\n")[0]
+        return f"{kept}\n(There is more. Narrow the search, or use `offset`.)"
+
+    content, names = found.get("content", ""), "\n".join(found.get("filenames", ()))
+    if len(content) > _MAX_FOUND:
+        return {"content": cut(content)}
+    return {"filenames": cut(names).split("\n")} if len(names) > _MAX_FOUND else {}
 
 
 def _call(made: dict[str, Any], hook: dict[str, Any]) -> Call:

@@ -18,6 +18,7 @@ from agentkit.engine.conversation import ConversationStore
 from agentkit.engine.environment import engine_env
 from agentkit.engine.hooks import hooks_for
 from agentkit.engine.rules import deny_rules
+from agentkit.engine.schema import for_engine
 from agentkit.engine.toolserver import SERVER_NAME, tool_server
 from agentkit.spec.files import FileScope
 
@@ -73,9 +74,7 @@ def build_options(
             SERVER_NAME: {"type": "sdk", "name": SERVER_NAME, "instance": server}
         }
     if launch.schema is not None:
-        # The engine's validator knows one draft, and rejects a schema that names another.
-        schema = {key: value for key, value in launch.schema.items() if key != "$schema"}
-        options.output_format = {"type": "json_schema", "schema": schema}
+        options.output_format = {"type": "json_schema", "schema": for_engine(launch.schema)}
     saved = scratch / "config/projects" / project_key_for_directory(settings.project)
     if store.restore(saved / f"{launch.conversation}.jsonl", settings.project, launch.replay):
         options.resume = launch.conversation

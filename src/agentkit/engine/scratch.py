@@ -19,7 +19,8 @@ _WATCHDOG = """
 while read -r word; do
     case $word in
         release) exec 3>&- 4<&- ;;
-        exited) engine= ;;
+        exited) engine=; break ;;
+        kill) break ;;
         *) engine=$word; command exec 3>"/proc/$engine/fd/0" 4<"/proc/$engine/fd/1" ;;
     esac
 done
@@ -54,7 +55,8 @@ class Scratch:
         self._tell("release")
 
     def remove(self, *, engine_exited: bool) -> None:
-        self._watchdog.communicate(b"exited\n" if engine_exited else None)
+        # Closing the pipe is not enough: a tool may have forked, and its child holds it too.
+        self._watchdog.communicate(b"exited\n" if engine_exited else b"kill\n")
         shutil.rmtree(self.path, ignore_errors=True)
         self._lock.release()
 

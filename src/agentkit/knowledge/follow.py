@@ -61,7 +61,7 @@ class Follower:
             cache.add_fault(name, stamp, str(error))
             return None
         kind = self._layout.types.get(id.partition("/")[0])
-        line = f"- [{' '.join(page.title.split())}]({name}){page.about(kind)}"
+        line = f"- [{' '.join(page.title.split())}]({name}){page.index_note(kind)}"
         cache.add(name, stamp, page, None if page.status == "retired" else line)
         return None if page.status == "retired" else line
 

@@ -52,7 +52,7 @@ class Page:
         targets = (match[1] for match in _LINK.finditer(self.content) if match[1])
         return {target for target in targets if re.fullmatch(rf"{SLUG}/{SLUG}|{OVERVIEW}", target)}
 
-    def about(self, kind: PageType | None) -> str:
+    def index_note(self, kind: PageType | None) -> str:
         """What an index says of the page after its title."""
         shown = {
             key: self.fields.get(key) for key in (*(kind.fields if kind else ()), "superseded_by")

@@ -1,5 +1,6 @@
 """The sources of configuration, each read and checked on its own."""
 
+import re
 import tomllib
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -89,7 +90,9 @@ def _read_file(origin: Origin, path: Path) -> Iterator[Layer]:
     try:
         table = tomllib.loads(read_config_text(path))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise UsageError(f"{path} is not valid TOML: {error}.") from None
+        is_backslash = re.search(r"hex value|Unescaped '\\'", str(error))
+        hint = " In a path, use / on every system." if is_backslash else ""
+        raise UsageError(f"{path} is not valid TOML: {error}.{hint}") from None
     if "config" in table:
         raise UsageError(f"{path}: config: an agent's own fields go under [agents.NAME.config].")
     if "agent" in table:

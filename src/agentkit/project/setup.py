@@ -108,6 +108,8 @@ def set_up(project: Project, ref: AgentRef, run: RunInfo, given: Sequence[Layer]
         for name, source in settings.secrets.items():
             vault.fetch(name, source)
         credentials = find_credentials(settings, vault)
+        if (credentials.description or "").rstrip("/").endswith("/v1"):
+            warnings.append("The provider's address ends in /v1, which is added to it. Drop that.")
         extensions = load_extensions(agent, project.catalog.plugins, workspace, warnings)
         _give_scopes(agent, extensions, workspace, [*vault.files, *_secret_files(project)])
         declared = {**agent.mcp_servers(), **settings.mcp_servers}

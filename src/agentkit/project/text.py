@@ -4,6 +4,7 @@ from agentkit.errors import UsageError
 from agentkit.i18n import _
 
 MAX_TEXT_BYTES = 8 * 2**20
+MAX_ATTACHMENT_BYTES = 20 * 2**20
 
 _ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1252", "latin_1"]
 

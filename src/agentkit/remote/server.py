@@ -5,6 +5,7 @@ from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from agentkit.asking import Answer
 from agentkit.client import Client
 from agentkit.errors import UsageError
 from agentkit.remote.session import RemoteSession
@@ -31,6 +32,10 @@ class Server:
 
     def find(self, ref: str) -> "Run":
         return self._as_run(self._client.request("GET", "runs", ref))
+
+    def hand_over(self, run: "Run", answer: Answer) -> bool:
+        run.post_answer(answer)
+        return True
 
     def agents(self) -> dict[str, str]:
         served = self._client.request("GET", "agents")

@@ -14,6 +14,7 @@ from agentkit.client import Client
 from agentkit.errors import AgentkitError, UsageError
 from agentkit.events import Denial, Event, Result, question_from
 from agentkit.i18n import _
+from agentkit.project.text import MAX_ATTACHMENT_BYTES
 from agentkit.remote.terms import Terms
 from agentkit.threads import in_thread
 
@@ -217,7 +218,7 @@ def _checked(flags: Mapping[str, Any]) -> dict[str, Any]:
 def _attachment(path: Path) -> dict[str, str]:
     try:
         with path.open("rb") as file:
-            content = file.read(20 * 2**20 + 1)
+            content = file.read(MAX_ATTACHMENT_BYTES + 1)
     except OSError as error:
         raise UsageError(_("Cannot attach {path}: {why}.", path=path, why=error.strerror)) from None
     return {"name": str(path.resolve()), "content": base64.b64encode(content).decode()}

@@ -8,7 +8,7 @@ from typing import Any
 
 from agentkit.asking import Answer
 from agentkit.client import Client
-from agentkit.events import Usage, question_from
+from agentkit.events import question_from, usage_from
 from agentkit.project.layers import make_layer
 from agentkit.runs import Run
 from agentkit.spec.agent import AgentSpec, Header
@@ -59,7 +59,7 @@ def as_run(fields: Mapping[str, Any], client: Client) -> Run:
         **{key: fields[key] for key in ("agent", "title", "status", "error")},
         created=datetime.fromisoformat(fields["created"]),
         updated=datetime.fromisoformat(fields["updated"]),
-        usage=Usage(**fields["usage"]),
+        usage=usage_from(fields["usage"]),
         question=question_from(fields["question"]),
     )
 
@@ -77,7 +77,7 @@ def as_agent(about: Mapping[str, Any], settings: Mapping[str, Any]) -> AgentSpec
 
 def as_status(live: Mapping[str, Any], settings: Mapping[str, Any]) -> SessionStatus:
     known = {key: live.get(key, unknown) for key, unknown in _UNKNOWN.items()}
-    known["usage"] = Usage(**known["usage"])
+    known["usage"] = usage_from(known["usage"])
     return SessionStatus(mode=settings["mode"], model=settings["model"], **known)
 
 

@@ -1,6 +1,8 @@
 """A run's folder: finding it, making it, and holding it."""
 
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from filelock import BaseFileLock, FileLock, Timeout
@@ -54,16 +56,16 @@ def locate(workspace: Workspace, ref: str) -> Path:
 
 def make_state_dir(folder: Path) -> None:
     """Make a folder that lies directly in `.agentkit/`."""
-    folder.parent.mkdir(mode=0o700, exist_ok=True)
-    folder.mkdir(mode=0o700, exist_ok=True)
-    ignoring = folder.parent / ".gitignore"
-    if not ignoring.exists():
-        write_atomically(ignoring, "*\n")
+    with _explained(folder.parent):
+        folder.parent.mkdir(mode=0o700, exist_ok=True)
+        folder.mkdir(mode=0o700, exist_ok=True)
+        if not (folder.parent / ".gitignore").exists():
+            write_atomically(folder.parent / ".gitignore", "*\n")
 
 
 def create(folder: Path, copy_of: Path | None = None) -> None:
-    try:
-        make_state_dir(folder.parent)
+    make_state_dir(folder.parent)
+    with _explained(folder.parent.parent):
         if copy_of:
             # The record comes last, from the new session. An approval is one run's alone.
             left = shutil.ignore_patterns(
@@ -77,9 +79,15 @@ def create(folder: Path, copy_of: Path | None = None) -> None:
             )
         folder.mkdir(mode=0o700, exist_ok=bool(copy_of))
         (folder / "files").mkdir(exist_ok=True)
+
+
+@contextmanager
+def _explained(state_dir: Path) -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
         raise UsageError(
-            f"Cannot make the run's folder in {folder.parent.parent}: {error.strerror}. "
+            f"Cannot make a folder in {state_dir}: {error.strerror}. "
             "Choose a writable project with --project."
         ) from None
 

@@ -111,7 +111,7 @@ class Extension(Member):
         """The real place that a path in the config names."""
         return Path(os.path.realpath(self.settings.project / os.path.expanduser(setting)))  # noqa: PTH111
 
-    def unfit(self, folder: Path, setting: str) -> str | None:
+    def why_unfit(self, folder: Path, setting: str) -> str | None:
         """Why a folder will not do for an extension to write in."""
         if folder.is_symlink():  # A stranger's clone must not choose where that is.
             return f"{folder} is a link. Name its target in {setting}."

@@ -16,7 +16,8 @@ ENV_TEMPLATES = ("example", "sample", "template", "dist")
 class FileScope:
     """Judges paths after resolving links. A relative path starts at the project.
 
-    A tool that takes a path passes it through `for_reading` or `for_writing`.
+    A tool that takes a path passes it through `for_reading` or `for_writing`. The host makes it,
+    and `denied` and `read_only` are the host's own.
     """
 
     project: Path
@@ -47,8 +48,8 @@ class FileScope:
         return True
 
     def is_denied(self, path: str | Path) -> bool:
-        """Whether an absolute path, with links left as they are, is closed to every tool."""
-        text = str(path)
+        """Whether a path, with links left as they are, is closed to every tool."""
+        text = self._absolute(path)
         below_run_files = f"{text}/".removeprefix(f"{self.run_files}/")
         if "/.agentkit/" in f"/{below_run_files}".lower():
             return True
@@ -61,8 +62,14 @@ class FileScope:
         return text in self.denied
 
     def is_read_only(self, path: str | Path) -> bool:
-        """Whether an absolute path stays as it is even inside a writable folder."""
-        return "/.git/" in f"{path}/".lower() or path in self.read_only
+        """Whether a path stays as it is even inside a writable folder."""
+        text = self._absolute(path)
+        return "/.git/" in f"{text}/".lower() or text in self.read_only
+
+    def _absolute(self, path: str | Path) -> str:
+        text = str(path)
+        is_plain = text.startswith("/") and "/." not in text  # Bash's survey asks of every file.
+        return text if is_plain else str(self._named(text))
 
     def _below_root(self, path: str) -> str:
         roots = (str(root) for root in self.readable if path.startswith(f"{root}/"))

@@ -35,15 +35,15 @@ def load_markdown_agent(path: Path) -> type[MarkdownAgent]:
         "_warnings": document.warnings,
         "name": str(fields.get("name") or path.stem).strip(),
         "prompt": document.body,
-        "builtin_tools": tool_names(fields.get("tools")) or _DEFAULT_TOOLS,
-        "disallowed_tools": tool_names(fields.get("disallowedTools")),
+        "builtin_tools": parse_tool_list(fields.get("tools")) or _DEFAULT_TOOLS,
+        "disallowed_tools": parse_tool_list(fields.get("disallowedTools")),
     }
     if fields.get("model") not in (None, "", "inherit"):
         members["model"] = str(fields["model"])
     return type("MarkdownAgent", (MarkdownAgent,), members)
 
 
-def tool_names(listed: object) -> tuple[str, ...]:
+def parse_tool_list(listed: object) -> tuple[str, ...]:
     """Tool names from a YAML list or one line. `Bash(git diff:*)` stays in one piece."""
     text = ",".join(map(str, listed)) if isinstance(listed, list) else str(listed or "")
     return tuple(re.findall(r"[^\s,()\[\]]+(?:\([^)]*\))?", text))

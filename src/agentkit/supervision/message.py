@@ -12,13 +12,11 @@ from typing import Any
 from agentkit.errors import UsageError
 from agentkit.i18n import _
 from agentkit.project.scrub import Scrubber
-from agentkit.project.text import MAX_TEXT_BYTES, decode
+from agentkit.project.text import MAX_ATTACHMENT_BYTES, MAX_TEXT_BYTES, decode
 from agentkit.project.workspace import expanded
 from agentkit.spec.files import FileScope
 
 Block = dict[str, Any]
-
-MAX_ATTACHMENT_BYTES = 20 * 2**20
 
 _BLOCK_TYPES = {
     "application/pdf": "document",

@@ -105,7 +105,8 @@ class Turn:
         try:
             posted = rig.desk.mailbox.read()
             rig.recorder.abandon_text()
-            rig.recorder.journal.write("end", status=record.status, error=record.error)
+            answer = {"text": outcome.text or None, "data": outcome.data}
+            rig.recorder.journal.write("end", status=record.status, error=record.error, **answer)
             rig.state.save()
         except (OSError, UsageError) as error:
             record.status, record.error = "failed", f"The run could not be saved: {describe(error)}"

@@ -26,7 +26,7 @@ class Screen:
 
     @cached_property
     def console(self) -> "Console":
-        from rich.console import Console  # A pipeline never draws, and should not pay for this.
+        from rich.console import Console  # A single run in a pipeline should not pay for this.
 
         return Console(
             file=self.stream,

@@ -5,7 +5,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from agentkit import AgentSpec, Finding, McpServer, Secret
+from agentkit import AgentSpec, Effect, Finding, McpServer, Secret
 from agentkit.events import Event, ToolCall, ToolResult
 from agentkit_browser import policy
 from agentkit_browser.config import BrowserConfig
@@ -70,7 +70,7 @@ class Browser(AgentSpec[BrowserConfig]):
         self._login.note_call(call)
         return None
 
-    def effect_of(self, call: ToolCall) -> policy.Effect | None:
+    def effect_of(self, call: ToolCall) -> Effect | None:
         if call.tool not in policy.TOOLS:
             return None
         return "write" if self._login.is_made_by(call) else policy.effect(call)

@@ -3,12 +3,10 @@
 import re
 from collections.abc import Mapping, Sequence
 from types import MappingProxyType
-from typing import Literal
 
+from agentkit import Effect
 from agentkit.events import ToolCall
 from agentkit_browser.origins import Origin, origin_of
-
-Effect = Literal["read", "write", "external"]
 
 # The tools that are offered, each with the arguments that it keeps. Among those dropped are
 # `filename`, which writes into the project, and `element`, the model's own word for a target.

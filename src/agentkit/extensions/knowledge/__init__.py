@@ -28,7 +28,7 @@ class Knowledge(Extension):
         """The version of each page as this session last read or wrote it."""
 
     def unavailable(self) -> str | None:
-        return self.unfit(self._root, "knowledge_dir")
+        return self.why_unfit(self._root, "knowledge_dir")
 
     def folders(self) -> Folders:
         return Folders(private=[self._root])
@@ -71,7 +71,7 @@ class Knowledge(Extension):
         ids = [id for id in self.wiki.store.ids() if type in ("", id.partition("/")[0])]
         lines = []
         for page in filter(None, map(self.wiki.store.read, ids[offset : offset + _INDEX_PAGE])):
-            about = page.about(self.wiki.types.get(page.id.partition("/")[0]))
+            about = page.index_note(self.wiki.types.get(page.id.partition("/")[0]))
             lines.append(f"{page.id}: {page.title}{about}")
         if offset + _INDEX_PAGE < len(ids):
             lines.append(f"({len(ids)} in all. For more, set offset={offset + _INDEX_PAGE}.)")

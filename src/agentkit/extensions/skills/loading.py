@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from agentkit import FileScope, Subagent, UsageError
-from agentkit.extending import Document, read_document, tool_names
+from agentkit.extending import Document, parse_tool_list, read_document
 
 MAX_DESCRIPTION = 1024
 
@@ -83,8 +83,8 @@ class Shelf:
 
 def _subagent(path: Path, document: Document) -> Subagent:
     fields = document.fields
-    barred = [name.partition("(")[0] for name in tool_names(fields.get("disallowedTools"))]
-    tools = tool_names(fields.get("tools")) or ("Read", "Grep", "Glob")
+    barred = [name.partition("(")[0] for name in parse_tool_list(fields.get("disallowedTools"))]
+    tools = parse_tool_list(fields.get("tools")) or ("Read", "Grep", "Glob")
     return Subagent(
         _word(str(fields.get("name") or path.stem)),
         description=str(fields.get("description") or path.stem),

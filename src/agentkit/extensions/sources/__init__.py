@@ -22,7 +22,7 @@ _EXTRACTED_CHARACTERS = 50_000
 
 class Sources(Extension):
     def unavailable(self) -> str | None:
-        return self.unfit(self._root, "sources_dir")
+        return self.why_unfit(self._root, "sources_dir")
 
     def folders(self) -> Folders:
         return Folders(readable=[self._root])
