@@ -1,7 +1,6 @@
 """agentkit serve"""
 
 import asyncio
-import gc
 import os
 import re
 import secrets
@@ -74,8 +73,6 @@ def serve(
                 f"Serving at {url}{'' if given else f'#token={access.token}'}", file=out, flush=True
             )
         server.log_as_json()
-        gc.freeze()
-        gc.set_threshold(2000)  # Start-up is over, and from here garbage must not pile up.
         # uvicorn raises the signal again once it has stopped, and the socket is yet to be removed.
         signal.signal(signal.SIGTERM, lambda number, frame: None)
         asyncio.run(server.serve(hub, access, listeners))
