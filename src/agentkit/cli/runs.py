@@ -43,10 +43,11 @@ def list_(
         Screen(sys.stdout, SessionOptions(project=project).look()),
     )
     runs = list(islice(list_runs(project), None if show_all else _SHOWN))
-    if not run_ids(workspace):
+    if not (count := len(run_ids(workspace))):
         Screen(sys.stderr, screen.look).say(_("{project} has no runs yet.", project=workspace.root))
         return
-    runs += [run for run in waiting_runs(workspace) if run not in runs]
+    shown = {run.id for run in runs}
+    runs += [run for run in waiting_runs(workspace) if run.id not in shown]
     rows = [
         [
             run.id,
@@ -58,7 +59,7 @@ def list_(
         for run in runs
     ]
     screen.table([_("RUN"), _("AGENT"), _("STATUS"), _("COST"), _("TITLE")], rows)
-    if hidden := len(run_ids(workspace)) - len(runs):
+    if hidden := count - len(runs):
         rest = f"{hidden} damaged, and left out." if show_all else f"{hidden} more: add --all."
         Screen(sys.stderr).say(rest, "muted")
 

@@ -1,5 +1,6 @@
 """A run's folder: finding it, making it, and holding it."""
 
+import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -28,7 +29,14 @@ def no_run(workspace: Workspace) -> RunInfo:
 
 def run_ids(workspace: Workspace) -> list[str]:
     """Newest first."""
-    return sorted((p.parent.name for p in runs_dir(workspace).glob("*/run.json")), reverse=True)
+    return ids_having("run.json", workspace)
+
+
+def ids_having(file: str, workspace: Workspace) -> list[str]:
+    """The runs whose folders hold a file, newest first. `Path.glob` is several times as slow."""
+    folder = runs_dir(workspace)
+    ids = os.listdir(folder) if folder.is_dir() else ()  # noqa: PTH208
+    return sorted((id for id in ids if os.access(f"{folder}/{id}/{file}", os.F_OK)), reverse=True)
 
 
 def locate(workspace: Workspace, ref: str) -> Path:

@@ -115,9 +115,9 @@ def read_run(folder: Path) -> Run:
 
 def waiting_runs(workspace: Workspace) -> Iterator[Run]:
     """The runs that have an open question, newest first."""
-    for path in sorted(folders.runs_dir(workspace).glob("*/question.json"), reverse=True):
+    for id in folders.ids_having("question.json", workspace):
         with suppress(UsageError, FileNotFoundError):
-            yield read_run(path.parent)
+            yield read_run(folders.runs_dir(workspace) / id)
 
 
 def describe_run(run: Run) -> dict[str, Any]:

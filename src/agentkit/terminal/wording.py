@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 
 
 def money(usd: float) -> str:
+    if 0 < usd < 0.0001:
+        return "<$0.0001"
     return f"${usd:.4f}" if 0 < usd < 0.1 else f"${usd:.2f}"
 
 
