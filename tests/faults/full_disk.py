@@ -26,7 +26,7 @@ def main(seed, disk, elsewhere):
             while True:
                 ballast.write(bytes(2**20))
         result = story.end()
-        print("OUTCOME", story.kind, result["status"], result["error"])
+        print(story.kind, result)
         story.make_room()
         story.check_recovery()
 

@@ -30,7 +30,7 @@ def test_a_kill(seed, story):
         with suppress(ProcessLookupError):
             os.kill(pid, signal.SIGKILL)
     result = story.end()
-    print("OUTCOME", story.kind, seed % 3, story.host.returncode, result and result["status"])
+    print(story.kind, story.host.returncode, result)
     story.check_recovery()
 
 
@@ -47,7 +47,7 @@ def spoilt(story, spoil):
     with relay(story.model, spoil, story.chance, spare=spare) as url:
         story.begin(ANTHROPIC_BASE_URL=url)
         result = story.end()
-    print("OUTCOME", story.kind, spoil.__name__, result["status"], result["error"])
+    print(story.kind, result)
     return result
 
 
