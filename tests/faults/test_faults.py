@@ -18,7 +18,7 @@ def story(seed, agentkit, project, scratch, model):
     return Story(random.Random(seed), project, scratch, model)
 
 
-@pytest.mark.seeds(short=9, full=200)
+@pytest.mark.seeds(short=9, full=240)
 def test_a_kill(seed, story):
     story.begin()
     story.await_a_moment()
