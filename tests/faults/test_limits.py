@@ -1,4 +1,4 @@
-"""Each stated size, at its limit and one past it, with every process held to 1 GiB of data."""
+"""Each stated size, at its limit and one past it, with every process held to 2 GiB of data."""
 
 import json
 import re
@@ -14,11 +14,14 @@ from tests.support.command import Command
 from tests.support.shop import TOKEN
 
 MIB = 2**20
+# The cap counts memory that is only reserved. Under 1 GiB, the idle engine reserves three quarters
+# of it, and aborts at random on the largest PDF. Under 2 GiB it has about 400 MiB to spare.
+DATA_CAP = 2048 * MIB
 
 
 @pytest.fixture
 def capped(agentkit, project, model):
-    command = Command(project, wrapper=["prlimit", f"--data={1024 * MIB}"])
+    command = Command(project, wrapper=["prlimit", f"--data={DATA_CAP}"])
     yield command
     command.close()
 
@@ -114,7 +117,7 @@ def with_tools(project):
 
 
 def test_what_a_tool_gives_back(capped, project, model, with_tools):
-    sizes = (60_000, 60_001, 8 * MIB, 8 * MIB + 1, 2048 * MIB)
+    sizes = (60_000, 60_001, 8 * MIB, 8 * MIB + 1, DATA_CAP)
     printing = (
         call("Bash", command=f"yes abcdefgh | head -c {size - 1}; printf z") for size in sizes
     )
