@@ -14,7 +14,7 @@ from pathlib import Path
 
 from agentkit import Session
 from agentkit.extending import prepare
-from agentkit.project.scrub import Scrubber
+from agentkit.project.secrets.scrub import Scrubber
 from agentkit.testing import ScriptedModel
 from agentkit.testing.rehearsal import isolated_env
 from agentkit.toolbox.shell.survey import survey

@@ -11,8 +11,8 @@ import typer
 
 from agentkit.cli import builtin
 from agentkit.cli.app import build_app
-from agentkit.project.layers import file_layers
-from agentkit.project.workspace import Workspace
+from agentkit.project.config.layers import file_layers
+from agentkit.project.files.workspace import Workspace
 from agentkit.spec.markdown import load_markdown_agent
 from agentkit.spec.settings import Options
 from agentkit.testing import call

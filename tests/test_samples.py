@@ -6,8 +6,8 @@ import shutil
 import pytest
 
 from agentkit import Answer, Session
-from agentkit.project import trust
-from agentkit.project.workspace import Workspace
+from agentkit.project.config import trust
+from agentkit.project.files.workspace import Workspace
 from agentkit.runs import find_run
 from tests.support.command import REPO
 from tests.support.sessions import finish, in_loop

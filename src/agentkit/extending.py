@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from agentkit.inert import inert
-from agentkit.project.catalog import AgentRef
-from agentkit.project.layers import make_layer
+from agentkit.project.config.layers import make_layer
+from agentkit.project.files.storage import read_json, write_atomically, write_json
+from agentkit.project.files.workspace import Workspace
+from agentkit.project.plugins.catalog import AgentRef
 from agentkit.project.setup import Project, set_up
-from agentkit.project.storage import read_json, write_atomically, write_json
-from agentkit.project.workspace import Workspace
 from agentkit.runs.folder import no_run
 from agentkit.spec.agent import AgentSpec
 from agentkit.spec.extension import Extension, Folders, SlashCommand

@@ -15,8 +15,8 @@ from agentkit.asking import Answer, Asker, Question
 from agentkit.errors import AgentkitError, UsageError, blaming, nearest
 from agentkit.events import Event, Result, ToolResult, failed_start
 from agentkit.i18n import _
-from agentkit.project.catalog import AgentRef
-from agentkit.project.workspace import Workspace
+from agentkit.project.files.workspace import Workspace
+from agentkit.project.plugins.catalog import AgentRef
 from agentkit.spec.agent import AgentSpec
 from agentkit.spec.extension import SessionStatus
 from agentkit.spec.settings import Mode

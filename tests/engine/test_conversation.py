@@ -7,7 +7,7 @@ from claude_agent_sdk.testing import run_session_store_conformance
 import agentkit
 from agentkit.engine.conversation import ConversationStore
 from agentkit.engine.scratch import Scratch, sweep
-from agentkit.project.scrub import Scrubber
+from agentkit.project.secrets.scrub import Scrubber
 from agentkit.runs import find_run
 from agentkit.testing import call
 from tests.support.command import wait_for

@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 
 from agentkit import AgentSpec, Config, Secret, UsageError
 from agentkit.errors import NotConfiguredError
-from agentkit.project.assignments import parse_assignments
-from agentkit.project.layers import make_layer
-from agentkit.project.workspace import Workspace
+from agentkit.project.config.assignments import parse_assignments
+from agentkit.project.config.layers import make_layer
+from agentkit.project.files.workspace import Workspace
 from agentkit.spec.settings import Options
 from tests.support.command import REPO
 from tests.support.sessions import Plain, setup_of

@@ -5,7 +5,7 @@ from urllib.parse import quote, quote_plus
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agentkit.project.scrub import Scrubber, StreamScrubber
+from agentkit.project.secrets.scrub import Scrubber, StreamScrubber
 
 SECRETS = st.text(st.characters(codec="utf-8"), min_size=8, max_size=40).filter(
     lambda secret: secret not in "[secret:k]"

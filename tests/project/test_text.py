@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agentkit.project.text import decode
+from agentkit.project.files.text import decode
 
 TEXT = "Café crème, naïve “quotes” for 5 €\n"
 

@@ -2,9 +2,9 @@ import asyncio
 import functools
 
 from agentkit import AgentSpec, Answer
-from agentkit.project.layers import make_layer
+from agentkit.project.config.layers import make_layer
+from agentkit.project.files.workspace import Workspace
 from agentkit.project.setup import Project, set_up
-from agentkit.project.workspace import Workspace
 from agentkit.spec.member import RunInfo
 
 

@@ -12,8 +12,8 @@ from filelock import FileLock, Timeout
 from agentkit.errors import UsageError
 from agentkit.events import Result, from_dict, to_dict
 from agentkit.i18n import _
-from agentkit.project.storage import write_atomically
-from agentkit.project.workspace import Workspace
+from agentkit.project.files.storage import write_atomically
+from agentkit.project.files.workspace import Workspace
 from agentkit.runs.folder import make_state_dir, runs_dir
 from agentkit.runs.lines import append_lines, read_lines
 

@@ -10,9 +10,9 @@ from importlib.metadata import version
 from agentkit.errors import AgentkitError, NotConfiguredError, blaming, nearest
 from agentkit.gates.modes import by_effect
 from agentkit.gates.policy import Standing, is_named, short_name
-from agentkit.project.layers import Layer
+from agentkit.project.config.layers import Layer
+from agentkit.project.files.workspace import Workspace
 from agentkit.project.setup import Project, Setup, set_up
-from agentkit.project.workspace import Workspace
 from agentkit.runs.folder import no_run
 from agentkit.spec.agent import AgentSpec, Finding
 from agentkit.spec.hooks import Command

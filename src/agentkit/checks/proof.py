@@ -12,11 +12,11 @@ from agentkit.checks.routes import Route, control, routes
 from agentkit.checks.standins import StandIn, build_stage
 from agentkit.errors import EngineError
 from agentkit.gates.policy import is_named
-from agentkit.project.catalog import Entry
-from agentkit.project.layers import Layer, make_layer, variable_layer
-from agentkit.project.merge import merge
+from agentkit.project.config.layers import Layer, make_layer, variable_layer
+from agentkit.project.config.merge import merge
+from agentkit.project.files.workspace import Workspace
+from agentkit.project.plugins.catalog import Entry
 from agentkit.project.setup import Project
-from agentkit.project.workspace import Workspace
 from agentkit.spec.member import declared_tools
 from agentkit.spec.settings import Settings
 from agentkit.testing import rehearse, reply

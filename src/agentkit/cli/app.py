@@ -65,7 +65,7 @@ def _commands(chosen: str | None) -> list[Command]:
     own = builtin.agentkit_commands()
     if any(command.name == chosen for command in own):
         return own  # No plugin can replace these, so none need be loaded to find one.
-    from agentkit.project.plugins import Plugins
+    from agentkit.project.plugins.installed import Plugins
 
     with redirect_stdout(sys.stderr):
         offered = list(Plugins().collect("agentkit_commands", Command))

@@ -21,7 +21,7 @@ from agentkit.cli.stdin import read_piped
 from agentkit.cli.untrusted import retry_once_trusted
 from agentkit.errors import NotConfiguredError, ProviderError, UsageError, describe
 from agentkit.i18n import _
-from agentkit.project.workspace import Workspace
+from agentkit.project.files.workspace import Workspace
 from agentkit.terminal.keyboard import open_terminal
 from agentkit.terminal.prompts import Prompts
 from agentkit.terminal.screen import Screen

@@ -11,8 +11,8 @@ import typer
 from agentkit.checks.inspection import AgentReport, ToolReport, inspect_project
 from agentkit.checks.proof import prove_limits
 from agentkit.cli.options import Listing, OptionalAgent, SessionOptions, with_options
-from agentkit.project.layers import Layer, make_layer
-from agentkit.project.workspace import Workspace
+from agentkit.project.config.layers import Layer, make_layer
+from agentkit.project.files.workspace import Workspace
 from agentkit.spec.agent import Finding
 from agentkit.terminal.screen import Screen
 

@@ -7,8 +7,8 @@ from agentkit.errors import AgentkitError
 
 
 def agent_names(incomplete: str) -> list[str]:
+    from agentkit.project.files.workspace import Workspace
     from agentkit.project.setup import Project
-    from agentkit.project.workspace import Workspace
 
     with suppress(AgentkitError), redirect_stdout(sys.stderr):
         names = Project.load(Workspace.find()).catalog.names
@@ -17,7 +17,7 @@ def agent_names(incomplete: str) -> list[str]:
 
 
 def run_ids(incomplete: str) -> list[str]:
-    from agentkit.project.workspace import Workspace
+    from agentkit.project.files.workspace import Workspace
     from agentkit.runs import folder
 
     ids = ["last", *folder.run_ids(Workspace.find())]

@@ -24,7 +24,7 @@ from agentkit.cli.untrusted import retry_once_trusted
 from agentkit.errors import UsageError
 from agentkit.events import Event, Question, Result, to_dict
 from agentkit.i18n import _
-from agentkit.project.workspace import Workspace
+from agentkit.project.files.workspace import Workspace
 from agentkit.remote.places import AnySession, terms_of
 from agentkit.terminal.bar import Bar
 from agentkit.terminal.screen import Screen

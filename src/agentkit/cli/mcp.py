@@ -5,7 +5,7 @@ import sys
 from contextlib import redirect_stdout
 
 from agentkit.cli.options import AgentName, ProjectDir
-from agentkit.project.workspace import Workspace
+from agentkit.project.files.workspace import Workspace
 
 
 def mcp(agent: AgentName, project: ProjectDir = None) -> None:

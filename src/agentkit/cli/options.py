@@ -17,8 +17,8 @@ from typer import Argument, Option
 
 from agentkit.cli.completion import agent_names, run_ids
 from agentkit.errors import UsageError
-from agentkit.project.assignments import overlay, parse_assignments
-from agentkit.project.workspace import Workspace, expanded
+from agentkit.project.config.assignments import overlay, parse_assignments
+from agentkit.project.files.workspace import Workspace, expanded
 from agentkit.remote.places import Place, place_for
 from agentkit.terminal.theme import Look
 
@@ -64,16 +64,16 @@ class SessionOptions:
         given = {key: value for key, value in self._flags().items() if value is not None}
         table = overlay(parse_assignments(self.assignments or ()), given)
         if table:
-            from agentkit.project.layers import make_layer
+            from agentkit.project.config.layers import make_layer
 
             make_layer("flags", "The command line", table)
         return table
 
     def look(self) -> Look:
         """The language and theme outside a session, even where the config is broken."""
-        from agentkit.project.language import choose_language
-        from agentkit.project.layers import file_layers, make_layer, variable_layer
-        from agentkit.project.merge import merge
+        from agentkit.project.config.language import choose_language
+        from agentkit.project.config.layers import file_layers, make_layer, variable_layer
+        from agentkit.project.config.merge import merge
 
         layers = [make_layer("flags", "", {"language": self.language})]
         with suppress(UsageError):
@@ -141,7 +141,7 @@ class PromptOptions(TurnOptions):
     def read_schema(self) -> Any:
         if self.schema is None:
             return None
-        from agentkit.project.layers import read_config_text
+        from agentkit.project.config.layers import read_config_text
 
         if not self.schema.exists():
             raise UsageError(f"The schema {self.schema} does not exist.")

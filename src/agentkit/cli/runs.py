@@ -12,7 +12,7 @@ from typer import Option, Typer
 from agentkit.batch.logbook import prune_logbooks
 from agentkit.cli.options import Assignments, Listing, ProjectDir, RunRef, SessionOptions
 from agentkit.i18n import _
-from agentkit.project.workspace import Workspace
+from agentkit.project.files.workspace import Workspace
 from agentkit.runs import find_run, list_runs
 from agentkit.runs.folder import run_ids
 from agentkit.runs.journal import as_line

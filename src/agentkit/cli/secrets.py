@@ -7,8 +7,8 @@ from typing import Annotated
 from typer import Argument, Typer
 
 from agentkit.errors import UsageError
-from agentkit.project import keychain
-from agentkit.project.secrets import MAX_LENGTH, check_length
+from agentkit.project.secrets import keychain
+from agentkit.project.secrets.vault import MAX_LENGTH, check_length
 from agentkit.terminal.screen import Screen
 
 app = Typer(no_args_is_help=True)

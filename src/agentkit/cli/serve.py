@@ -15,7 +15,7 @@ from typer import Argument, Option
 from agentkit.cli.completion import agent_names
 from agentkit.cli.options import ProjectDir
 from agentkit.errors import UsageError
-from agentkit.project.workspace import Workspace
+from agentkit.project.files.workspace import Workspace
 
 _PORT = 8765
 

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable
 
 from agentkit.i18n import _
-from agentkit.project.text import MAX_TEXT_BYTES, decode
+from agentkit.project.files.text import MAX_TEXT_BYTES, decode
 from agentkit.threads import in_thread
 
 _PATIENCE_SECONDS = 2

@@ -7,9 +7,9 @@ from typer import Option
 
 from agentkit.cli.options import ProjectDir, SessionOptions
 from agentkit.i18n import _
-from agentkit.project import trust as trusting
+from agentkit.project.config import trust as trusting
+from agentkit.project.files.workspace import Workspace
 from agentkit.project.setup import Project
-from agentkit.project.workspace import Workspace
 from agentkit.terminal.screen import Screen
 
 

@@ -26,8 +26,8 @@ def retry_once_trusted(action: Callable[[], T], options: SessionOptions) -> T:
 
 
 def _is_accepted(error: UntrustedError, options: SessionOptions) -> bool:
-    from agentkit.project import trust
-    from agentkit.project.workspace import Workspace
+    from agentkit.project.config import trust
+    from agentkit.project.files.workspace import Workspace
 
     terminal, screen = open_terminal(), Screen(sys.stderr, options.look())
     if terminal is None:

@@ -8,7 +8,7 @@ import typer
 from agentkit.cli.check import show_inspection
 from agentkit.cli.options import OptionalAgent, SessionOptions, with_options
 from agentkit.onboarding.flow import set_up_project
-from agentkit.project.workspace import Workspace
+from agentkit.project.files.workspace import Workspace
 from agentkit.terminal.prompts import Prompts
 from agentkit.terminal.screen import Screen
 

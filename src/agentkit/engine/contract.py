@@ -7,7 +7,7 @@ from typing import Any, Literal, Protocol, TypeAlias
 
 from agentkit.events import Usage
 from agentkit.gates.policy import Call
-from agentkit.project.scrub import Scrubber
+from agentkit.project.secrets.scrub import Scrubber
 from agentkit.project.setup import Setup
 from agentkit.spec.agent import Subagent
 from agentkit.spec.tools import Output

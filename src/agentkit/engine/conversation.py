@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from agentkit.errors import describe
-from agentkit.project.scrub import Scrubber, map_strings
+from agentkit.project.secrets.scrub import Scrubber, map_strings
 from agentkit.runs.lines import append_lines, read_lines
 
 FILE = "conversation.jsonl"

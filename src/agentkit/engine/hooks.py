@@ -8,7 +8,7 @@ from agentkit.engine.contract import Decision, Host
 from agentkit.engine.conversation import ENGINE_KEYS
 from agentkit.errors import describe
 from agentkit.gates.policy import Call
-from agentkit.project.scrub import Scrubber
+from agentkit.project.secrets.scrub import Scrubber
 
 # A person may take days to answer. The engine's timers overflow at 24.
 _WAIT_SECONDS = 20 * 86400

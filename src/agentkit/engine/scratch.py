@@ -9,7 +9,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from agentkit.project.scope import SCRATCH_PREFIX
+from agentkit.project.files.scope import SCRATCH_PREFIX
 
 # An engine outlives a killed host and goes on calling the model. This shell holds one end of a
 # pipe, which the system closes however the host ends, and then kills the engine and clears up.

@@ -5,7 +5,7 @@ import re
 from urllib.parse import urlsplit
 
 from agentkit.gates.policy import Call, Policy, Verdict, deny, is_named, short_name
-from agentkit.project.secrets import PLACEHOLDER
+from agentkit.project.secrets.vault import PLACEHOLDER
 from agentkit.spec.config import mask
 from agentkit.spec.settings import in_domains
 

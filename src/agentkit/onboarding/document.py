@@ -11,8 +11,8 @@ import tomli_w
 import tomlkit
 
 from agentkit.errors import UsageError
-from agentkit.project.layers import read_config_text
-from agentkit.project.storage import write_atomically
+from agentkit.project.config.layers import read_config_text
+from agentkit.project.files.storage import write_atomically
 
 Key = tuple[str, ...]
 

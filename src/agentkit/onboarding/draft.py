@@ -8,8 +8,8 @@ from typing import Any
 from agentkit.errors import UsageError
 from agentkit.i18n import _
 from agentkit.onboarding.document import ConfigFile, Key
-from agentkit.project import keychain
-from agentkit.project.secrets import check_length
+from agentkit.project.secrets import keychain
+from agentkit.project.secrets.vault import check_length
 from agentkit.terminal.prompts import Prompts
 
 

@@ -12,8 +12,8 @@ from agentkit import wizard
 from agentkit.errors import UsageError, blaming, nearest
 from agentkit.i18n import _
 from agentkit.onboarding.draft import Draft
-from agentkit.project.assignments import parse_assignments
-from agentkit.project.fields import is_secret
+from agentkit.project.config.assignments import parse_assignments
+from agentkit.project.config.fields import is_secret
 from agentkit.spec.agent import AgentSpec, config_type
 from agentkit.terminal.prompts import Prompts
 

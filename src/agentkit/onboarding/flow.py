@@ -13,15 +13,16 @@ from agentkit.onboarding.document import ConfigFile, Key
 from agentkit.onboarding.draft import Draft
 from agentkit.onboarding.fields import ask_fields, checked
 from agentkit.onboarding.host import ask_limits, ask_provider
-from agentkit.project import keychain, trust
-from agentkit.project.catalog import Entry
-from agentkit.project.fields import is_secret, secret_source
-from agentkit.project.layers import file_layers, make_layer
-from agentkit.project.merge import ADDED_UP, as_table, merge
-from agentkit.project.provider import find_credentials
-from agentkit.project.secrets import Vault
+from agentkit.project.config import trust
+from agentkit.project.config.fields import is_secret, secret_source
+from agentkit.project.config.layers import file_layers, make_layer
+from agentkit.project.config.merge import ADDED_UP, as_table, merge
+from agentkit.project.files.workspace import Workspace
+from agentkit.project.plugins.catalog import Entry
+from agentkit.project.secrets import keychain
+from agentkit.project.secrets.provider import find_credentials
+from agentkit.project.secrets.vault import Vault
 from agentkit.project.setup import Project
-from agentkit.project.workspace import Workspace
 from agentkit.spec.agent import config_type
 from agentkit.terminal.prompts import Prompts
 from agentkit.terminal.screen import Screen

@@ -8,7 +8,7 @@ from pathlib import Path
 from agentkit.errors import UsageError
 from agentkit.i18n import _
 from agentkit.onboarding.draft import Draft
-from agentkit.project.layers import make_layer
+from agentkit.project.config.layers import make_layer
 from agentkit.terminal.prompts import Check, Prompts
 
 _USUAL_BUDGET = 5

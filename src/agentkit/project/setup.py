@@ -6,18 +6,24 @@ from pathlib import Path
 from typing import Any, Self
 
 from agentkit.errors import PluginError, UsageError, blaming
-from agentkit.project import trust
-from agentkit.project.catalog import AgentRef, Catalog, Entry
-from agentkit.project.extensions import Extensions, load_extensions, project_skills
-from agentkit.project.fields import load_config, steering_fields
-from agentkit.project.language import choose_language, reply_instruction
-from agentkit.project.layers import Layer, file_layers, make_layer, read_config_text, variable_layer
-from agentkit.project.merge import merge
-from agentkit.project.provider import Credentials, find_credentials
-from agentkit.project.scope import INSTRUCTION_FILES, build_scope
-from agentkit.project.secrets import Vault
-from agentkit.project.servers import gather_servers, shared_servers
-from agentkit.project.workspace import Workspace
+from agentkit.project.config import trust
+from agentkit.project.config.fields import load_config, steering_fields
+from agentkit.project.config.language import choose_language, reply_instruction
+from agentkit.project.config.layers import (
+    Layer,
+    file_layers,
+    make_layer,
+    read_config_text,
+    variable_layer,
+)
+from agentkit.project.config.merge import merge
+from agentkit.project.files.scope import INSTRUCTION_FILES, build_scope
+from agentkit.project.files.workspace import Workspace
+from agentkit.project.plugins.catalog import AgentRef, Catalog, Entry
+from agentkit.project.plugins.extensions import Extensions, load_extensions, project_skills
+from agentkit.project.plugins.servers import gather_servers, shared_servers
+from agentkit.project.secrets.provider import Credentials, find_credentials
+from agentkit.project.secrets.vault import Vault
 from agentkit.spec.agent import AgentSpec, Subagent, config_type, source_of
 from agentkit.spec.extension import SlashCommand
 from agentkit.spec.files import FileScope

@@ -11,8 +11,8 @@ from typing import Any
 from agentkit.asking import Answer
 from agentkit.errors import UsageError
 from agentkit.i18n import _
+from agentkit.project.files.workspace import Workspace
 from agentkit.project.setup import Project
-from agentkit.project.workspace import Workspace
 from agentkit.runs import Run, find_run, list_runs
 from agentkit.runs.mailbox import Mailbox
 from agentkit.session import Session

@@ -14,7 +14,7 @@ from agentkit.client import Client
 from agentkit.errors import AgentkitError, UsageError
 from agentkit.events import Denial, Event, Result, question_from
 from agentkit.i18n import _
-from agentkit.project.text import MAX_ATTACHMENT_BYTES
+from agentkit.project.files.text import MAX_ATTACHMENT_BYTES
 from agentkit.remote.terms import Terms
 from agentkit.threads import in_thread
 

@@ -9,7 +9,7 @@ from typing import Any
 from agentkit.asking import Answer
 from agentkit.client import Client
 from agentkit.events import question_from, usage_from
-from agentkit.project.layers import make_layer
+from agentkit.project.config.layers import make_layer
 from agentkit.runs import Run
 from agentkit.spec.agent import AgentSpec, Header
 from agentkit.spec.extension import SessionStatus

@@ -10,8 +10,8 @@ from filelock import BaseFileLock, FileLock, Timeout
 
 from agentkit.errors import UsageError
 from agentkit.i18n import _
-from agentkit.project.storage import write_atomically
-from agentkit.project.workspace import Workspace
+from agentkit.project.files.storage import write_atomically
+from agentkit.project.files.workspace import Workspace
 from agentkit.spec.member import RunInfo
 
 # Long enough to outlast another process that is only looking whether the run is held.

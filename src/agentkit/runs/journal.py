@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from agentkit.inert import inert
-from agentkit.project.scrub import Scrubber, map_strings
+from agentkit.project.secrets.scrub import Scrubber, map_strings
 from agentkit.runs.lines import append_lines, append_text
 from agentkit.runs.record import now
 

@@ -9,7 +9,7 @@ from typing import Any
 from agentkit.asking import Answer, Question
 from agentkit.errors import UsageError
 from agentkit.events import to_dict
-from agentkit.project.storage import read_json, write_atomically, write_json
+from agentkit.project.files.storage import read_json, write_atomically, write_json
 from agentkit.runs.record import FORMAT
 
 

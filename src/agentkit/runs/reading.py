@@ -12,7 +12,7 @@ from agentkit.asking import Answer, Question
 from agentkit.errors import UsageError
 from agentkit.events import Status, Usage, to_dict
 from agentkit.i18n import _
-from agentkit.project.workspace import Workspace
+from agentkit.project.files.workspace import Workspace
 from agentkit.runs import folder as folders
 from agentkit.runs.journal import TRANSCRIPT
 from agentkit.runs.lines import read_lines

@@ -8,7 +8,7 @@ from typing import Any, Literal, Self
 
 from agentkit.errors import UsageError
 from agentkit.events import Status, Usage
-from agentkit.project.storage import read_json, write_json
+from agentkit.project.files.storage import read_json, write_json
 
 FORMAT = 1
 """The version of a run folder as a whole."""

@@ -9,8 +9,8 @@ from typing import Any
 
 from agentkit.errors import RefusedError, UsageError
 from agentkit.i18n import _
-from agentkit.project.scrub import Scrubber, forms
-from agentkit.project.storage import read_json, write_atomically, write_json
+from agentkit.project.files.storage import read_json, write_atomically, write_json
+from agentkit.project.secrets.scrub import Scrubber, forms
 from agentkit.runs.record import FORMAT
 from agentkit.spec.files import FileScope
 

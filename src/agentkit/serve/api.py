@@ -12,7 +12,7 @@ from starlette.requests import HTTPConnection, Request
 from starlette.responses import StreamingResponse
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
-from agentkit.project.scrub import Scrubber
+from agentkit.project.secrets.scrub import Scrubber
 from agentkit.runs import Run, list_runs
 from agentkit.runs.journal import TRANSCRIPT
 from agentkit.runs.lines import read_from

@@ -9,7 +9,7 @@ from typing import Any
 from weakref import WeakValueDictionary
 
 from agentkit.events import Event, to_dict
-from agentkit.project.workspace import Workspace
+from agentkit.project.files.workspace import Workspace
 from agentkit.runs.folder import runs_dir
 from agentkit.runs.lines import append_lines, read_from
 

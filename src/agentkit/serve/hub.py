@@ -13,8 +13,8 @@ from typing import Any
 from agentkit.asking import Answer
 from agentkit.errors import AgentkitError, UsageError, nearest
 from agentkit.events import Event, Result
+from agentkit.project.files.workspace import Workspace
 from agentkit.project.setup import Project, Setup, set_up
-from agentkit.project.workspace import Workspace
 from agentkit.runs import Run, find_run
 from agentkit.runs.folder import no_run
 from agentkit.runs.record import Record

@@ -15,7 +15,7 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from agentkit.errors import AgentkitError, ProviderError, UsageError
-from agentkit.project.mistakes import dotted, explain
+from agentkit.project.config.mistakes import dotted, explain
 from agentkit.serve.bodies import RefusalError
 from agentkit.serve.guard import error_response
 from agentkit.serve.hub import Ticket

@@ -9,7 +9,7 @@ from agentkit.asking import Question
 from agentkit.gates.paths import written_path
 from agentkit.gates.policy import Call, short_name
 from agentkit.i18n import _
-from agentkit.project.scrub import Scrubber
+from agentkit.project.secrets.scrub import Scrubber
 from agentkit.spec.files import FileScope
 from agentkit.toolbox.tool import Arguments, Tool
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from agentkit.asking import Answer
 from agentkit.errors import RefusedError, describe
 from agentkit.gates.policy import Call
-from agentkit.project.scrub import map_strings
+from agentkit.project.secrets.scrub import map_strings
 from agentkit.spec.tools import Output
 from agentkit.supervision.state import RunState
 from agentkit.toolbox.tool import Tool

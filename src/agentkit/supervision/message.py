@@ -11,9 +11,9 @@ from typing import Any
 
 from agentkit.errors import UsageError
 from agentkit.i18n import _
-from agentkit.project.scrub import Scrubber
-from agentkit.project.text import MAX_ATTACHMENT_BYTES, MAX_TEXT_BYTES, decode
-from agentkit.project.workspace import expanded
+from agentkit.project.files.text import MAX_ATTACHMENT_BYTES, MAX_TEXT_BYTES, decode
+from agentkit.project.files.workspace import expanded
+from agentkit.project.secrets.scrub import Scrubber
 from agentkit.spec.files import FileScope
 
 Block = dict[str, Any]

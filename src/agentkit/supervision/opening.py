@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from agentkit.errors import UsageError
-from agentkit.project import trust
-from agentkit.project.catalog import AgentRef
-from agentkit.project.layers import make_layer
-from agentkit.project.merge import as_table
-from agentkit.project.scrub import Scrubber
+from agentkit.project.config import trust
+from agentkit.project.config.layers import make_layer
+from agentkit.project.config.merge import as_table
+from agentkit.project.files.workspace import Workspace
+from agentkit.project.plugins.catalog import AgentRef
+from agentkit.project.secrets.scrub import Scrubber
 from agentkit.project.setup import Project, Setup, set_up
-from agentkit.project.workspace import Workspace
 from agentkit.runs import folder as folders
 from agentkit.runs.journal import TRANSCRIPT
 from agentkit.runs.mailbox import Mailbox

@@ -9,7 +9,7 @@ from agentkit.engine.contract import Said
 from agentkit.events import CallStatus, Denial, Event, Notice, Text, ToolResult
 from agentkit.gates.policy import Call, short_name
 from agentkit.i18n import translate
-from agentkit.project.scrub import StreamScrubber
+from agentkit.project.secrets.scrub import StreamScrubber
 from agentkit.runs.journal import Journal
 from agentkit.spec.tools import Output
 from agentkit.supervision.state import RunState

@@ -8,8 +8,8 @@ from typing import get_args
 from agentkit.errors import UsageError, nearest
 from agentkit.gates.policy import Standing
 from agentkit.i18n import _
-from agentkit.project import trust
-from agentkit.project.scrub import Scrubber
+from agentkit.project.config import trust
+from agentkit.project.secrets.scrub import Scrubber
 from agentkit.project.setup import Setup
 from agentkit.runs.record import Record
 from agentkit.runs.undo import Undo

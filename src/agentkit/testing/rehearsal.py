@@ -11,7 +11,7 @@ from typing import Any, Literal
 
 from agentkit.asking import Answer, Question
 from agentkit.events import CallStatus, Event, Result, ToolCall, ToolResult
-from agentkit.project.catalog import AgentRef
+from agentkit.project.plugins.catalog import AgentRef
 from agentkit.session import Session
 from agentkit.testing.model import ScriptedModel
 from agentkit.testing.script import Step

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 
 from agentkit.errors import ProviderError
 from agentkit.i18n import _
-from agentkit.project.secrets import Vault
-from agentkit.project.workspace import Workspace
+from agentkit.project.files.workspace import Workspace
+from agentkit.project.secrets.vault import Vault
 from agentkit.spec.settings import Settings
 
 _CLOUDS = ("bedrock", "vertex", "foundry")

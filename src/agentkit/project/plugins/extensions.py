@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from agentkit.errors import PluginError, UsageError, blaming, nearest
-from agentkit.project import trust
-from agentkit.project.plugins import Plugins
-from agentkit.project.workspace import Workspace
+from agentkit.project.config import trust
+from agentkit.project.files.workspace import Workspace
+from agentkit.project.plugins.installed import Plugins
 from agentkit.spec.agent import AgentSpec
 from agentkit.spec.extension import Extension
 

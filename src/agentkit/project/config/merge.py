@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic_core import to_jsonable_python
 
-from agentkit.project.layers import Layer
+from agentkit.project.config.layers import Layer
 from agentkit.spec.settings import Options, Provider, Rules, Settings, in_domains
 
 ADDED_UP = (

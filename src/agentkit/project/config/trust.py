@@ -14,9 +14,9 @@ from pydantic_core import to_jsonable_python
 
 from agentkit.errors import UntrustedError
 from agentkit.i18n import _
-from agentkit.project.layers import Layer
-from agentkit.project.storage import read_json, write_json
-from agentkit.project.workspace import Workspace
+from agentkit.project.config.layers import Layer
+from agentkit.project.files.storage import read_json, write_json
+from agentkit.project.files.workspace import Workspace
 from agentkit.spec.settings import Options
 
 _FORMAT = 1

@@ -8,9 +8,9 @@ from pydantic_core import to_jsonable_python
 
 from agentkit.errors import NotConfiguredError, UsageError, blaming
 from agentkit.i18n import _
-from agentkit.project.layers import Layer
-from agentkit.project.mistakes import Location, dotted, explain
-from agentkit.project.secrets import Vault
+from agentkit.project.config.layers import Layer
+from agentkit.project.config.mistakes import Location, dotted, explain
+from agentkit.project.secrets.vault import Vault
 from agentkit.spec.config import Config
 from agentkit.spec.settings import SecretSource
 

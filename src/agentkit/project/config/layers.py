@@ -10,9 +10,9 @@ from typing import Any, Literal
 from pydantic import ValidationError
 
 from agentkit.errors import UsageError
-from agentkit.project.assignments import parse_assignments
-from agentkit.project.mistakes import Location, dotted, explain
-from agentkit.project.workspace import Workspace
+from agentkit.project.config.assignments import parse_assignments
+from agentkit.project.config.mistakes import Location, dotted, explain
+from agentkit.project.files.workspace import Workspace
 from agentkit.spec.settings import Options
 
 Origin = Literal["defaults", "user", "project", "variables", "run", "flags"]

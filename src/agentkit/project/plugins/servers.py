@@ -9,11 +9,11 @@ from pydantic import ValidationError
 
 from agentkit.errors import UsageError
 from agentkit.i18n import _
-from agentkit.project import trust
-from agentkit.project.layers import read_config_text
-from agentkit.project.mistakes import dotted, explain
-from agentkit.project.secrets import Vault
-from agentkit.project.workspace import Workspace
+from agentkit.project.config import trust
+from agentkit.project.config.layers import read_config_text
+from agentkit.project.config.mistakes import dotted, explain
+from agentkit.project.files.workspace import Workspace
+from agentkit.project.secrets.vault import Vault
 from agentkit.spec.settings import McpServer
 
 MCP_JSON = ".mcp.json"

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from agentkit.i18n import LANGUAGES, _, locale_codes, supported
-from agentkit.project.layers import Layer
+from agentkit.project.config.layers import Layer
 
 
 @dataclass(frozen=True)

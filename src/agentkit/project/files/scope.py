@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from agentkit.project.workspace import CONFIG_NAME, Workspace
+from agentkit.project.files.workspace import CONFIG_NAME, Workspace
 from agentkit.spec.agent import AgentSpec, source_of
 from agentkit.spec.extension import Folders
 from agentkit.spec.files import ENV_TEMPLATES, FileScope

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from agentkit.errors import PluginError, UsageError, nearest
-from agentkit.project.plugins import Fault, Plugins
-from agentkit.project.workspace import Workspace, expanded
+from agentkit.project.files.workspace import Workspace, expanded
+from agentkit.project.plugins.installed import Fault, Plugins
 from agentkit.spec.agent import AgentSpec, description_of
 
 AgentRef: TypeAlias = str | Path | type[AgentSpec[Any]]

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from agentkit.errors import NotConfiguredError, UsageError, nearest
 from agentkit.i18n import _
-from agentkit.project.scrub import Scrubber
-from agentkit.project.workspace import Workspace
+from agentkit.project.files.workspace import Workspace
+from agentkit.project.secrets.scrub import Scrubber
 from agentkit.spec.settings import SecretSource
 
 PLACEHOLDER = re.compile(r"\{\{\s*secret:\s*([^\s{}]+)\s*\}\}")
@@ -69,7 +69,7 @@ class Vault:
                 _("Set the variable {name}.", name=source.env),
             )
         else:
-            from agentkit.project import keychain  # Importing keyring is slow.
+            from agentkit.project.secrets import keychain  # Importing keyring is slow.
 
             value = keychain.get(str(source.keyring))
             remedy = _("Run `agentkit secrets set {name}`.", name=source.keyring)

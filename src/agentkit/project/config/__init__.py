@@ -1,0 +1,1 @@
+"""Settings: where each comes from, how they merge, and which need trust."""

@@ -1,0 +1,1 @@
+"""Where a project is, which of its files a run may use, and reading and writing them."""

@@ -1,0 +1,1 @@
+"""What is added to the host: plugins, with their agents and extensions, and MCP servers."""

@@ -1,0 +1,1 @@
+"""Secrets and credentials: fetching them, and scrubbing them from text."""
