@@ -7,7 +7,7 @@ import pytest
 
 from agentkit import Question
 from agentkit_telegram import cards
-from agentkit_telegram.line import open_line
+from agentkit_telegram.bot_api import open_bot_api
 from agentkit_telegram.options import Options
 from agentkit_telegram.store import Posting
 from agentkit_telegram.text import Block
@@ -17,7 +17,7 @@ def send(api, *blocks, buttons=None, pace=0):
     options = Options(agent="", users=(1,), token=api.token, api_url=api.url, pace_seconds=pace)
 
     async def sending():
-        async with open_line(options) as line:
+        async with open_bot_api(options) as line:
             await line.sign_in()
             return await line.send(1, *blocks, buttons=buttons)
 

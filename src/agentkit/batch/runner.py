@@ -6,12 +6,12 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
-from agentkit.batch.logbook import Logbook
+from agentkit.backends.choice import AnySession, Backend
+from agentkit.backends.settings import ClientSettings
+from agentkit.batch.log import BatchLog
 from agentkit.errors import AgentkitError, BusyError, UsageError, describe
 from agentkit.events import Denial, Event, Result, Start, ToolCall, failed_start
 from agentkit.i18n import _
-from agentkit.remote.places import AnySession, Place
-from agentkit.remote.terms import Terms
 from agentkit.runs import Run
 
 FINISHED = ("done", "refused")
@@ -23,9 +23,9 @@ _BUSY_SECONDS = 0.5
 
 @dataclass(frozen=True, kw_only=True)
 class Plan:
-    place: Place
+    backend: Backend
     agent: str
-    terms: Terms
+    settings: ClientSettings
     options: Mapping[str, Any]
     """For each session."""
     prompt: str
@@ -37,17 +37,17 @@ class Plan:
 
 
 class Runner:
-    def __init__(self, plan: Plan, logbook: Logbook, tell: Callable[[int, Event], None]) -> None:
+    def __init__(self, plan: Plan, log: BatchLog, tell: Callable[[int, Event], None]) -> None:
         """`tell` hears of each line's events as they happen."""
-        self._plan, self._logbook, self._tell = plan, logbook, tell
+        self._plan, self._log, self._tell = plan, log, tell
         self._live: dict[int, AnySession] = {}
         self._stopped: Result | None = None
         """What the unfinished lines end as, once the batch has been told to stop."""
         self._stopping: list[asyncio.Task[None]] = []
-        self._budget = logbook.budget
+        self._budget = log.budget
         self._costs: dict[int, float] = {}
         self.spent = 0.0
-        for line in logbook.runs:
+        for line in log.runs:
             self._catch_up(line)
 
     @property
@@ -66,38 +66,38 @@ class Runner:
             for line, future in futures.items():
                 yield line, await asyncio.shield(future)
             if not self._stopped:
-                self._logbook.reached_the_end()
+                self._log.reached_the_end()
         finally:
             self.interrupt()
             await asyncio.gather(*workers, *self._stopping)
 
     def interrupt(self) -> None:
-        self._stop(Result(run=None, agent=self._plan.terms.agent, status="interrupted"))
+        self._stop(Result(run=None, agent=self._plan.settings.agent, status="interrupted"))
 
     async def _work(self, queue: Iterator[tuple[int, asyncio.Future[Result]]]) -> None:
         for line, future in queue:
             try:
                 result = await self._result_of(line)
             except Exception as error:  # One failure stops no other.
-                if isinstance(error, UsageError) and not self._logbook.runs:
+                if isinstance(error, UsageError) and not self._log.runs:
                     future.set_exception(error)  # A server checks the flags only now.
                     self.interrupt()
                     continue
                 fault = (
                     error if isinstance(error, AgentkitError) else AgentkitError(describe(error))
                 )
-                result = failed_start(fault, self._plan.terms.agent)
+                result = failed_start(fault, self._plan.settings.agent)
             future.set_result(result)
             self._report(line, result)
 
     async def _result_of(self, line: int) -> Result:
-        earlier = self._logbook.results.get(line)
+        earlier = self._log.results.get(line)
         if earlier and earlier.status in FINISHED:
             return earlier
         while True:
             self._check_budget()
             if self._stopped:
-                return replace(self._stopped, run=self._logbook.runs.get(line))
+                return replace(self._stopped, run=self._log.runs.get(line))
             try:
                 return await self._try(line)
             except BusyError:
@@ -106,13 +106,13 @@ class Runner:
     async def _try(self, line: int) -> Result:
         plan, options = self._plan, {**self._plan.options, **self._cap(line)}
         if run := self._run_of(line):
-            opening, prompt = plan.place.resume(run.id, **options), plan.prompt + _CARRY_ON
+            opening, prompt = plan.backend.resume(run.id, **options), plan.prompt + _CARRY_ON
         else:
-            opening, prompt = plan.place.open(plan.agent, **options), plan.prompt
+            opening, prompt = plan.backend.open(plan.agent, **options), plan.prompt
         async with opening as session:
             result = await self._follow(line, session, prompt)
             self._charge(line, result.usage.cost_usd)
-            self._logbook.ended(line, result)
+            self._log.ended(line, result)
         return result
 
     async def _follow(self, line: int, session: AnySession, prompt: str) -> Result:
@@ -120,7 +120,7 @@ class Runner:
         try:
             async for event in self._plan.send(session, prompt, self._plan.lines[line]):
                 if isinstance(event, Start):
-                    self._logbook.began(line, event.run)
+                    self._log.began(line, event.run)
                     self._live[line] = session
                     if self._stopped:
                         await session.interrupt()
@@ -140,26 +140,28 @@ class Runner:
         return event
 
     def _catch_up(self, line: int) -> None:
-        """Since the logbook last heard, a run may have been killed, or finished by hand."""
-        noted = self._logbook.results.get(line)
+        """Since the log last heard, a run may have been killed, or finished by hand."""
+        noted = self._log.results.get(line)
         if noted and noted.status in FINISHED:
             self._charge(line, noted.usage.cost_usd)
         elif run := self._run_of(line):
             self._charge(line, run.usage.cost_usd)
             if result := _first_result(run):
-                self._logbook.ended(line, result)
+                self._log.ended(line, result)
 
     def _cap(self, line: int) -> dict[str, float]:
         """A run's cap counts what it spent before it was resumed."""
         if self._budget is None:
             return {}
         left = self._budget - self._spent_by_others(line)
-        return {"max_budget_usd": min(left, self._plan.terms.max_budget_usd or left)}
+        return {"max_budget_usd": min(left, self._plan.settings.max_budget_usd or left)}
 
     def _check_budget(self) -> None:
         if self.is_budget_spent:
             error = _("The budget of ${amount} is spent.", amount=f"{self._budget:g}")
-            self._stop(Result(run=None, agent=self._plan.terms.agent, status="limit", error=error))
+            self._stop(
+                Result(run=None, agent=self._plan.settings.agent, status="limit", error=error)
+            )
 
     def _stop(self, ending: Result) -> None:
         if self._stopped is None:
@@ -175,7 +177,7 @@ class Runner:
 
     def _run_of(self, line: int) -> Run | None:
         with suppress(KeyError, UsageError):
-            return self._plan.place.find(self._logbook.runs[line])
+            return self._plan.backend.find(self._log.runs[line])
         return None
 
     def _report(self, line: int, event: Event) -> None:

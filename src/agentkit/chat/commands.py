@@ -12,9 +12,9 @@ from rich.table import Table
 from rich.text import Text
 
 from agentkit.chat.controller import Chat
-from agentkit.chat.furniture import mode_name
 from agentkit.chat.keys import key_help
 from agentkit.chat.view import Line
+from agentkit.chat.widgets import mode_name
 from agentkit.errors import UsageError
 from agentkit.i18n import _
 from agentkit.spec.agent import source_of
@@ -77,13 +77,13 @@ async def _help(chat: Chat, _argument: str) -> None:
 async def _new(chat: Chat, _argument: str) -> None:
     spec = type(chat.session.agent)
     agent = source_of(spec) if issubclass(spec, MarkdownAgent) else spec.name
-    await chat.switch(partial(chat.place.open, agent or spec.name))
+    await chat.switch(partial(chat.backend.open, agent or spec.name))
 
 
 async def _resume(chat: Chat, ref: str) -> None:
     if not ref:
         runs = list(
-            islice((r for r in chat.place.runs() if r.id != chat.session.id), _RUNS_OFFERED)
+            islice((r for r in chat.backend.runs() if r.id != chat.session.id), _RUNS_OFFERED)
         )
         if not runs:
             raise UsageError(_("There is no other run."))
@@ -95,9 +95,9 @@ async def _resume(chat: Chat, ref: str) -> None:
         picked = await chat.choose(_("Which run?"), lines)
         ref = runs[lines.index(picked)].id if picked in lines else picked
     elif ref == "last":
-        ref = next((r.id for r in chat.place.runs() if r.id != chat.session.id), ref)
-    if ref and chat.place.find(ref).id != chat.session.id:
-        await chat.switch(partial(chat.place.resume, ref))
+        ref = next((r.id for r in chat.backend.runs() if r.id != chat.session.id), ref)
+    if ref and chat.backend.find(ref).id != chat.session.id:
+        await chat.switch(partial(chat.backend.resume, ref))
 
 
 async def _plan(chat: Chat, message: str) -> None:

@@ -6,12 +6,12 @@ from typing import Any
 
 from agentkit import events
 from agentkit.asking import Answer, Question, normalise
-from agentkit.chat import furniture
+from agentkit.backends.choice import AnySession, Backend
+from agentkit.chat import widgets
 from agentkit.chat.editing import mentioned_files
 from agentkit.chat.view import Line, View
 from agentkit.errors import AgentkitError, describe
 from agentkit.i18n import _
-from agentkit.remote.places import AnySession, Place
 from agentkit.runs import Run
 from agentkit.terminal.drawing import markdown, question_panel
 from agentkit.terminal.wording import summary
@@ -26,11 +26,11 @@ class Chat:
     def __init__(
         self,
         view: View,
-        place: Place,
+        backend: Backend,
         options: dict[str, Any],
         obey: "Callable[[Chat, str], Awaitable[None]]",
     ) -> None:
-        self.view, self.place = view, place
+        self.view, self.backend = view, backend
         self.options = options
         """The keywords that each session of this chat is opened with."""
         self.last_answer = ""
@@ -113,7 +113,7 @@ class Chat:
     async def _handle(self, line: Line) -> None:
         if line.text.strip():
             self.view.draw(
-                furniture.said_by_person(self.session.scrub(line.text), self.view.screen.look)
+                widgets.said_by_person(self.session.scrub(line.text), self.view.screen.look)
             )
             if line.is_typed and line.text.startswith("/"):
                 await self._obey(self, line.text)
@@ -122,11 +122,11 @@ class Chat:
 
     async def _greet(self) -> None:
         look, run = self.view.screen.look, self._run_so_far()
-        self.view.draw(furniture.header(self.session, look))
+        self.view.draw(widgets.header(self.session, look))
         self.last_answer = ""
         if run is None:
             return
-        for drawn, kind in furniture.redrawn(run, look):
+        for drawn, kind in widgets.redrawn(run, look):
             self.view.draw(drawn, kind)
         answers = [message.text for message in run.conversation() if message.role == "assistant"]
         self.last_answer = answers[-1] if answers else ""
@@ -156,7 +156,7 @@ class Chat:
 
     def _run_so_far(self) -> Run | None:
         """None until something has been said."""
-        run = self.place.find(self.session.id) if self.session.id else None
+        run = self.backend.find(self.session.id) if self.session.id else None
         return run if run and next(run.transcript(), None) else None
 
     def _take_leave(self) -> None:

@@ -19,16 +19,16 @@ from rich.rule import Rule
 from rich.text import Text
 
 from agentkit.asking import Answer, Question
+from agentkit.backends.choice import AnySession
 from agentkit.chat import footer
 from agentkit.chat.editing import ChatCompleter, ScrubbedHistory
-from agentkit.chat.furniture import status_line
 from agentkit.chat.keys import bindings
 from agentkit.chat.layout import build_layout
 from agentkit.chat.transcript import Level
 from agentkit.chat.view import Line, View
+from agentkit.chat.widgets import status_line
 from agentkit.errors import AgentkitError, describe
 from agentkit.i18n import _
-from agentkit.remote.places import AnySession
 from agentkit.spec.extension import SessionStatus
 from agentkit.spec.settings import Mode
 from agentkit.terminal.screen import Screen

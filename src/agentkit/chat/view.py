@@ -10,8 +10,8 @@ from rich.text import Text
 
 from agentkit import events
 from agentkit.asking import Answer, Question
+from agentkit.backends.choice import AnySession
 from agentkit.chat.transcript import Transcript
-from agentkit.remote.places import AnySession
 from agentkit.terminal.screen import Screen
 from agentkit.terminal.theme import Look
 

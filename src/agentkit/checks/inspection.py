@@ -9,7 +9,7 @@ from importlib.metadata import version
 
 from agentkit.errors import AgentkitError, NotConfiguredError, blaming, nearest
 from agentkit.gates.modes import by_effect
-from agentkit.gates.policy import Standing, is_named, short_name
+from agentkit.gates.policy import Permissions, is_named, short_name
 from agentkit.project.config.layers import Layer
 from agentkit.project.files.workspace import Workspace
 from agentkit.project.setup import Project, Setup, set_up
@@ -176,7 +176,9 @@ def _tool_report(tool: Tool, toolbox: Toolbox) -> ToolReport:
     if is_named(tool.name, policy.settings.rules.deny):
         verdict = "deny"
     elif tool.effect:
-        verdict = by_effect(tool.name, tool.effect, policy, Standing(policy.settings.mode)).action
+        verdict = by_effect(
+            tool.name, tool.effect, policy, Permissions(policy.settings.mode)
+        ).action
     owners = [who for who, tools in policy.granted.items() if tool.name in tools]
     only = None if None in owners else ", ".join(map(str, owners))
     return ToolReport(short_name(tool.name), tool.effect, verdict, only)

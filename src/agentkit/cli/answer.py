@@ -30,7 +30,7 @@ def answer(
     options: TurnOptions,
 ) -> None:
     """Answer a run's open question. A parked run carries on here, and a live one picks it up."""
-    found, said = options.place.find(run), Answer(" ".join(answer))
+    found, said = options.backend.find(run), Answer(" ".join(answer))
     question = found.question
     if question is None:
         raise UsageError(
@@ -38,12 +38,12 @@ def answer(
         )
     if question_id not in (None, question.id):
         raise UsageError(_("The run {run} has no such open question.", run=found.id))
-    if found.is_open and options.place.hand_over(found, said):
+    if found.is_open and options.backend.hand_over(found, said):
         _report_hand_over(found, options)
         return
     given = options.settings()
     drive(
-        lambda asker: options.place.resume(found.id, asker=asker, **given),
+        lambda asker: options.backend.resume(found.id, asker=asker, **given),
         lambda session, _screen: session.answer(said, to=question.id),
         options,
     )

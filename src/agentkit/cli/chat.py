@@ -37,20 +37,20 @@ def chat(
     options: ChatOptions,
 ) -> None:
     """Talk with an agent. Piped text is the first message."""
-    place = options.place
+    backend = options.backend
     if carry_on:
-        name = agent and place.name_of(agent)
-        run = next((r for r in place.runs() if name in (None, r.agent)), None)
+        name = agent and backend.name_of(agent)
+        run = next((r for r in backend.runs() if name in (None, r.agent)), None)
         if run is None:
             raise UsageError(_("There is no run to continue."))
-        converse(partial(place.resume, run.id), agent or run.agent, options)
+        converse(partial(backend.resume, run.id), agent or run.agent, options)
     if agent is None:
-        agents, prompts = place.agents(), Prompts.open(options.look())
+        agents, prompts = backend.agents(), Prompts.open(options.look())
         if len(agents) == 1:
             (agent,) = agents
         elif prompts:
             agent = prompts.select(_("Which agent?"), agents)
-    converse(partial(place.open, agent or "assistant"), agent or "assistant", options)
+    converse(partial(backend.open, agent or "assistant"), agent or "assistant", options)
 
 
 def converse(opener: Opener, agent: str, options: ChatOptions) -> NoReturn:
@@ -66,7 +66,7 @@ def converse(opener: Opener, agent: str, options: ChatOptions) -> NoReturn:
         if piped.strip():
             view.waiting.append(Line(piped, is_typed=False))
         return await _until_signalled(
-            Chat(view, options.place, options.settings(), obey).run(opener)
+            Chat(view, options.backend, options.settings(), obey).run(opener)
         )
 
     with redirect_stdout(sys.stderr):

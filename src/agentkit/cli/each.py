@@ -13,7 +13,8 @@ from typing import NoReturn
 
 import typer
 
-from agentkit.batch.logbook import open_logbook
+from agentkit.backends.choice import AnySession, client_settings_of
+from agentkit.batch.log import open_batch_log
 from agentkit.batch.runner import FINISHED, Plan, Runner
 from agentkit.cli.oneshot import sent
 from agentkit.cli.options import PromptOptions
@@ -25,7 +26,6 @@ from agentkit.errors import UsageError
 from agentkit.events import Event, Question, Result, to_dict
 from agentkit.i18n import _
 from agentkit.project.files.workspace import Workspace
-from agentkit.remote.places import AnySession, terms_of
 from agentkit.terminal.bar import Bar
 from agentkit.terminal.screen import Screen
 from agentkit.terminal.theme import Look
@@ -58,14 +58,14 @@ class _Batch:
             return sent(session, prompt, piped=line, attach=options.attach or ())
 
         # What would stop every line is reported once, before any runs.
-        async with options.place.open(agent, **given) as session:
-            terms = terms_of(session)
+        async with options.backend.open(agent, **given) as session:
+            settings = client_settings_of(session)
             session.send(prompt or ".", attach=options.attach or ())  # Checked, and never begun.
-        self._err.restyle(Look(terms.language, terms.theme))
+        self._err.restyle(Look(settings.language, settings.theme))
         return Plan(
-            place=options.place,
+            backend=options.backend,
             agent=agent,
-            terms=terms,
+            settings=settings,
             options=given,
             prompt=prompt,
             lines=await self._read_lines(),
@@ -77,14 +77,14 @@ class _Batch:
         options, workspace = self._options, Workspace.find(self._options.project)
         given = [plan.prompt, plan.lines, plan.options["schema"], *map(str, options.attach or ())]
         with (
-            open_logbook(
+            open_batch_log(
                 workspace, [options.server, plan.agent, *given], carry_on=carry_on
-            ) as book,
+            ) as log,
             Bar(self._err, len(plan.lines), is_shown=not options.quiet) as self._bar,
         ):
             if options.max_budget:
-                book.set_budget(options.max_budget)
-            self._runner = Runner(plan, book, self._show)
+                log.set_budget(options.max_budget)
+            self._runner = Runner(plan, log, self._show)
             signals = StopSignals(self._runner.interrupt)
             try:
                 statuses, code = await self._print_results()

@@ -11,6 +11,7 @@ from typing import Any, NoReturn
 import typer
 
 from agentkit.asking import Answer, Asker, Question
+from agentkit.backends.choice import AnySession, client_settings_of
 from agentkit.cli.options import PromptOptions, TurnOptions
 from agentkit.cli.report import Report, answer_command
 from agentkit.cli.signals import StopSignals
@@ -18,7 +19,6 @@ from agentkit.cli.stdin import read_piped
 from agentkit.cli.untrusted import retry_once_trusted
 from agentkit.events import Event, Result
 from agentkit.i18n import _
-from agentkit.remote.places import AnySession, terms_of
 from agentkit.terminal.keyboard import open_terminal
 from agentkit.terminal.screen import Screen
 from agentkit.terminal.theme import Look
@@ -39,14 +39,14 @@ def prompting(prompt: str, options: PromptOptions) -> Starter:
     """Send the prompt with whatever is piped in. Waiting for that counts against the time limit."""
 
     async def start(session: AnySession, err: Screen) -> AsyncIterator[Event]:
-        terms, began = terms_of(session), time.monotonic()
-        limit = terms.timeout
+        settings, began = client_settings_of(session), time.monotonic()
+        limit = settings.timeout
         try:
             async with asyncio.timeout(limit):
                 piped = "" if options.no_stdin else await read_piped(err.say)
         except TimeoutError:
             error = _("Time ran out while waiting for standard input. Pass --no-stdin to skip it.")
-            yield Result(run=None, agent=terms.agent, status="limit", error=error)
+            yield Result(run=None, agent=settings.agent, status="limit", error=error)
             return
         left = limit and max(limit - (time.monotonic() - began), 0.001)
         attach = options.attach or ()
@@ -71,26 +71,26 @@ class _Driver:
 
     async def run(self, opener: Opener, starter: Starter) -> int:
         async with opener(self) as session:
-            self._session, terms = session, terms_of(session)
+            self._session, settings = session, client_settings_of(session)
             for screen in (self._out, self._err):
-                screen.restyle(Look(terms.language, terms.theme))
+                screen.restyle(Look(settings.language, settings.theme))
             watching = asyncio.create_task(self._watch(starter(session, self._err)))
             signals = StopSignals(lambda: self._stop(watching))
             try:
                 result = await watching
             except asyncio.CancelledError:
-                result = Result(run=None, agent=terms.agent, status="interrupted")
+                result = Result(run=None, agent=settings.agent, status="interrupted")
                 self._report.show(result)
             finally:
                 if self._report.progress:
                     self._report.progress.stop()
-            self._report.conclude(result, terms.max_budget_usd)
+            self._report.conclude(result, settings.max_budget_usd)
         if result.status == "interrupted" and signals.exit_code:
             return signals.exit_code
         return result.exit_code
 
     async def ask(self, question: Question) -> Answer:
-        on_ask = terms_of(self._session).on_ask
+        on_ask = client_settings_of(self._session).on_ask
         terminal = None if on_ask == "deny" or self._options.on_ask == "park" else open_terminal()
         if terminal is None:
             if on_ask == "wait":

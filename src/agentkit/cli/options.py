@@ -15,11 +15,11 @@ from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
+from agentkit.backends.choice import Backend, choose_backend
 from agentkit.cli.completion import agent_names, run_ids
 from agentkit.errors import UsageError
 from agentkit.project.config.assignments import overlay, parse_assignments
 from agentkit.project.files.workspace import Workspace, expanded
-from agentkit.remote.places import Place, place_for
 from agentkit.terminal.theme import Look
 
 AgentName = Annotated[
@@ -110,8 +110,8 @@ class ChatOptions(SessionOptions):
     ] = None
 
     @property
-    def place(self) -> Place:
-        return place_for(self.project, self.server)
+    def backend(self) -> Backend:
+        return choose_backend(self.project, self.server)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -30,8 +30,8 @@ def resume(
 
     The run keeps its options unless given new ones.
     """
-    found = options.place.find(run or _pick(options))
-    opener = partial(options.place.resume, found.id, fork=fork, schema=options.read_schema())
+    found = options.backend.find(run or _pick(options))
+    opener = partial(options.backend.resume, found.id, fork=fork, schema=options.read_schema())
     if prompt is None and options.output == "text" and not options.attach:
         from agentkit.cli.chat import converse  # A pipeline should not pay for the chat's imports.
 
@@ -43,7 +43,7 @@ def resume(
 def _pick(options: PromptOptions) -> str:
     from agentkit.terminal.prompts import Prompts
 
-    runs, look = list(islice(options.place.runs(), _OFFERED)), options.look()
+    runs, look = list(islice(options.backend.runs(), _OFFERED)), options.look()
     prompts = Prompts.open(look)
     if not runs:
         return "last"  # Whose error says that there are none.

@@ -38,7 +38,7 @@ def run(
         raise UsageError("--jobs, --continue and --restart go with --each. See `agentkit resume`.")
     given = {"schema": options.read_schema(), **options.settings()}
     drive(
-        lambda asker: options.place.open(agent, asker=asker, **given),
+        lambda asker: options.backend.open(agent, asker=asker, **given),
         prompting(prompt, options),
         options,
     )

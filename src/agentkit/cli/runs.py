@@ -9,7 +9,7 @@ from typing import Annotated
 
 from typer import Option, Typer
 
-from agentkit.batch.logbook import prune_logbooks
+from agentkit.batch.log import prune_batch_logs
 from agentkit.cli.options import Assignments, Listing, ProjectDir, RunRef, SessionOptions
 from agentkit.i18n import _
 from agentkit.project.files.workspace import Workspace
@@ -110,5 +110,5 @@ def prune(
         print(run.id)
         count += 1
     if not dry_run:
-        prune_logbooks(Workspace.find(project), unused_since)
+        prune_batch_logs(Workspace.find(project), unused_since)
     Screen(sys.stderr).say(f"{'Would delete' if dry_run else 'Deleted'}: {count}.")

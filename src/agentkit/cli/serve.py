@@ -44,7 +44,7 @@ def serve(
     """Serve agents over HTTP: a run API, OpenAI's chat completions, MCP, and a web page."""
     from agentkit.serve import server  # These load the SDK's own dependencies, which help need not.
     from agentkit.serve.guard import Access
-    from agentkit.serve.hub import Hub
+    from agentkit.serve.pool import SessionPool
 
     given = os.environ.get("AGENTKIT_TOKEN", "").strip()
     if given and not re.fullmatch(r"[\w.~+/=-]+", given, re.ASCII):
@@ -57,7 +57,9 @@ def serve(
     with ExitStack() as stack:
         out = sys.stdout
         stack.enter_context(redirect_stdout(sys.stderr))
-        hub = Hub(Workspace.find(project), agents or (), max_live=max_live, idle_seconds=idle)
+        pool = SessionPool(
+            Workspace.find(project), agents or (), max_live=max_live, idle_seconds=idle
+        )
         import agentkit.engine.process  # noqa: F401 (now, so that the first run does not stall all)
 
         listeners = []
@@ -75,4 +77,4 @@ def serve(
         server.log_as_json()
         # uvicorn raises the signal again once it has stopped, and the socket is yet to be removed.
         signal.signal(signal.SIGTERM, lambda number, frame: None)
-        asyncio.run(server.serve(hub, access, listeners))
+        asyncio.run(server.serve(pool, access, listeners))

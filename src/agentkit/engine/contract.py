@@ -14,7 +14,7 @@ from agentkit.spec.tools import Output
 
 
 @dataclass(frozen=True)
-class Offer:
+class ToolDefinition:
     """A tool that the host runs, as the model sees it."""
 
     name: str
@@ -31,7 +31,7 @@ class Launch:
     conversation: str
     prompt: str
     engine_tools: Sequence[str]
-    offers: Sequence[Offer]
+    definitions: Sequence[ToolDefinition]
     subagents: Sequence[Subagent]
     """Each with the full names of its tools."""
     schema: Mapping[str, Any] | None

@@ -68,8 +68,8 @@ def build_options(
     if launch.setup.agent.coding_preset:
         options.system_prompt = {"type": "preset", "preset": "claude_code"}
         options.extra_args["append-system-prompt-file"] = str(prompt_file)
-    if launch.offers:
-        server = tool_server(launch.offers, host)
+    if launch.definitions:
+        server = tool_server(launch.definitions, host)
         options.mcp_servers = {
             SERVER_NAME: {"type": "sdk", "name": SERVER_NAME, "instance": server}
         }

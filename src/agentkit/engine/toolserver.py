@@ -6,7 +6,7 @@ from typing import Any
 from mcp import types
 from mcp.server.lowlevel import Server
 
-from agentkit.engine.contract import Host, Offer
+from agentkit.engine.contract import Host, ToolDefinition
 
 SERVER_NAME = "agentkit"
 
@@ -14,16 +14,16 @@ SERVER_NAME = "agentkit"
 _NO_SPILL = {"anthropic/maxResultSizeChars": 500_000}
 
 
-def tool_server(offers: Sequence[Offer], host: Host) -> Server[Any]:
+def tool_server(definitions: Sequence[ToolDefinition], host: Host) -> Server[Any]:
     tools = [
         types.Tool(
-            name=offer.name,
-            description=offer.description,
-            input_schema=dict(offer.schema),
-            annotations=types.ToolAnnotations(read_only_hint=offer.read_only),
+            name=definition.name,
+            description=definition.description,
+            input_schema=dict(definition.schema),
+            annotations=types.ToolAnnotations(read_only_hint=definition.read_only),
             _meta=_NO_SPILL,
         )
-        for offer in offers
+        for definition in definitions
     ]
 
     async def list_tools(_context: object, _request: object) -> types.ListToolsResult:

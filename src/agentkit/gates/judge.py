@@ -3,7 +3,7 @@
 from agentkit.errors import describe
 from agentkit.gates import limits, paths
 from agentkit.gates.modes import by_mode
-from agentkit.gates.policy import Call, Policy, Standing, Verdict, deny
+from agentkit.gates.policy import Call, Permissions, Policy, Verdict, deny
 
 _LIMITS = (
     limits.granted_tools,
@@ -16,10 +16,10 @@ _LIMITS = (
 )
 
 
-def judge(call: Call, policy: Policy, standing: Standing) -> Verdict:
+def judge(call: Call, policy: Policy, permissions: Permissions) -> Verdict:
     """The first refusal, or else what the mode says. A gate that raises refuses."""
     try:
         refusals = (gate(call, policy) for gate in _LIMITS)
-        return next(filter(None, refusals), None) or by_mode(call, policy, standing)
+        return next(filter(None, refusals), None) or by_mode(call, policy, permissions)
     except (Exception, SystemExit) as error:
         return deny(f"A check on this call failed, so it was refused: {describe(error)}")

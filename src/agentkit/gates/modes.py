@@ -1,7 +1,7 @@
 """The mode table, and the rules that override it."""
 
 from agentkit.gates.paths import written_path
-from agentkit.gates.policy import Call, Policy, Standing, Verdict, deny, is_named
+from agentkit.gates.policy import Call, Permissions, Policy, Verdict, deny, is_named
 from agentkit.spec.settings import Mode
 from agentkit.spec.tools import Effect
 
@@ -28,12 +28,12 @@ TABLE: dict[Effect, dict[Mode, Verdict]] = {
 }
 
 
-def by_mode(call: Call, policy: Policy, standing: Standing) -> Verdict:
+def by_mode(call: Call, policy: Policy, permissions: Permissions) -> Verdict:
     declared = policy.effects[call.tool]
     if declared is None:
         return _RUN
     effect = policy.effect_of(call.as_event()) or declared
-    verdict = by_effect(call.tool, effect, policy, standing)
+    verdict = by_effect(call.tool, effect, policy, permissions)
     if verdict is _PLANNING:
         path = written_path(call, policy.files)
         if path and path in policy.plan_files:
@@ -41,13 +41,13 @@ def by_mode(call: Call, policy: Policy, standing: Standing) -> Verdict:
     return verdict
 
 
-def by_effect(tool: str, effect: Effect, policy: Policy, standing: Standing) -> Verdict:
+def by_effect(tool: str, effect: Effect, policy: Policy, permissions: Permissions) -> Verdict:
     """The verdict on a tool whatever its arguments."""
-    verdict, rules = TABLE[effect][standing.mode], policy.settings.rules
+    verdict, rules = TABLE[effect][permissions.mode], policy.settings.rules
     if verdict is _PLANNING:
         return verdict
     if is_named(tool, rules.ask):
         return _ASK
-    if is_named(tool, rules.allow) or (verdict.repeatable and tool in standing.approved):
+    if is_named(tool, rules.allow) or (verdict.repeatable and tool in permissions.approved):
         return _RUN
     return verdict

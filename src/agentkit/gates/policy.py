@@ -56,8 +56,8 @@ class Policy:
 
 
 @dataclass(frozen=True)
-class Standing:
-    """What changes as a run goes on."""
+class Permissions:
+    """The run's current mode, and the tools approved for the rest of it."""
 
     mode: Mode
     approved: frozenset[str] = frozenset()

@@ -19,7 +19,7 @@ from agentkit.runs.lines import read_from
 from agentkit.runs.reading import describe_run, waiting_runs
 from agentkit.runs.record import Record
 from agentkit.serve.bodies import NewRun, NextMessage, RefusalError, Reply, Switch, Turn
-from agentkit.serve.hub import Hub, Ticket
+from agentkit.serve.pool import EventCursor, SessionPool
 from agentkit.serve.routing import Endpoint
 from agentkit.spec.agent import description_of
 
@@ -36,8 +36,8 @@ _SHOWN_SETTINGS = {
 
 
 class RunApi:
-    def __init__(self, hub: Hub) -> None:
-        self._hub = hub
+    def __init__(self, pool: SessionPool) -> None:
+        self._pool = pool
 
     def endpoints(self) -> list[Endpoint]:
         run = "/v1/runs/{run}"
@@ -67,12 +67,12 @@ class RunApi:
         """The agents that are served."""
         return [
             {"name": n, "description": description_of(s)}
-            for n, s in sorted(self._hub.agents.items())
+            for n, s in sorted(self._pool.agents.items())
         ]
 
     async def agent(self, request: Request) -> Any:
         """An agent's header, slash commands and settings."""
-        setup = self._hub.setup_of(request.path_params["agent"])
+        setup = self._pool.setup_of(request.path_params["agent"])
         agent = setup.agent
         shown = {
             "description": description_of(type(agent)),
@@ -88,21 +88,21 @@ class RunApi:
 
     async def runs(self, request: Request) -> Any:
         """Runs, newest first, up to `limit` (50). With `waiting=1`, those with a question."""
-        workspace = self._hub.workspace
+        workspace = self._pool.workspace
         found = (
             waiting_runs(workspace) if _number(request, "waiting") else list_runs(workspace.root)
         )
-        served = islice(filter(self._hub.serves, found), _number(request, "limit", 50))
+        served = islice(filter(self._pool.serves, found), _number(request, "limit", 50))
         return await asyncio.to_thread(lambda: [describe_run(run) for run in served])
 
-    async def start(self, request: Request, body: NewRun) -> Ticket:
+    async def start(self, request: Request, body: NewRun) -> EventCursor:
         """Begin a run. Its events follow the id `after`, and end with a `result`."""
-        return await self._hub.start(body)
+        return await self._pool.start(body)
 
     async def run(self, request: Request) -> Any:
         """A run, by id, unique prefix or `last`. `live` is its status while it is held here."""
         run = self._run(request)
-        held, options = self._hub.held.get(run.id), Record.load(run.folder).options
+        held, options = self._pool.held.get(run.id), Record.load(run.folder).options
         live = asdict(await held.session.status()) if held else None
         return {
             **describe_run(run),
@@ -114,42 +114,42 @@ class RunApi:
     async def switch(self, request: Request, body: Switch) -> Any:
         """Change a run's mode or model, even during a turn."""
         run = self._run(request)
-        body.within(self._hub.usual(run.agent))
-        session = await self._hub.session_of(run)
+        body.within(self._pool.usual(run.agent))
+        session = await self._pool.session_of(run)
         if body.mode:
             await session.set_mode(body.mode)
         if body.model:
             await session.set_model(body.model)
         return {}
 
-    async def send(self, request: Request, body: NextMessage) -> Ticket:
+    async def send(self, request: Request, body: NextMessage) -> EventCursor:
         """Send another message, resuming the run if need be."""
-        return await self._hub.send(self._run(request), body)
+        return await self._pool.send(self._run(request), body)
 
-    async def answer(self, request: Request, body: Reply) -> Ticket:
+    async def answer(self, request: Request, body: Reply) -> EventCursor:
         """Answer the open question."""
-        return await self._hub.answer(self._run(request), body)
+        return await self._pool.answer(self._run(request), body)
 
     async def interrupt(self, request: Request) -> Any:
         """End the turn that this server is running."""
         run = self._run(request)
-        if held := self._hub.held.get(run.id):
+        if held := self._pool.held.get(run.id):
             await held.session.interrupt()
         elif run.status == "running":
             raise RefusalError(409, "The run is in another process. Interrupt it there.")
         return {}
 
-    async def compact(self, request: Request, body: Turn) -> Ticket:
+    async def compact(self, request: Request, body: Turn) -> EventCursor:
         """Summarise the conversation, as a turn."""
-        return await self._hub.act(self._run(request), body, lambda session: session.compact())
+        return await self._pool.act(self._run(request), body, lambda session: session.compact())
 
     async def undo(self, request: Request) -> Any:
         """Restore the files of the latest turn that changed any."""
-        return {"restored": await (await self._hub.session_of(self._run(request))).undo()}
+        return {"restored": await (await self._pool.session_of(self._run(request))).undo()}
 
     async def release(self, request: Request) -> Any:
         """Stop holding a run now, rather than once it is idle, so that another process can."""
-        self._hub.release(self._run(request).id)
+        self._pool.release(self._run(request).id)
         return {}
 
     async def transcript(self, request: Request) -> Any:
@@ -164,10 +164,10 @@ class RunApi:
     async def events(self, request: Request) -> StreamingResponse:
         """Server-sent events, from `after` or Last-Event-ID. A WebSocket here gives the same."""
         run, after = self._run(request), _after(request)
-        self._hub.end_cut_turn(run)
+        self._pool.end_cut_turn(run)
 
         async def lines() -> AsyncIterator[str]:
-            async for id, event in self._hub.feed.follow(run.id, after):
+            async for id, event in self._pool.event_log.follow(run.id, after):
                 yield f"id: {id}\ndata: {json.dumps(event)}\n\n" if event else ":\n\n"
 
         return StreamingResponse(
@@ -179,12 +179,12 @@ class RunApi:
             run, after = self._run(socket), _after(socket)
         except RefusalError:
             return await socket.close()
-        self._hub.end_cut_turn(run)
+        self._pool.end_cut_turn(run)
         await socket.accept("agentkit" if "agentkit" in socket.scope["subprotocols"] else None)
 
         async def forward() -> None:
             with suppress(WebSocketDisconnect):
-                async for id, event in self._hub.feed.follow(run.id, after):
+                async for id, event in self._pool.event_log.follow(run.id, after):
                     if event:
                         await socket.send_text(json.dumps({"id": id, "event": event}))
                 await socket.close()
@@ -198,7 +198,7 @@ class RunApi:
         return None
 
     def _run(self, request: HTTPConnection) -> Run:
-        return self._hub.find(request.path_params["run"])
+        return self._pool.find(request.path_params["run"])
 
 
 def _after(request: HTTPConnection) -> int:

@@ -15,7 +15,7 @@ from starlette.responses import StreamingResponse
 from agentkit.events import Result, Text, ToolCall, to_dict
 from agentkit.serve.bodies import NewRun, RefusalError
 from agentkit.serve.guard import error_fields, error_response
-from agentkit.serve.hub import Hub, Ticket
+from agentkit.serve.pool import EventCursor, SessionPool
 from agentkit.serve.routing import Endpoint
 from agentkit.serve.turns import attended, parked_notice
 
@@ -45,8 +45,8 @@ class Completion(BaseModel):
 
 
 class Completions:
-    def __init__(self, hub: Hub) -> None:
-        self._hub = hub
+    def __init__(self, pool: SessionPool) -> None:
+        self._pool = pool
 
     def endpoints(self) -> list[Endpoint]:
         return [
@@ -59,45 +59,45 @@ class Completions:
         shared = {"object": "model", "created": 0, "owned_by": "agentkit"}
         return {
             "object": "list",
-            "data": [{"id": name, **shared} for name in sorted(self._hub.agents)],
+            "data": [{"id": name, **shared} for name in sorted(self._pool.agents)],
         }
 
     async def complete(self, request: Request, body: Completion) -> Any:
         """Run an agent on a conversation, as OpenAI's chat completions."""
-        if body.model not in self._hub.agents:
+        if body.model not in self._pool.agents:
             return error_response(
                 404, "No such agent is served. See /v1/models.", "model_not_found"
             )
         run = _as_run(body)
-        run.settings = self._hub.never_waiting(body.model)
-        ticket = await self._hub.start(run, keep=False)
-        head = {"id": f"chatcmpl-{ticket.run}", "created": int(time.time()), "model": body.model}
+        run.settings = self._pool.never_waiting(body.model)
+        cursor = await self._pool.start(run, keep=False)
+        head = {"id": f"chatcmpl-{cursor.run}", "created": int(time.time()), "model": body.model}
         if body.stream:
-            is_structured = bool(run.result_schema or self._hub.agents[body.model].output)
-            chunks = self._chunks(ticket, head, body, is_structured=is_structured)
+            is_structured = bool(run.result_schema or self._pool.agents[body.model].output)
+            chunks = self._chunks(cursor, head, body, is_structured=is_structured)
             return StreamingResponse(
                 (f"data: {c}\n\n" async for c in chunks), media_type="text/event-stream"
             )
-        result = await self._unless_abandoned(ticket, request)
+        result = await self._unless_abandoned(cursor, request)
         if result.status in _FAILURES:
             return error_response(_FAILURES[result.status], _failure(result), result.status)
         message = {"role": "assistant", "content": _content(result)}
         choice = {"index": 0, "message": message, "finish_reason": _finish_reason(result)}
         return {**head, "object": "chat.completion", "choices": [choice], **_accounts(result)}
 
-    async def _unless_abandoned(self, ticket: Ticket, request: Request) -> Result:
+    async def _unless_abandoned(self, cursor: EventCursor, request: Request) -> Result:
         async def stop_once_gone() -> None:
             await request.receive()  # With the body read, only the caller's leaving is to come.
-            self._hub.release(ticket.run)
+            self._pool.release(cursor.run)
 
         leaving = asyncio.create_task(stop_once_gone())
         try:
-            return [e async for e in attended(self._hub, ticket) if isinstance(e, Result)][-1]
+            return [e async for e in attended(self._pool, cursor) if isinstance(e, Result)][-1]
         finally:
             leaving.cancel()
 
     async def _chunks(
-        self, ticket: Ticket, head: dict[str, Any], body: Completion, *, is_structured: bool
+        self, cursor: EventCursor, head: dict[str, Any], body: Completion, *, is_structured: bool
     ) -> AsyncIterator[str]:
         def chunk(delta: dict[str, str], finish_reason: str | None = None, **more: Any) -> str:
             choices = [{"index": 0, "delta": delta, "finish_reason": finish_reason}]
@@ -106,7 +106,7 @@ class Completions:
             )
 
         gap, has_spoken = "", False
-        async with aclosing(attended(self._hub, ticket)) as events:
+        async with aclosing(attended(self._pool, cursor)) as events:
             async for event in events:
                 if event is None or event.type == "start":
                     yield chunk({"role": "assistant"} if event else {})

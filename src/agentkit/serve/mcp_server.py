@@ -14,15 +14,15 @@ from agentkit.errors import AgentkitError, ToolError
 from agentkit.extensions.knowledge import Knowledge
 from agentkit.project.setup import Setup
 from agentkit.serve.bodies import RefusalError
-from agentkit.serve.hub import Hub
 from agentkit.serve.mcp_tools import AgentTools
+from agentkit.serve.pool import SessionPool
 
 _SCHEME = "knowledge://"
 _RESOURCES_A_PAGE = 500
 
 
-def mcp_server(hub: Hub) -> Server[Any]:
-    tools, library = AgentTools(hub), _Library(hub)
+def mcp_server(pool: SessionPool) -> Server[Any]:
+    tools, library = AgentTools(pool), _Library(pool)
     return Server(
         "agentkit",
         version=version("agentkit-host"),
@@ -36,8 +36,8 @@ def mcp_server(hub: Hub) -> Server[Any]:
 
 
 class _Library:
-    def __init__(self, hub: Hub) -> None:
-        self._hub = hub
+    def __init__(self, pool: SessionPool) -> None:
+        self._pool = pool
 
     async def list_prompts(self, context: object, params: object) -> types.ListPromptsResult:
         arguments = [types.PromptArgument(name="arguments", required=False)]
@@ -60,7 +60,7 @@ class _Library:
     ) -> types.GetPromptResult:
         agent, _, name = params.name.rpartition(".")
         with suppress(AgentkitError, RefusalError):
-            setup = self._hub.setup_of(agent)
+            setup = self._pool.setup_of(agent)
             if (command := setup.commands.get(name)) and command.is_prompt:
                 text = setup.vault.scrub(
                     await command.run((params.arguments or {}).get("arguments", ""))
@@ -99,7 +99,7 @@ class _Library:
     ) -> types.ReadResourceResult:
         agent, _, id = params.uri.removeprefix(_SCHEME).partition("/")
         with suppress(AgentkitError, RefusalError, ToolError):
-            setup = self._hub.setup_of(unquote(agent))
+            setup = self._pool.setup_of(unquote(agent))
             if (wiki := _wiki(setup)) and (page := wiki.wiki.store.read(id)):
                 text = setup.vault.scrub(f"# {page.title}\n\n{page.content}")
                 return types.ReadResourceResult(
@@ -112,9 +112,9 @@ class _Library:
         raise MCPError(types.INVALID_PARAMS, "There is no such page.", {"uri": params.uri})
 
     def _setups(self) -> Iterator[Setup]:
-        for name in self._hub.agents:
+        for name in self._pool.agents:
             with suppress(AgentkitError):  # One that is not configured has nothing to show.
-                yield self._hub.setup_of(name)
+                yield self._pool.setup_of(name)
 
 
 def _wiki(setup: Setup) -> Knowledge | None:

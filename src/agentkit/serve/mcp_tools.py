@@ -12,7 +12,7 @@ from agentkit.asking import Question
 from agentkit.errors import AgentkitError
 from agentkit.events import Result, ToolCall, to_dict
 from agentkit.serve.bodies import NewRun, NextMessage, RefusalError, Reply
-from agentkit.serve.hub import Hub, Ticket
+from agentkit.serve.pool import EventCursor, SessionPool
 from agentkit.serve.turns import attended, parked_notice
 from agentkit.spec.agent import description_of
 from agentkit.spec.tools import json_schema
@@ -33,13 +33,13 @@ class _Arguments(BaseModel):
 
 
 class AgentTools:
-    def __init__(self, hub: Hub) -> None:
-        self._hub = hub
-        self._agents = {re.sub(r"[^\w.-]", "_", name, flags=re.ASCII): name for name in hub.agents}
+    def __init__(self, pool: SessionPool) -> None:
+        self._pool = pool
+        self._agents = {re.sub(r"[^\w.-]", "_", name, flags=re.ASCII): name for name in pool.agents}
 
     async def list_tools(self, context: Context, params: object) -> types.ListToolsResult:
         about = {
-            tool: description_of(self._hub.agents[name]) or name
+            tool: description_of(self._pool.agents[name]) or name
             for tool, name in self._agents.items()
         }
         schema = json_schema(_Arguments)
@@ -64,9 +64,9 @@ class AgentTools:
                 reply = await context.session.elicit_form(
                     form.message, form.requested_schema, context.request_id
                 )
-                if not (ticket := await self._answered(str(result.run), result.question, reply)):
+                if not (cursor := await self._answered(str(result.run), result.question, reply)):
                     break
-                result, steps = await self._watch(context, ticket, steps)
+                result, steps = await self._watch(context, cursor, steps)
         except ValidationError:
             return _text("Give `prompt`, and at most `run` beside it.", is_error=True)
         except (RefusalError, AgentkitError) as error:
@@ -80,22 +80,22 @@ class AgentTools:
         # As piped text, since a calling model's words must not be remembered as the person's.
         message: dict[str, Any] = {
             "piped": given.prompt,
-            "settings": self._hub.never_waiting(agent),
+            "settings": self._pool.never_waiting(agent),
         }
         if not (ref := params.request_state or given.run):
             return await self._watch(
-                context, await self._hub.start(NewRun(agent=agent, **message)), 0
+                context, await self._pool.start(NewRun(agent=agent, **message)), 0
             )
-        run = self._hub.find(ref)
+        run = self._pool.find(ref)
         if run.agent != agent:
             raise RefusalError(400, f"That run is {run.agent}'s.")
         if not params.request_state:
-            return await self._watch(context, await self._hub.send(run, NextMessage(**message)), 0)
+            return await self._watch(context, await self._pool.send(run, NextMessage(**message)), 0)
         reply = (params.input_responses or {}).get(run.question.id if run.question else "")
         if not (run.question and isinstance(reply, types.ElicitResult)):
             raise RefusalError(409, "That question is no longer open.")
-        if ticket := await self._answered(run.id, run.question, reply):
-            return await self._watch(context, ticket, 0)
+        if cursor := await self._answered(run.id, run.question, reply):
+            return await self._watch(context, cursor, 0)
         raise RefusalError(
             409,
             parked_notice(Result(run=run.id, agent=agent, status="parked", question=run.question)),
@@ -103,22 +103,22 @@ class AgentTools:
 
     async def _answered(
         self, run: str, question: Question, reply: types.ElicitResult
-    ) -> Ticket | None:
+    ) -> EventCursor | None:
         """None if the person put the question aside, so that the run stays parked."""
         if reply.action == "cancel":
             return None
         said = (reply.content or {}).get("answer", "") if reply.action == "accept" else ""
         answer = str(said or ("" if question.kind == "choice" else "no"))
-        return await self._hub.answer(
-            self._hub.find(run), Reply(question=question.id, answer=answer)
+        return await self._pool.answer(
+            self._pool.find(run), Reply(question=question.id, answer=answer)
         )
 
-    async def _watch(self, context: Context, ticket: Ticket, steps: int) -> tuple[Result, int]:
-        async with aclosing(attended(self._hub, ticket)) as events:
+    async def _watch(self, context: Context, cursor: EventCursor, steps: int) -> tuple[Result, int]:
+        async with aclosing(attended(self._pool, cursor)) as events:
             async for event in events:
                 if event is None or event.type in ("start", "tool_call"):
                     steps += 1
-                    doing = event.label if isinstance(event, ToolCall) else f"Run {ticket.run}"
+                    doing = event.label if isinstance(event, ToolCall) else f"Run {cursor.run}"
                     await context.session.report_progress(steps, None, doing)
         assert isinstance(event, Result)
         return event, steps

@@ -18,7 +18,7 @@ from agentkit.errors import AgentkitError, ProviderError, UsageError
 from agentkit.project.config.mistakes import dotted, explain
 from agentkit.serve.bodies import RefusalError
 from agentkit.serve.guard import error_response
-from agentkit.serve.hub import Ticket
+from agentkit.serve.pool import EventCursor
 
 
 @dataclass(frozen=True)
@@ -46,9 +46,9 @@ class Endpoint:
                 return error_response(status, str(error))
             if isinstance(answer, Response):
                 return answer
-            is_ticket = isinstance(answer, Ticket)
-            content = json.dumps(asdict(answer) if is_ticket else answer)
-            return Response(content, 202 if is_ticket else 200, media_type="application/json")
+            is_cursor = isinstance(answer, EventCursor)
+            content = json.dumps(asdict(answer) if is_cursor else answer)
+            return Response(content, 202 if is_cursor else 200, media_type="application/json")
 
         return Route(self.path, respond, methods=[self.method])
 
@@ -95,7 +95,7 @@ def _operation(endpoint: Endpoint) -> dict[str, Any]:
         for n in re.findall(r"{(\w+)}", endpoint.path)
     ]
     in_query = [{"name": n, "in": "query", "schema": {"type": "integer"}} for n in endpoint.query]
-    starts_a_turn = inspect.signature(endpoint.handler).return_annotation is Ticket
+    starts_a_turn = inspect.signature(endpoint.handler).return_annotation is EventCursor
     success = (
         {"202": {"description": "`run`, and the event id `after` which the turn's events come."}}
         if starts_a_turn

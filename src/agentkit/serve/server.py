@@ -24,16 +24,16 @@ from agentkit.errors import UsageError
 from agentkit.serve.api import RunApi
 from agentkit.serve.completions import Completions
 from agentkit.serve.guard import MAX_BODY_BYTES, Access, Guard, error_response
-from agentkit.serve.hub import Hub
 from agentkit.serve.mcp_server import mcp_server
 from agentkit.serve.page import Page
+from agentkit.serve.pool import SessionPool
 from agentkit.serve.routing import describe_api
 
 
-async def serve(hub: Hub, access: Access, sockets: Sequence[socket.socket]) -> None:
-    api, page = RunApi(hub), Page()
-    endpoints = [*api.endpoints(), *Completions(hub).endpoints()]
-    mcp = StreamableHTTPSessionManager(mcp_server(hub), max_request_body_size=MAX_BODY_BYTES)
+async def serve(pool: SessionPool, access: Access, sockets: Sequence[socket.socket]) -> None:
+    api, page = RunApi(pool), Page()
+    endpoints = [*api.endpoints(), *Completions(pool).endpoints()]
+    mcp = StreamableHTTPSessionManager(mcp_server(pool), max_request_body_size=MAX_BODY_BYTES)
     routes = [
         *(endpoint.route() for endpoint in endpoints),
         WebSocketRoute("/v1/runs/{run}/events", api.socket),
@@ -50,19 +50,19 @@ async def serve(hub: Hub, access: Access, sockets: Sequence[socket.socket]) -> N
         timeout_graceful_shutdown=2,
         ws_max_size=2**16,
     )
-    sweeping = asyncio.create_task(hub.release_idle_ones())
+    sweeping = asyncio.create_task(pool.release_idle_ones())
     async with mcp.run():
-        await _Server(config, hub).serve(list(sockets))
+        await _Server(config, pool).serve(list(sockets))
     sweeping.cancel()
 
 
 class _Server(uvicorn.Server):
-    def __init__(self, config: uvicorn.Config, hub: Hub) -> None:
+    def __init__(self, config: uvicorn.Config, pool: SessionPool) -> None:
         super().__init__(config)
-        self._hub = hub
+        self._pool = pool
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        await self._hub.close()  # First, so that each client hears how its turn ended.
+        await self._pool.close()  # First, so that each client hears how its turn ended.
         await super().shutdown(sockets)
 
 

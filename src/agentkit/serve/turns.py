@@ -4,23 +4,23 @@ from collections.abc import AsyncGenerator
 
 from agentkit.events import Event, Result, from_dict
 from agentkit.serve.bodies import RefusalError
-from agentkit.serve.hub import Hub, Ticket
+from agentkit.serve.pool import EventCursor, SessionPool
 
 
-async def attended(hub: Hub, ticket: Ticket) -> AsyncGenerator[Event | None, None]:
+async def attended(pool: SessionPool, cursor: EventCursor) -> AsyncGenerator[Event | None, None]:
     """Its events, ending with the result. None stands for a quiet spell."""
     is_over = False
     try:
-        async for _id, fields in hub.feed.follow(ticket.run, ticket.after):
+        async for _id, fields in pool.event_log.follow(cursor.run, cursor.after):
             event = from_dict(fields) if fields else None
             is_over = isinstance(event, Result)
             yield event
             if is_over:
                 return
-        raise RefusalError(503, f"The run {ticket.run} was cut off. It can be resumed.")
+        raise RefusalError(503, f"The run {cursor.run} was cut off. It can be resumed.")
     finally:
         if not is_over:
-            hub.release(ticket.run)
+            pool.release(cursor.run)
 
 
 def parked_notice(result: Result) -> str:

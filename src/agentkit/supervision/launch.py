@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from agentkit.engine.contract import Launch, Offer
+from agentkit.engine.contract import Launch, ToolDefinition
 from agentkit.supervision.state import RunState
 from agentkit.toolbox.assembly import Toolbox
 from agentkit.toolbox.builtin import RESULT_TOOL
@@ -14,8 +14,10 @@ def plan_launch(
     state: RunState, toolbox: Toolbox, budget: float | None, replay: str | None
 ) -> Launch:
     scrub, tools = state.scrub, toolbox.tools.values()
-    offers = [
-        Offer(t.name, scrub(t.description), scrub.data(t.schema, _SCHEMA_KEYS), t.effect == "read")
+    definitions = [
+        ToolDefinition(
+            t.name, scrub(t.description), scrub.data(t.schema, _SCHEMA_KEYS), t.effect == "read"
+        )
         for t in tools
         if t.run
     ]
@@ -26,7 +28,7 @@ def plan_launch(
         conversation=state.record.conversation,
         prompt=scrub(state.setup.prompt) + _placeholders(toolbox),
         engine_tools=[t.name for t in tools if not t.run and t.name != RESULT_TOOL],
-        offers=offers,
+        definitions=definitions,
         subagents=[replace(s, prompt=scrub(str(s.prompt))) for s in toolbox.subagents],
         schema=toolbox.schema,
         budget=budget,

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import get_args
 
 from agentkit.errors import UsageError, nearest
-from agentkit.gates.policy import Standing
+from agentkit.gates.policy import Permissions
 from agentkit.i18n import _
 from agentkit.project.config import trust
 from agentkit.project.secrets.scrub import Scrubber
@@ -34,8 +34,8 @@ class RunState:
         return self.setup.agent.run.folder
 
     @property
-    def standing(self) -> Standing:
-        return Standing(self.setup.settings.mode, frozenset(self.record.approved))
+    def permissions(self) -> Permissions:
+        return Permissions(self.setup.settings.mode, frozenset(self.record.approved))
 
     def save(self, *, durably: bool = True) -> None:
         self.record.save(self.folder, durably=durably)

@@ -156,11 +156,13 @@ class Supervisor:
             return Decision("deny", verdict.reason)
         tool.validate(call.arguments)
         if not was_asked:
-            standing = self._state.standing
+            permissions = self._state.permissions
             async with consent.desk.queue:
                 if consent.parked:
                     return _BEHIND
-                if standing != self._state.standing:  # The person moved while this call queued.
+                if (
+                    permissions != self._state.permissions
+                ):  # The person moved while this call queued.
                     verdict = self._judge(call)
                 if verdict.action != "ask" and not (verdict.action == "allow" and tool.question):
                     return Decision(verdict.action, verdict.reason)
@@ -187,7 +189,7 @@ class Supervisor:
         return _ALLOW
 
     def _judge(self, call: Call) -> Verdict:
-        return judge(call, self.toolbox.policy, self._state.standing)
+        return judge(call, self.toolbox.policy, self._state.permissions)
 
     def _tool(self, call: Call) -> Tool:
         return self.toolbox.tools.get(call.tool) or Tool(call.tool, "external")

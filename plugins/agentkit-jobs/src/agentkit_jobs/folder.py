@@ -33,7 +33,7 @@ class Folder:
         self._lock: int | None = None
 
     def hold(self) -> bool:
-        """Keep other legs in this checkout away, also before the session opens and after it."""
+        """Keep other attempts in this checkout away, also before the session opens and after it."""
         self.path.parent.mkdir(mode=0o700, exist_ok=True)
         self.path.mkdir(mode=0o700, exist_ok=True)
         self._lock = os.open(self.path / "job.lock", os.O_CREAT | os.O_RDWR, 0o600)
@@ -54,7 +54,7 @@ class Folder:
         return [(name, content) for name, content in found]
 
     def restore(self, files: list[tuple[bytes, bytes]]) -> None:
-        """Make the folder what the database says, whatever an earlier leg left here."""
+        """Make the folder what the database says, whatever an earlier attempt left here."""
         (self.path / "files").mkdir(exist_ok=True)
         for stale in [self.path / "answer.txt", *self._travelling()]:
             stale.unlink(missing_ok=True)

@@ -3,11 +3,11 @@
 import asyncio
 
 from agentkit import AgentkitError, Session
-from agentkit_telegram.board import Board
+from agentkit_telegram.bot_api import open_bot_api
 from agentkit_telegram.chat import Chat
-from agentkit_telegram.line import open_line
+from agentkit_telegram.inbox import watch
 from agentkit_telegram.options import Options
-from agentkit_telegram.others import watch
+from agentkit_telegram.questions import PostedQuestions
 from agentkit_telegram.relay import Relay
 from agentkit_telegram.router import Router
 from agentkit_telegram.services import Services
@@ -20,13 +20,16 @@ async def serve(options: Options) -> None:
     env = options.session_env()
     async with Session.open(options.agent, project=options.project, env=env) as trial:
         agent, project = trial.agent.name, trial.agent.settings.project
-    async with open_line(options) as line:
-        bot, name = await line.sign_in()
+    async with open_bot_api(options) as api:
+        bot, name = await api.sign_in()
         store = Store(project / ".agentkit" / "telegram" / f"{bot}-{agent}.json", options.users)
-        board, relay = Board(line, store, project), Relay(line, shows_tools=options.shows_tools)
-        line.log(f"Serving {agent} as @{name}. Ctrl-C stops it.")
+        questions, relay = (
+            PostedQuestions(api, store, project),
+            Relay(api, shows_tools=options.shows_tools),
+        )
+        api.log(f"Serving {agent} as @{name}. Ctrl-C stops it.")
         try:
-            await _listen(Services(options, project, line, store, board, relay))
+            await _listen(Services(options, project, api, store, questions, relay))
         except* (AgentkitError, OSError) as faults:
             raise faults.exceptions[0] from None
 
@@ -38,5 +41,5 @@ async def _listen(services: Services) -> None:
             tasks.create_task(chat.serve())
         tasks.create_task(watch(services, chats))
         router = Router(services, chats, tasks)
-        async for update in services.line.updates():
+        async for update in services.api.updates():
             router.route(update)

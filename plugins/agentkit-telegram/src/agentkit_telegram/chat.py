@@ -56,14 +56,14 @@ class Chat:
         if question := session.question:
             posting = services.store.posting_of(session.id, question.id)
             if may_answer and posting and self._can_answer(posting, message):
-                services.board.claim(posting)
+                services.questions.claim(posting)
                 await self._answer(posting, Answer(text))
                 return
-            await services.line.say(self._id, "That was not sent: a question comes first.")
+            await services.api.say(self._id, "That was not sent: a question comes first.")
         else:
             events = session.command(text) if text.startswith("/") else session.send(text)
             await services.relay.play(self._id, session, events)
-        await services.board.post(self._id, session.id)
+        await services.questions.post(self._id, session.id)
 
     def _can_answer(self, posting: Posting, message: int) -> bool:
         """A "yes" typed before the question arrived was about something else. Ids count up."""
@@ -73,33 +73,33 @@ class Chat:
     async def _answer(self, posting: Posting, answer: Answer) -> None:
         services = self._services
         try:
-            await services.board.remove_buttons(posting)
+            await services.questions.remove_buttons(posting)
             if services.store.runs.get(self._id) != posting.run:
-                await services.line.say(self._id, "That was not sent: /new came first.")
+                await services.api.say(self._id, "That was not sent: /new came first.")
                 return
             session = await self._opened()
             events = session.answer(answer, to=posting.question)
             await services.relay.play(self._id, session, events)
         finally:
-            services.board.forget(posting)
-        await services.board.post(self._id, session.id)
+            services.questions.forget(posting)
+        await services.questions.post(self._id, session.id)
 
     async def _renew(self) -> None:
         await self._release()
         self._services.store.runs.pop(self._id, None)
         self._services.store.save()
-        await self._services.line.say(self._id, "Your next message starts a new run.")
+        await self._services.api.say(self._id, "Your next message starts a new run.")
 
     async def _opened(self) -> Session:
         if self._session:
             return self._session
         services = self._services
         run, env = services.store.runs.get(self._id), services.options.session_env()
-        if run and services.board.run(run):
+        if run and services.questions.run(run):
             opening = Session.resume(run, project=services.project, env=env, on_ask="park")
         else:
             if run:
-                await services.line.say(self._id, f"The run {run} is gone. This is a new one.")
+                await services.api.say(self._id, f"The run {run} is gone. This is a new one.")
             agent = services.options.agent
             opening = Session.open(agent, project=services.project, env=env, on_ask="park")
         self._session = await self._held.enter_async_context(opening)

@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 
 from agentkit import AgentkitError, Session
 from agentkit.events import Event, Notice, Result, ToolCall, ToolResult
-from agentkit_telegram.line import Line
+from agentkit_telegram.bot_api import BotApi
 from agentkit_telegram.text import Block
 
 _TYPING_SECONDS = 4.5  # Telegram shows it for five.
@@ -23,8 +23,8 @@ _ENDINGS = {
 
 
 class Relay:
-    def __init__(self, line: Line, *, shows_tools: bool) -> None:
-        self._line, self._shows_tools = line, shows_tools
+    def __init__(self, api: BotApi, *, shows_tools: bool) -> None:
+        self._api, self._shows_tools = api, shows_tools
         self._playing: dict[Session, int] = {}
 
     async def play(
@@ -54,7 +54,7 @@ class Relay:
             typing.cancel()
             sending.cancel()
         if ending:
-            await self._line.send(chat, Block(heading, "i"), *ending)
+            await self._api.send(chat, Block(heading, "i"), *ending)
 
     async def interrupt(self, chat: int) -> bool:
         """End the turns that are shown in the chat, and say whether there were any."""
@@ -70,12 +70,12 @@ class Relay:
             yield
         except Exception as error:
             text = str(error) if isinstance(error, AgentkitError) else f"That failed: {error!r}"
-            self._line.log(f"Chat {chat}: {text}")
-            await self._line.say(chat, text)
+            self._api.log(f"Chat {chat}: {text}")
+            await self._api.say(chat, text)
 
     async def _keep_typing(self, chat: int) -> None:
         while True:
-            await self._line.show_typing(chat)
+            await self._api.show_typing(chat)
             await asyncio.sleep(_TYPING_SECONDS)
 
     async def _send_lines(self, chat: int, lines: asyncio.Queue[str | None]) -> None:
@@ -83,7 +83,7 @@ class Relay:
         batch: list[str | None] = []
         while None not in batch:
             batch = [await lines.get(), *(lines.get_nowait() for _ in range(lines.qsize()))]
-            await self._line.send(chat, Block("\n".join(filter(None, batch)), "i"))
+            await self._api.send(chat, Block("\n".join(filter(None, batch)), "i"))
 
 
 def _summary(result: ToolResult, label: str | None) -> str:

@@ -9,7 +9,7 @@ from telegram import CallbackQuery, Message, Update
 from agentkit import Answer, Question
 from agentkit_telegram import cards
 from agentkit_telegram.chat import Chat
-from agentkit_telegram.others import carry_answer
+from agentkit_telegram.inbox import carry_answer
 from agentkit_telegram.services import Services
 from agentkit_telegram.store import Posting
 
@@ -36,16 +36,16 @@ class Router:
         if user is None or place is None:
             return
         if user.id not in self._chats:
-            self._services.line.log(f"Ignored the user {user.id}, who is not listed.")
+            self._services.api.log(f"Ignored the user {user.id}, who is not listed.")
         elif place.id != user.id:  # In a group, strangers would read along.
-            self._services.line.log(f"Ignored the chat {place.id}, which is not private.")
+            self._services.api.log(f"Ignored the chat {place.id}, which is not private.")
         elif update.callback_query:
             self._on_press(user.id, update.callback_query)
         elif update.message:
             self._on_message(user.id, update.message)
 
     def _on_message(self, chat: int, message: Message) -> None:
-        text, say = message.text, partial(self._services.line.say, chat)
+        text, say = message.text, partial(self._services.api.say, chat)
         if not text or not text.strip():
             self._start(chat, partial(say, "Only text can be read here."))
             return
@@ -71,7 +71,7 @@ class Router:
             note = self._choose(posting, question, choice)
         else:
             note = _STALE
-        self._start(chat, partial(self._services.line.acknowledge, press.id, note))
+        self._start(chat, partial(self._services.api.acknowledge, press.id, note))
 
     def _choose(self, posting: Posting, question: Question, choice: str) -> str | None:
         """Act on a button, and return what to tell the person."""
@@ -90,10 +90,10 @@ class Router:
         return None
 
     def _open_question(self, posting: Posting) -> Question | None:
-        return None if posting.is_answered else self._services.board.question_of(posting)
+        return None if posting.is_answered else self._services.questions.question_of(posting)
 
     def _deliver(self, posting: Posting, answer: Answer) -> None:
-        self._services.board.claim(posting)
+        self._services.questions.claim(posting)
         if self._services.store.runs.get(posting.chat) == posting.run:
             self._chats[posting.chat].answer(posting, answer)
         else:
@@ -102,11 +102,11 @@ class Router:
     async def _show_picks(self, posting: Posting, question: Question) -> None:
         if posting.messages:
             buttons = cards.buttons(question, posting)
-            await self._services.line.set_buttons(posting.chat, posting.messages[-1], buttons)
+            await self._services.api.set_buttons(posting.chat, posting.messages[-1], buttons)
 
     async def _stop(self, chat: int) -> None:
         if not await self._services.relay.interrupt(chat):
-            await self._services.line.say(chat, "Nothing is under way.")
+            await self._services.api.say(chat, "Nothing is under way.")
 
     def _start(self, chat: int, work: Callable[[], Awaitable[None]]) -> None:
         async def reported() -> None:

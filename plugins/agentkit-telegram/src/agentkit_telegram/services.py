@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from agentkit_telegram.board import Board
-from agentkit_telegram.line import Line
+from agentkit_telegram.bot_api import BotApi
 from agentkit_telegram.options import Options
+from agentkit_telegram.questions import PostedQuestions
 from agentkit_telegram.relay import Relay
 from agentkit_telegram.store import Store
 
@@ -14,7 +14,7 @@ from agentkit_telegram.store import Store
 class Services:
     options: Options
     project: Path
-    line: Line
+    api: BotApi
     store: Store
-    board: Board
+    questions: PostedQuestions
     relay: Relay

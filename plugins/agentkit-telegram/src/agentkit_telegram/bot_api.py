@@ -1,4 +1,4 @@
-"""The line to Telegram: polling and sending, within its rate limits."""
+"""Calling the Bot API: polling and sending, within its rate limits."""
 
 import asyncio
 import logging
@@ -34,7 +34,7 @@ _BACKOFF_SECONDS = (0.5, 1, 2, 4, 8, 16, 30)
 _POLL_SECONDS = 30
 
 
-class Line:
+class BotApi:
     def __init__(self, bot: Bot, options: Options) -> None:
         self._bot, self._options = bot, options
         self._turns: defaultdict[int, asyncio.Lock] = defaultdict(asyncio.Lock)
@@ -159,11 +159,11 @@ class Line:
 
 
 @asynccontextmanager
-async def open_line(options: Options) -> AsyncIterator[Line]:
+async def open_bot_api(options: Options) -> AsyncIterator[BotApi]:
     with _silenced("telegram"), _silenced("httpx"), _silenced("httpcore"):
         bot = Bot(options.token, f"{options.api_url}/bot", f"{options.api_url}/file/bot")
         try:
-            yield Line(bot, options)
+            yield BotApi(bot, options)
         finally:
             await bot.shutdown()
 

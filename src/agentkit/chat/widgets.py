@@ -10,8 +10,8 @@ from rich.table import Table
 from rich.text import Text
 
 from agentkit import events
+from agentkit.backends.choice import AnySession
 from agentkit.i18n import _
-from agentkit.remote.places import AnySession
 from agentkit.runs import Run
 from agentkit.spec.agent import Header, description_of
 from agentkit.spec.extension import SessionStatus

@@ -7,16 +7,16 @@ from agentkit import Question, UsageError
 from agentkit.extending import inert
 from agentkit.runs import Run, find_run
 from agentkit_telegram import cards
-from agentkit_telegram.line import Line
+from agentkit_telegram.bot_api import BotApi
 from agentkit_telegram.store import Posting, Store
 from agentkit_telegram.text import Block
 
 _RESEND_SECONDS = 60
 
 
-class Board:
-    def __init__(self, line: Line, store: Store, project: Path) -> None:
-        self._line, self._store, self._project = line, store, project
+class PostedQuestions:
+    def __init__(self, api: BotApi, store: Store, project: Path) -> None:
+        self._api, self._store, self._project = api, store, project
         self._unreachable_until: dict[int, float] = {}
 
     def run(self, id: str) -> Run | None:
@@ -45,7 +45,7 @@ class Board:
             blocks.insert(0, Block(inert(f"The run {id} of {run.agent} waits: {run.title}"), "i"))
         self._store.postings[posting.key] = posting
         buttons = cards.buttons(run.question, posting)
-        posting.messages = await self._line.send(chat, *blocks, buttons=buttons)
+        posting.messages = await self._api.send(chat, *blocks, buttons=buttons)
         if not posting.messages:
             self._unreachable_until[chat] = time.monotonic() + _RESEND_SECONDS
             self._store.postings.pop(posting.key, None)
@@ -62,7 +62,7 @@ class Board:
 
     async def remove_buttons(self, posting: Posting) -> None:
         if posting.messages:
-            await self._line.set_buttons(posting.chat, posting.messages[-1], None)
+            await self._api.set_buttons(posting.chat, posting.messages[-1], None)
 
     async def clear_settled(self) -> None:
         """Take down the questions that were answered somewhere else."""

@@ -1,4 +1,4 @@
-"""One leg of a job: from a worker taking it, until it ends, parks or is handed back."""
+"""One attempt of a job: from a worker taking it, until it ends, parks or is handed back."""
 
 import asyncio
 import logging
@@ -39,8 +39,8 @@ _ANSWERED = (
 
 
 @dataclass(frozen=True)
-class Station:
-    """What a worker gives each of its legs."""
+class WorkerContext:
+    """What a worker gives each of its attempts."""
 
     project: Path
     database: Database
@@ -50,19 +50,19 @@ class Station:
     log: logging.Logger
 
 
-class Leg:
+class Attempt:
     _job: Job
 
-    def __init__(self, station: Station, id: str, number: int) -> None:
-        self._station, self._id = station, id
-        self._claim = Claim(station.database, id, number, station.lease.worker)
+    def __init__(self, context: WorkerContext, id: str, number: int) -> None:
+        self._context, self._id = context, id
+        self._claim = Claim(context.database, id, number, context.lease.worker)
         self._folder: Folder | None = None
         self._cost_before = 0.0
         self._must_stop = False
         self._held = ExitStack()
 
     def take(self) -> bool:
-        """Claim the job, unless it was cancelled or this leg has been taken before."""
+        """Claim the job, unless it was cancelled or this attempt has been taken before."""
         try:
             self._job = self._patiently(self._claim.take)
         except ClaimLostError:
@@ -70,7 +70,7 @@ class Leg:
         return True
 
     def run(self) -> None:
-        log = self._station.log
+        log = self._context.log
         log.info("%s running", self._id)
         try:
             ending = self._ending()
@@ -102,7 +102,7 @@ class Leg:
         if left <= 0:
             return {"again_in": until_tomorrow, "error": "The day's budget is spent."}
         try:
-            if job.run and not self._restore(Folder(self._station.project, job.run)):
+            if job.run and not self._restore(Folder(self._context.project, job.run)):
                 return {"again_in": 3, "error": "The run is open in another process."}
             return asyncio.run(self._turn(self._cost_before + left))
         except ClaimLostError:
@@ -112,7 +112,7 @@ class Leg:
         except (AgentkitError, OSError) as error:
             return {"status": "failed", "error": str(error)}
         except Exception as error:  # Its words have not been scrubbed, so they are not stored.
-            self._station.log.exception("%s failed", job.id)
+            self._context.log.exception("%s failed", job.id)
             return {"status": "failed", "error": f"{type(error).__name__}. See the worker's log."}
 
     def _restore(self, folder: Folder) -> bool:
@@ -120,7 +120,7 @@ class Leg:
         if not folder.hold() or self._is_open_elsewhere(folder):
             return False
         folder.restore(self._patiently(lambda: self._claim.download(folder)))
-        job, run = self._job, find_run(folder.run, self._station.project)
+        job, run = self._job, find_run(folder.run, self._context.project)
         self._folder, self._cost_before = folder, run.usage.cost_usd
         is_used = job.is_answer_used and job.question and job.question["id"]
         # This copy may be older than the answer's use, or hold a cancelled job's question.
@@ -129,7 +129,7 @@ class Leg:
         return True
 
     async def _turn(self, ceiling: float) -> dict[str, Any]:
-        job, project = self._job, self._station.project
+        job, project = self._job, self._context.project
         async with open_session(project, job, self._folder, ceiling) as session:
             if self._folder is None:
                 self._folder = Folder(project, session.id)
@@ -195,13 +195,13 @@ class Leg:
             except UNREACHABLE:
                 pass  # The lease decides how long that may go on.
             except Exception:
-                self._station.log.exception("%s could not be saved", self._id)
+                self._context.log.exception("%s could not be saved", self._id)
 
     def _read(self, result: Result) -> dict[str, Any]:
         job = self._job
         if result.status == "interrupted":
             return {"again_in": 1}
-        delay = retry_delay(result, job.retries, self._station.first_retry)
+        delay = retry_delay(result, job.retries, self._context.first_retry)
         if delay is not None:
             return {"again_in": delay, "retries": job.retries + 1, "error": result.error}
         return {
@@ -217,22 +217,22 @@ class Leg:
     def _save(self, **changes: Any) -> Job:
         if self._folder:
             with suppress(UsageError):
-                cost = find_run(self._folder.run, self._station.project).usage.cost_usd
+                cost = find_run(self._folder.run, self._context.project).usage.cost_usd
                 changes["cost_usd"] = round(self._job.cost_usd + cost - self._cost_before, 8)
         return self._claim.save(self._folder, **changes)
 
     def _is_stopped(self) -> bool:
-        station = self._station
-        return self._must_stop or station.stopping.is_set() or not station.lease.is_safe
+        context = self._context
+        return self._must_stop or context.stopping.is_set() or not context.lease.is_safe
 
     def _is_open_elsewhere(self, folder: Folder) -> bool:
         try:
-            return find_run(folder.run, self._station.project).is_open
+            return find_run(folder.run, self._context.project).is_open
         except UsageError:
             return False
 
     def _patiently(self, action: Callable[[], T]) -> T:
-        """Wait out a database that is away. If the worker exits first, the leg is recovered."""
+        """Wait out a database that is away. If the worker exits first, the attempt is recovered."""
         while True:
             try:
                 return action()

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 
 @dataclass(frozen=True)
-class Terms:
+class ClientSettings:
     """A few of the settings. A server's client should not pay to import them all."""
 
     agent: str

@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from agentkit.asking import Answer, Asker, Question
+from agentkit.backends.settings import ClientSettings
 from agentkit.client import Client
 from agentkit.errors import AgentkitError, UsageError
 from agentkit.events import Denial, Event, Result, question_from
 from agentkit.i18n import _
 from agentkit.project.files.text import MAX_ATTACHMENT_BYTES
-from agentkit.remote.terms import Terms
 from agentkit.threads import in_thread
 
 if TYPE_CHECKING:
@@ -55,12 +55,12 @@ class RemoteSession:
             self._learn({**run, "question": None} if fork else run)
 
     @property
-    def terms(self) -> Terms:
-        return Terms.of(self._about["name"], self._shown)
+    def client_settings(self) -> ClientSettings:
+        return ClientSettings.of(self._about["name"], self._shown)
 
     @property
     def agent(self) -> "AgentSpec[Any]":
-        from agentkit.remote.standins import as_agent
+        from agentkit.backends.responses import as_agent
 
         return as_agent(self._about, self._shown)
 
@@ -77,7 +77,7 @@ class RemoteSession:
         body["attachments"] = [_attachment(Path(path)) for path in attach]
         if self.id:
             return self._turn("runs", self.id, "messages", body=body)
-        return self._turn("runs", body={**body, "agent": self.terms.agent})
+        return self._turn("runs", body={**body, "agent": self.client_settings.agent})
 
     def command(self, line: str, **more: Any) -> AsyncIterator[Event]:
         return self.send(line, is_command=True, **more)
@@ -112,7 +112,7 @@ class RemoteSession:
         await self._switch(model=model)
 
     async def status(self) -> "SessionStatus":
-        from agentkit.remote.standins import as_status
+        from agentkit.backends.responses import as_status
 
         return as_status(self._status, self._shown)
 
@@ -128,12 +128,12 @@ class RemoteSession:
         self._is_interrupted, denials, is_first = False, tuple[Denial, ...](), True
         waiting: asyncio.Task[None] | None = None
         while True:
-            ticket = await self._call("POST", *path, body=body)
-            self.id, self._unsent, events = ticket["run"], {}, self._client.follow(**ticket)
+            cursor = await self._call("POST", *path, body=body)
+            self.id, self._unsent, events = cursor["run"], {}, self._client.follow(**cursor)
             while not isinstance(event := await in_thread(partial(next, events)), Result):
                 if waiting and event.type != "notice":  # It was answered by another route.
                     waiting.cancel()
-                if isinstance(event, Question) and self.terms.on_ask == "wait":
+                if isinstance(event, Question) and self.client_settings.on_ask == "wait":
                     waiting = asyncio.create_task(self._answer_live(event))
                 if is_first or event.type != "start":
                     yield event
@@ -168,7 +168,9 @@ class RemoteSession:
             async for event in self.answer(answer):
                 yield event
         else:
-            yield Result(run=self.id, agent=self.terms.agent, status="parked", question=question)
+            yield Result(
+                run=self.id, agent=self.client_settings.agent, status="parked", question=question
+            )
 
     async def _ask(self, question: Question) -> Answer | None:
         if self._asker is None or self._is_interrupted:
@@ -210,7 +212,7 @@ class RemoteSession:
 def _checked(flags: Mapping[str, Any]) -> dict[str, Any]:
     if not flags:
         return {}
-    from agentkit.remote.standins import as_settings
+    from agentkit.backends.responses import as_settings
 
     return as_settings(flags)
 

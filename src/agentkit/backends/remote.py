@@ -6,15 +6,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from agentkit.asking import Answer
+from agentkit.backends.remote_session import RemoteSession
 from agentkit.client import Client
 from agentkit.errors import UsageError
-from agentkit.remote.session import RemoteSession
 
 if TYPE_CHECKING:
     from agentkit.runs import Run
 
 
-class Server:
+class RemoteBackend:
     def __init__(self, address: str) -> None:
         self._client = Client(address)
 
@@ -56,6 +56,6 @@ class Server:
             session.leave()
 
     def _as_run(self, fields: dict[str, Any]) -> "Run":
-        from agentkit.remote.standins import as_run
+        from agentkit.backends.responses import as_run
 
         return as_run(fields, self._client)

@@ -20,7 +20,7 @@ from agentkit.runs.lines import append_lines, read_lines
 FORMAT = 1
 
 
-class Logbook:
+class BatchLog:
     def __init__(self, path: Path) -> None:
         self._path = path
         self.is_cut_off = False
@@ -64,9 +64,9 @@ class Logbook:
 
 
 @contextmanager
-def open_logbook(
+def open_batch_log(
     workspace: Workspace, identity: object, *, carry_on: bool | None
-) -> Iterator[Logbook]:
+) -> Iterator[BatchLog]:
     """`identity` is whatever makes two batches the same one, as JSON data.
 
     `carry_on` is None if the person said neither that nor "start again".
@@ -77,23 +77,23 @@ def open_logbook(
         raise UsageError(_("No batch here had this agent, prompt and input. Drop --continue."))
     make_state_dir(path.parent)
     with _held(path):
-        if carry_on is None and Logbook(path).is_cut_off:
+        if carry_on is None and BatchLog(path).is_cut_off:
             raise UsageError(_("This batch was cut off earlier. Add --continue, or --restart."))
         if not carry_on:
             write_atomically(path, json.dumps({"format": FORMAT}) + "\n")
-        yield Logbook(path)
+        yield BatchLog(path)
 
 
 def batches_dir(workspace: Workspace) -> Path:
     return workspace.state_dir / "batches"
 
 
-def prune_logbooks(workspace: Workspace, unused_since: float) -> None:
+def prune_batch_logs(workspace: Workspace, unused_since: float) -> None:
     """Each lasts for as long as any of its runs."""
     for path in batches_dir(workspace).glob("*.jsonl"):
         with suppress(UsageError), _held(path):
             has_runs = any(
-                (runs_dir(workspace) / id).exists() for id in Logbook(path).runs.values()
+                (runs_dir(workspace) / id).exists() for id in BatchLog(path).runs.values()
             )
             if path.stat().st_mtime <= unused_since and not has_runs:
                 path.unlink()

@@ -28,7 +28,7 @@ from agentkit.serve.bodies import (
     Turn,
     within_project,
 )
-from agentkit.serve.feed import Feed
+from agentkit.serve.event_log import EventLog
 from agentkit.session import Session
 from agentkit.spec.settings import Settings
 
@@ -36,7 +36,7 @@ _log = logging.getLogger("agentkit.serve")
 
 
 @dataclass
-class Held:
+class PooledSession:
     session: Session
     closing: AsyncExitStack
     turn: asyncio.Task[None] | None = None
@@ -44,19 +44,19 @@ class Held:
 
 
 @dataclass(frozen=True)
-class Ticket:
+class EventCursor:
     """Where a turn's events begin."""
 
     run: str
     after: int
 
 
-class Hub:
+class SessionPool:
     def __init__(
         self, workspace: Workspace, only: Sequence[str], *, max_live: int, idle_seconds: float
     ) -> None:
-        self.workspace, self.feed = workspace, Feed(workspace)
-        self.held: dict[str, Held] = {}
+        self.workspace, self.event_log = workspace, EventLog(workspace)
+        self.held: dict[str, PooledSession] = {}
         self._only, self._max_live, self._idle_seconds = only, max_live, idle_seconds
         self._changing = asyncio.Lock()
         self._releasing: dict[str, asyncio.Task[None]] = {}
@@ -90,7 +90,7 @@ class Hub:
     def usual(self, agent: str) -> Settings:
         return self.setup_of(agent).settings
 
-    async def start(self, body: NewRun, *, keep: bool = True) -> Ticket:
+    async def start(self, body: NewRun, *, keep: bool = True) -> EventCursor:
         """With `keep`, the engine stays up for a while, for the next message."""
         self._require(body.agent)
         options = self._options(body.agent, body)
@@ -98,7 +98,7 @@ class Hub:
             held = await self._hold(Session.open(body.agent, schema=body.result_schema, **options))
             return self._play(held, lambda session: _send(session, body), keep=keep)
 
-    async def send(self, run: Run, body: NextMessage) -> Ticket:
+    async def send(self, run: Run, body: NextMessage) -> EventCursor:
         saved = Record.load(run.folder).options
         body.settings = within_project(saved, body.settings, self.usual(run.agent))
         more = {"fork": body.fork, "schema": body.result_schema}
@@ -106,7 +106,7 @@ class Hub:
             run, body, lambda s: _send(s, body), **{k: v for k, v in more.items() if v}
         )
 
-    async def answer(self, run: Run, body: Reply) -> Ticket:
+    async def answer(self, run: Run, body: Reply) -> EventCursor:
         held = self.held.get(run.id)
         if (
             run.question is None
@@ -121,9 +121,9 @@ class Hub:
             elif run.status == "running":  # It is waiting now, here or in another process.
                 run.post_answer(Answer(body.answer))  # From here the file refuses a second.
                 self._answered.discard(body.question)
-                return Ticket(run.id, self.feed.end(run.id))
+                return EventCursor(run.id, self.event_log.end(run.id))
             reply = Answer(body.answer)
-            ticket = await self.act(run, body, lambda s: s.answer(reply, to=body.question))
+            cursor = await self.act(run, body, lambda s: s.answer(reply, to=body.question))
         except BaseException:
             self._answered.discard(body.question)
             raise
@@ -131,7 +131,7 @@ class Hub:
         turn = self.held[run.id].turn
         assert turn
         turn.add_done_callback(lambda _turn: self._answered.discard(body.question))
-        return ticket
+        return cursor
 
     def never_waiting(self, agent: str) -> Narrowing:
         """For a caller who hears of a question only when the run has parked."""
@@ -139,13 +139,17 @@ class Hub:
 
     def end_cut_turn(self, run: Run) -> None:
         """A server that was killed wrote no result, and its clients would wait for one."""
-        if run.status != "running" and run.id not in self.held and self.feed.ends_mid_turn(run.id):
+        if (
+            run.status != "running"
+            and run.id not in self.held
+            and self.event_log.ends_mid_turn(run.id)
+        ):
             result = Result(run=run.id, agent=run.agent, status="interrupted", usage=run.usage)
-            self.feed.add(run.id, result)
+            self.event_log.add(run.id, result)
 
     async def act(
         self, run: Run, body: Turn, begin: Callable[[Session], AsyncIterator[Event]], **more: Any
-    ) -> Ticket:
+    ) -> EventCursor:
         options = self._options(run.agent, body)
         async with self._changing:
             return self._play(await self._resumed(run, {**options, **more}), begin, keep=True)
@@ -175,7 +179,7 @@ class Hub:
             for id in list(self.held):
                 self.release(id)
             await asyncio.gather(*self._releasing.values())
-        self.feed.close()
+        self.event_log.close()
 
     def _require(self, agent: str) -> None:
         if agent not in self.agents:
@@ -188,7 +192,7 @@ class Hub:
         given = {} if is_plain else body.settings.within(self.usual(agent))
         return {"project": self.workspace.root, **given}
 
-    async def _resumed(self, run: Run, options: dict[str, Any]) -> Held:
+    async def _resumed(self, run: Run, options: dict[str, Any]) -> PooledSession:
         if not options.get("fork"):
             held = self.held.get(run.id)
             if held and held.turn:
@@ -204,7 +208,7 @@ class Hub:
                 raise RefusalError(409, "The run is open in another process.")
         return await self._hold(Session.resume(run.id, **options))
 
-    async def _hold(self, opening: AbstractAsyncContextManager[Session]) -> Held:
+    async def _hold(self, opening: AbstractAsyncContextManager[Session]) -> PooledSession:
         if self._is_closing:
             raise RefusalError(503, "The server is stopping.")
         if len(self.held) >= self._max_live:
@@ -216,12 +220,12 @@ class Hub:
             self.release(idle[0][1])
         closing = AsyncExitStack()
         session = await closing.enter_async_context(opening)
-        self.held[session.id] = Held(session, closing)
+        self.held[session.id] = PooledSession(session, closing)
         return self.held[session.id]
 
     def _play(
-        self, held: Held, begin: Callable[[Session], AsyncIterator[Event]], *, keep: bool
-    ) -> Ticket:
+        self, held: PooledSession, begin: Callable[[Session], AsyncIterator[Event]], *, keep: bool
+    ) -> EventCursor:
         id = held.session.id
         try:
             events = begin(held.session)
@@ -236,9 +240,9 @@ class Hub:
                     status = (
                         getattr(event, "status", "failed") if event.type == "result" else status
                     )
-                    self.feed.add(id, event)
+                    self.event_log.add(id, event)
             except OSError:
-                self.feed.close_run(id)
+                self.event_log.close_run(id)
             finally:
                 held.turn, held.used = None, time.monotonic()
                 _log.info(
@@ -252,7 +256,7 @@ class Hub:
                     self.release(id)
 
         held.turn = asyncio.create_task(play())
-        return Ticket(id, self.feed.end(id))
+        return EventCursor(id, self.event_log.end(id))
 
 
 def _send(session: Session, body: Message) -> AsyncIterator[Event]:
@@ -271,7 +275,7 @@ def _send(session: Session, body: Message) -> AsyncIterator[Event]:
         return begin(body.prompt, piped=body.piped, attach=paths)
 
 
-async def _close(held: Held) -> None:
+async def _close(held: PooledSession) -> None:
     if turn := held.turn:
         await held.session.interrupt()
         await asyncio.wait([turn])

@@ -21,7 +21,7 @@ _PATIENCE_SECONDS = 10
 
 
 @dataclass(frozen=True)
-class Here:
+class LocalBackend:
     project: Path | None
 
     def open(self, agent: str | Path, **options: Any) -> AbstractAsyncContextManager[Session]:

@@ -16,7 +16,7 @@ from agentkit.runs.lines import append_lines, read_from
 _QUIET_SECONDS = 15
 
 
-class Feed:
+class EventLog:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._bells: WeakValueDictionary[str, asyncio.Event] = WeakValueDictionary()
