@@ -1,4 +1,4 @@
-"""Which language a person gets."""
+"""Choosing the language of messages and of the model's replies."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -9,27 +9,41 @@ from agentkit.project.config.layers import Layer
 
 @dataclass(frozen=True)
 class Language:
+    """A run's language, with a warning for each one that was asked for and has no translation."""
+
     code: str
     is_chosen: bool
-    """False where English is merely what is left."""
+    """False when English is only the fallback."""
     warnings: tuple[str, ...]
 
 
 def choose_language(layers: Sequence[Layer], env: Mapping[str, str]) -> Language:
+    """The strongest layer's language that has a translation; else the locale's; else English."""
     warnings: list[str] = []
-    for asked in filter(None, (layer.options.language for layer in reversed(layers))):
+    for layer in reversed(layers):
+        asked = layer.options.language
+        if not asked:
+            continue
         if code := supported(asked):
-            return Language(code, True, tuple(warnings))
+            return Language(code, is_chosen=True, warnings=tuple(warnings))
         known = ", ".join(LANGUAGES)
         warnings.append(
             _("There is no translation for '{code}', only for {known}.", code=asked, known=known)
         )
-    code = next(filter(None, map(supported, locale_codes(env))), "en")
-    # An English locale is most machines' default, and says little about their person.
-    return Language(code, code != "en", tuple(warnings))
+    code = _locale_language(env)
+    # An English locale is most machines' default, and says little about their user.
+    return Language(code, is_chosen=code != "en", warnings=tuple(warnings))
+
+
+def _locale_language(env: Mapping[str, str]) -> str:
+    for locale in locale_codes(env):
+        if code := supported(locale):
+            return code
+    return "en"
 
 
 def reply_instruction(language: Language) -> str:
+    """The end of a system prompt, which asks for replies in the chosen language, if any."""
     if not language.is_chosen:
         return ""
     name = LANGUAGES[language.code]

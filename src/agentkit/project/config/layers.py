@@ -22,6 +22,8 @@ MAX_CONFIG_BYTES = 2**20
 
 @dataclass(frozen=True)
 class Layer:
+    """The settings from one source, such as a table in a file, the environment or the flags."""
+
     origin: Origin
     source: str
     """What to call it in a message."""
@@ -32,12 +34,14 @@ class Layer:
     """Set for an `[agents.NAME]` table."""
 
     def key(self, name: str) -> str:
+        """A setting's full dotted key, as it is written in this layer's source."""
         return f"agents.{self.agent}.{name}" if self.agent else name
 
 
 def make_layer(
     origin: Origin, source: str, table: Mapping[str, Any], agent: str | None = None
 ) -> Layer:
+    """Validate a table of settings. A mistake raises a `UsageError` that names `source`."""
     keys = dict(table)
     prefix = f"agents.{agent}." if agent else ""
     config = keys.pop("config", {})
@@ -55,23 +59,33 @@ def make_layer(
 
 def file_layers(workspace: Workspace) -> list[Layer]:
     """Every table of the user's file and the project's, weakest first."""
-    user = list(_read_file("user", workspace.user_config_file))
-    return [*user, *_read_file("project", workspace.config_file)]
+    return [
+        *_read_file("user", workspace.user_config_file),
+        *_read_file("project", workspace.config_file),
+    ]
 
 
 def variable_layer(env: Mapping[str, str], config_fields: Iterable[str] = ()) -> Layer:
-    """`AGENTKIT_MODE`, `AGENTKIT_PROVIDER__BASE_URL`, `AGENTKIT_CONFIG__STORE` and the like."""
-    own = {f"config.{name}".lower(): f"config.{name}" for name in config_fields}
+    """The settings in environment variables.
+
+    For example `AGENTKIT_MODE`, `AGENTKIT_PROVIDER__BASE_URL` and `AGENTKIT_CONFIG__STORE`.
+    """
+    # A variable's name does not keep the case of the agent's field.
+    config_keys = {f"config.{name}".lower(): f"config.{name}" for name in config_fields}
     pairs = []
     for name, value in env.items():
+        if not (name.startswith("AGENTKIT_") and value):
+            continue
         key = name.removeprefix("AGENTKIT_").lower().replace("__", ".")
-        is_setting = key in own or key.partition(".")[0] in Options.model_fields
-        if name.startswith("AGENTKIT_") and value and is_setting:
-            pairs.append(f"{own.get(key, key)}={value}")
+        if key in config_keys:
+            pairs.append(f"{config_keys[key]}={value}")
+        elif key.partition(".")[0] in Options.model_fields:
+            pairs.append(f"{key}={value}")
     return make_layer("variables", "AGENTKIT_* variables", parse_assignments(pairs))
 
 
 def read_config_text(path: Path) -> str:
+    """Read a UTF-8 file of at most 1 MiB. A missing file reads as empty."""
     try:
         with path.open("rb") as file:  # A link to a device has no size to ask for.
             content = file.read(MAX_CONFIG_BYTES + 1)
@@ -87,19 +101,30 @@ def read_config_text(path: Path) -> str:
 
 
 def _read_file(origin: Origin, path: Path) -> Iterator[Layer]:
-    try:
-        table = tomllib.loads(read_config_text(path))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        is_backslash = re.search(r"hex value|Unescaped '\\'", str(error))
-        hint = " In a path, use / on every system." if is_backslash else ""
-        raise UsageError(f"{path} is not valid TOML: {error}.{hint}") from None
+    """A layer for the file's top-level settings, then one for each `[agents.NAME]` table."""
+    table = _read_toml(path)
     if "config" in table:
         raise UsageError(f"{path}: config: an agent's own fields go under [agents.NAME.config].")
     if "agent" in table:
         raise UsageError(f"{path}: agent: unknown key. Did you mean 'agents'?")
     agents = table.pop("agents", {})
-    if not isinstance(agents, dict) or not all(isinstance(t, dict) for t in agents.values()):
+    if not _is_table_of_tables(agents):
         raise UsageError(f"{path}: agents: should hold one table for each agent, [agents.NAME].")
     yield make_layer(origin, str(path), table)
-    for name, own in agents.items():
-        yield make_layer(origin, str(path), own, name)
+    for name, agent_table in agents.items():
+        yield make_layer(origin, str(path), agent_table, name)
+
+
+def _read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(read_config_text(path))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        message = f"{path} is not valid TOML: {error}."
+        is_about_backslash = re.search(r"hex value|Unescaped '\\'", str(error))
+        if is_about_backslash:
+            message += " In a path, use / on every system."
+        raise UsageError(message) from None
+
+
+def _is_table_of_tables(value: object) -> bool:
+    return isinstance(value, dict) and all(isinstance(item, dict) for item in value.values())

@@ -1,4 +1,4 @@
-"""A project may be a stranger's clone: its risky settings wait for the user's word."""
+"""Trust: a project may be a stranger's clone, so the user must accept its risky settings."""
 
 import hashlib
 import hmac
@@ -32,41 +32,59 @@ _PATH_KEYS = (
 
 
 def risky_settings(layers: Iterable[Layer], workspace: Workspace) -> dict[str, Any]:
-    """What these layers do that needs trust, by dotted key."""
+    """The settings in these layers that need trust, by dotted key."""
     risky: dict[str, Any] = {}
     for layer in layers:
+        found: list[tuple[str, Any]] = []
         if layer.origin in ("project", "run"):
-            found = [*_powers(layer), *_outside_paths(layer, workspace, links_only=False)]
+            found += _privileged_settings(layer)
+            found += _outside_paths(layer, workspace, links_only=False)
         elif layer.origin in ("defaults", "user"):
             # The setting is the user's own, but a link that it meets is the project's.
-            found = list(_outside_paths(layer, workspace, links_only=True))
-        else:
-            found = []
-        risky |= {layer.key(name): to_jsonable_python(value) for name, value in found}
+            found += _outside_paths(layer, workspace, links_only=True)
+        for name, value in found:
+            risky[layer.key(name)] = to_jsonable_python(value)
     return risky
 
 
 def untrusted(settings: Mapping[str, Any], workspace: Workspace) -> dict[str, Any]:
-    """Those of the settings that the user has not accepted with these very values."""
+    """Those of the settings that the user has not accepted with exactly these values."""
     if not settings or trusts_everything(workspace):
         return {}
-    accepted = _accepted(workspace)
-    return {key: v for key, v in settings.items() if accepted.get(key) != _digest(v)}
+    accepted = _accepted_digests(workspace)
+    waiting = {}
+    for key, value in settings.items():
+        if accepted.get(key) != _digest(value):
+            waiting[key] = value
+    return waiting
 
 
 def require_trust(
     layers: Iterable[Layer], workspace: Workspace, also: Mapping[str, Any] | None = None
 ) -> None:
-    layers = list(layers)
-    foreign = risky_settings([x for x in layers if x.origin == "run"], workspace)
+    """Raise `UntrustedError` unless every risky setting in the layers and in `also` is trusted.
+
+    The options saved with a run that began elsewhere cannot be accepted by `agentkit trust`.
+    """
+    run_layers = []
+    local_layers = []
+    for layer in layers:
+        if layer.origin == "run":
+            run_layers.append(layer)
+        else:
+            local_layers.append(layer)
+
+    foreign = risky_settings(run_layers, workspace)
     if foreign and not trusts_everything(workspace):
         raise UntrustedError(
             f"This run was begun elsewhere, with risky options:\n{listing(foreign)}\n"
             "To accept them, give them again as flags, or set AGENTKIT_TRUST=1.",
             {},
         )
-    own = risky_settings([x for x in layers if x.origin != "run"], workspace)
-    if waiting := untrusted({**own, **(also or {})}, workspace):
+
+    local = risky_settings(local_layers, workspace)
+    local.update(also or {})
+    if waiting := untrusted(local, workspace):
         raise UntrustedError(
             _(
                 "{project} has settings that you have not trusted:\n{settings}\n"
@@ -83,22 +101,27 @@ def trusts_everything(workspace: Workspace) -> bool:
 
 
 def accept(settings: Mapping[str, Any], workspace: Workspace) -> None:
-    accepted = _accepted(workspace) | {key: _digest(value) for key, value in settings.items()}
-    path = _record(workspace)
+    """Record that the user trusts these settings, with these values, in this project."""
+    accepted = _accepted_digests(workspace)
+    for key, value in settings.items():
+        accepted[key] = _digest(value)
+    path = _record_path(workspace)
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     write_json(path, {"project": str(workspace.root), "settings": accepted}, _FORMAT)
 
 
 def revoke(workspace: Workspace) -> None:
-    _record(workspace).unlink(missing_ok=True)
+    """Forget everything that the user accepted in this project."""
+    _record_path(workspace).unlink(missing_ok=True)
 
 
 def listing(settings: Mapping[str, Any]) -> str:
+    """The settings as indented `key = value` lines, for the user to read."""
     return "\n".join(f"  {key} = {json.dumps(value)}" for key, value in settings.items())
 
 
 def seal(content: object, workspace: Workspace) -> str:
-    """A mark that only this user can make, which tells their runs from one found in a clone.
+    """An HMAC that only this user can make, which tells their runs from one found in a clone.
 
     Empty where the user's folder cannot be written.
     """
@@ -111,6 +134,7 @@ def seal(content: object, workspace: Workspace) -> str:
 
 
 def _create_key(path: Path) -> None:
+    """Write a random key, so that no other process can see it half written."""
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     draft = path.with_name(f".tmp-{os.urandom(8).hex()}")
     draft.touch(mode=0o600)
@@ -120,7 +144,8 @@ def _create_key(path: Path) -> None:
     draft.unlink()
 
 
-def _powers(layer: Layer) -> Iterator[tuple[str, Any]]:
+def _privileged_settings(layer: Layer) -> Iterator[tuple[str, Any]]:
+    """The settings that loosen a limit, choose the provider, add a server or fetch a secret."""
     options = layer.options
     if options.mode == "autonomous":
         yield "mode", options.mode
@@ -137,43 +162,60 @@ def _powers(layer: Layer) -> Iterator[tuple[str, Any]]:
     for name, source in options.secrets.items():
         if source.value is None:
             yield f"secrets.{name}", source.model_dump(exclude_defaults=True)
-    yield from _references("config", layer.config)
+    yield from _secret_references("config", layer.config)
 
 
-def _references(key: str, value: object) -> Iterator[tuple[str, Any]]:
+def _secret_references(key: str, value: object) -> Iterator[tuple[str, Any]]:
+    """The tables, at any depth, that refer to a variable, the keychain or a file."""
     if isinstance(value, Mapping):
-        if key != "config" and value.keys() & {"env", "keyring", "file"}:
-            yield key, {k: SecretStr("") if k == "value" else v for k, v in value.items()}
+        is_reference = key != "config" and value.keys() & {"env", "keyring", "file"}
+        if is_reference:
+            reference = dict(value)
+            if "value" in reference:  # The reference is shown to the user, so hide this.
+                reference["value"] = SecretStr("")
+            yield key, reference
         else:
             for name, item in value.items():
-                yield from _references(f"{key}.{name}", item)
+                yield from _secret_references(f"{key}.{name}", item)
     elif isinstance(value, list | tuple):
         for index, item in enumerate(value):
-            yield from _references(f"{key}.{index}", item)
+            yield from _secret_references(f"{key}.{index}", item)
 
 
 def _outside_paths(
     layer: Layer, workspace: Workspace, *, links_only: bool
 ) -> Iterator[tuple[str, Any]]:
+    """Each path setting that leads outside the project, with the real paths that it leads to.
+
+    With `links_only`, a path counts only if it seems to be inside and a link takes it out.
+    """
     for key in _PATH_KEYS:
         paths = getattr(layer.options, key) or ()
-        outside = [
-            workspace.resolve(path)
-            for path in ([paths] if isinstance(paths, Path) else paths)
-            if not workspace.resolve(path).is_relative_to(workspace.root)
-            and (not links_only or workspace.named(path).is_relative_to(workspace.root))
-        ]
+        if isinstance(paths, Path):
+            paths = [paths]
+        outside = []
+        for path in paths:
+            real = workspace.resolve(path)
+            if real.is_relative_to(workspace.root):
+                continue
+            if links_only and not workspace.named(path).is_relative_to(workspace.root):
+                continue
+            outside.append(real)
         if outside:
             yield key, outside
 
 
-def _accepted(workspace: Workspace) -> dict[str, str]:
-    path = _record(workspace)
-    return dict(read_json(path, _FORMAT)["settings"]) if path.exists() else {}
+def _accepted_digests(workspace: Workspace) -> dict[str, str]:
+    """For each key that the user accepted in this project, the digest of its value."""
+    path = _record_path(workspace)
+    if not path.exists():
+        return {}
+    return dict(read_json(path, _FORMAT)["settings"])
 
 
-def _record(workspace: Workspace) -> Path:
-    return workspace.user_data_dir / "trust" / f"{_digest(str(workspace.root))[:32]}.json"
+def _record_path(workspace: Workspace) -> Path:
+    project_id = _digest(str(workspace.root))[:32]
+    return workspace.user_data_dir / "trust" / f"{project_id}.json"
 
 
 def _digest(value: object) -> str:
