@@ -34,7 +34,7 @@ from agentkit.spec.settings import McpServer, Mode, Options, Settings
 
 @dataclass(frozen=True)
 class Project:
-    """What can be known before an agent is chosen."""
+    """A project's config files and agents: what can be known before an agent is chosen."""
 
     workspace: Workspace
     layers: Sequence[Layer]
@@ -42,27 +42,30 @@ class Project:
 
     @classmethod
     def load(cls, workspace: Workspace, given: Sequence[Layer] = ()) -> Self:
+        """Read the config files and find the agents. Those outside the project need trust."""
         layers = file_layers(workspace)
-        general = [x for x in (*layers, variable_layer(workspace.env), *given) if not x.agent]
+        all_layers = [*layers, variable_layer(workspace.env), *given]
+        general = [layer for layer in all_layers if not layer.agent]
         waiting = trust.untrusted(trust.risky_settings(general, workspace), workspace)
-        patterns = merge(general, workspace.root).agent_files
-        if "agent_files" in waiting:
-            patterns = tuple(
-                p for p in patterns if workspace.resolve(p).is_relative_to(workspace.root)
-            )
+        is_trusted = "agent_files" not in waiting
+        patterns = []
+        for pattern in merge(general, workspace.root).agent_files:
+            if is_trusted or workspace.resolve(pattern).is_relative_to(workspace.root):
+                patterns.append(pattern)
         return cls(workspace, layers, Catalog(workspace, patterns))
 
     def risky_settings(self) -> dict[str, Any]:
-        """All that any agent here would need trust for."""
+        """Every setting that some agent of this project would need trust for."""
         found = shared_servers(self.workspace) | project_skills(self.workspace)
         for entry in self.catalog.entries:
             found |= steering_fields(config_type(entry.spec), self.layers_for(entry, []))
         return trust.risky_settings(self.layers, self.workspace) | found
 
     def layers_for(self, entry: Entry, given: Sequence[Layer]) -> list[Layer]:
-        own = [layer for layer in self.layers if layer.agent in (None, entry.spec.name)]
+        """The layers that apply to one agent, weakest first."""
+        from_files = [layer for layer in self.layers if layer.agent in (None, entry.spec.name)]
         fields = config_type(entry.spec).model_fields
-        return [*own, variable_layer(self.workspace.env, fields), *given]
+        return [*from_files, variable_layer(self.workspace.env, fields), *given]
 
 
 @dataclass(frozen=True)
@@ -94,48 +97,49 @@ class Setup:
 
 
 def set_up(project: Project, ref: AgentRef, run: RunInfo, given: Sequence[Layer] = ()) -> Setup:
-    """`given` holds the layers above the variables: a run's saved options, then flags."""
-    workspace, entry = project.workspace, project.catalog.find(ref)
-    spec, layers = entry.spec, project.layers_for(entry, given)
+    """Make an agent ready to run.
+
+    `given` holds the layers above the variables: a run's saved options, then flags.
+    """
+    workspace = project.workspace
+    entry = project.catalog.find(ref)
+    spec = entry.spec
+    layers = project.layers_for(entry, given)
     trust.require_trust(layers, workspace, steering_fields(config_type(spec), layers))
     vault = Vault(workspace)
     config = load_config(config_type(spec), spec.name, layers, vault)
-    warnings: list[str] = []
+
     with blaming(f"The agent '{spec.name}' ({entry.source})", vault.scrub):
         agent = spec()
+        agent.config = config
+        agent.run = run
         # A default may be a property that reads the settings, so it gets those known so far.
-        agent.config, agent.run, agent.settings = config, run, merge(layers, workspace.root)
-        defaults = _defaults(agent, entry)
+        agent.settings = merge(layers, workspace.root)
+        defaults = _defaults_layer(agent, entry)
         trust.require_trust([defaults], workspace)
+
         language = choose_language([defaults, *layers], workspace.env)
-        warnings += language.warnings
+        warnings = list(language.warnings)
         settings = merge([defaults, *layers], workspace.root)
-        agent.settings = settings = settings.model_copy(update={"language": language.code})
-        for name, source in settings.secrets.items():
-            vault.fetch(name, source)
-        credentials = find_credentials(settings, vault)
-        if (credentials.description or "").rstrip("/").endswith("/v1"):
-            warnings.append("The provider's address ends in /v1, which is added to it. Drop that.")
+        settings = settings.model_copy(update={"language": language.code})
+        agent.settings = settings
+
+        credentials = _fetch_secrets(settings, vault, warnings)
         extensions = load_extensions(agent, project.catalog.plugins, workspace, warnings)
-        _give_scopes(agent, extensions, workspace, [*vault.files, *_secret_files(project)])
+        _set_file_scopes(agent, extensions, workspace, [*vault.files, *_secret_files(project)])
         declared = {**agent.mcp_servers(), **settings.mcp_servers}
         servers = gather_servers(declared, vault, warnings.append)
-        ending = reply_instruction(language) if agent.reply_in_language else ""
-        on = extensions.on.values()
-        helpers = [
-            *(s for e in on for s in e.subagents()),
-            *(_rendered(s, agent) for s in agent.subagents),
-        ]
+
+        prompt_ending = reply_instruction(language) if agent.reply_in_language else ""
+        subagents = _subagents(agent, extensions, prompt_ending)
         return Setup(
             workspace=workspace,
             entry=entry,
             agent=agent,
             extensions=extensions,
-            prompt="\n\n".join(filter(None, [_prompt(agent), *(e.prompt() for e in on)])) + ending,
-            subagents=list(
-                {s.name: replace(s, prompt=f"{s.prompt}{ending}") for s in helpers}.values()
-            ),
-            commands={command.name: command for e in on for command in e.commands()},
+            prompt=_system_prompt(agent, extensions) + prompt_ending,
+            subagents=subagents,
+            commands=_commands(extensions),
             servers=servers,
             credentials=credentials,
             vault=vault,
@@ -144,9 +148,21 @@ def set_up(project: Project, ref: AgentRef, run: RunInfo, given: Sequence[Layer]
         )
 
 
-def _give_scopes(
+def _fetch_secrets(settings: Settings, vault: Vault, warnings: list[str]) -> Credentials:
+    """Add `[secrets]` and the provider's credentials to the vault, and return the credentials."""
+    for name, source in settings.secrets.items():
+        vault.fetch(name, source)
+    credentials = find_credentials(settings, vault)
+    address = credentials.description or ""
+    if address.rstrip("/").endswith("/v1"):
+        warnings.append("The provider's address ends in /v1, which is added to it. Drop that.")
+    return credentials
+
+
+def _set_file_scopes(
     agent: AgentSpec[Any], extensions: Extensions, workspace: Workspace, secret_files: list[Path]
 ) -> None:
+    """Give the agent its file scope, and the extensions one that adds their private folders."""
     folders = [extension.folders() for extension in extensions.on.values()]
     agent.files = build_scope(agent, workspace, secret_files, folders, for_extension=False)
     if folders:
@@ -155,10 +171,13 @@ def _give_scopes(
             extension.files = wider
 
 
-def _defaults(agent: AgentSpec[Any], entry: Entry) -> Layer:
-    # `mcp_servers` is a method on an agent, not a default.
-    keys = (k for k in Options.model_fields if k != "mcp_servers" and hasattr(type(agent), k))
-    table = {key: getattr(agent, key) for key in keys}
+def _defaults_layer(agent: AgentSpec[Any], entry: Entry) -> Layer:
+    """The weakest layer: the agent's attributes that are named after host settings."""
+    table = {}
+    for key in Options.model_fields:
+        # `mcp_servers` is a method on an agent, not a default.
+        if key != "mcp_servers" and hasattr(type(agent), key):
+            table[key] = getattr(agent, key)
     try:
         return make_layer("defaults", f"The agent '{agent.name}' ({entry.source})", table)
     except UsageError as error:
@@ -167,24 +186,54 @@ def _defaults(agent: AgentSpec[Any], entry: Entry) -> Layer:
 
 def _secret_files(project: Project) -> list[Path]:
     """Every file that the config names as a secret, those of other agents included."""
-    named: list[Any] = []
+    paths = []
     for layer in project.layers:
-        sources = [*layer.options.secrets.values(), layer.options.provider.api_key]
-        named += [source.file for source in sources if source]
-        named += [value.get("file") for value in layer.config.values() if isinstance(value, dict)]
-    return [project.workspace.named(path) for path in named if isinstance(path, str | Path)]
+        for source in (*layer.options.secrets.values(), layer.options.provider.api_key):
+            if source and source.file is not None:
+                paths.append(project.workspace.named(source.file))
+        for value in layer.config.values():
+            if isinstance(value, dict) and isinstance(value.get("file"), str | Path):
+                paths.append(project.workspace.named(value["file"]))
+    return paths
 
 
-def _rendered(subagent: Subagent, agent: AgentSpec[Any]) -> Subagent:
-    prompt = render_prompt(subagent.prompt, agent.config, source_of(type(agent)))
-    return replace(subagent, prompt=prompt)
+def _subagents(agent: AgentSpec[Any], extensions: Extensions, prompt_ending: str) -> list[Subagent]:
+    """Every subagent, with its prompt as text. The agent's replaces an extension's of its name."""
+    by_name = {}
+    for extension in extensions.on.values():
+        for subagent in extension.subagents():
+            by_name[subagent.name] = replace(subagent, prompt=f"{subagent.prompt}{prompt_ending}")
+    for subagent in agent.subagents:
+        prompt = render_prompt(subagent.prompt, agent.config, source_of(type(agent)))
+        by_name[subagent.name] = replace(subagent, prompt=f"{prompt}{prompt_ending}")
+    return list(by_name.values())
 
 
-def _prompt(agent: AgentSpec[Any]) -> str:
+def _commands(extensions: Extensions) -> dict[str, SlashCommand]:
+    commands = {}
+    for extension in extensions.on.values():
+        for command in extension.commands():
+            commands[command.name] = command
+    return commands
+
+
+def _system_prompt(agent: AgentSpec[Any], extensions: Extensions) -> str:
+    """The agent's prompt, then each extension's section."""
+    sections = [_agent_prompt(agent)]
+    for extension in extensions.on.values():
+        if section := extension.prompt():
+            sections.append(section)
+    return "\n\n".join(sections)
+
+
+def _agent_prompt(agent: AgentSpec[Any]) -> str:
+    """The agent's own prompt, followed by the project's instructions if it asks for them."""
     prompt = agent.system_prompt()
     if not (isinstance(prompt, str) and prompt.strip()):
         raise PluginError(f"The agent '{agent.name}' needs a `prompt`, or a `system_prompt()`.")
-    for name in INSTRUCTION_FILES if agent.project_instructions else ():
+    if not agent.project_instructions:
+        return prompt
+    for name in INSTRUCTION_FILES:
         path = agent.settings.project / name
         if path.is_file() and agent.files.can_read(path):
             return f"{prompt}\n\n# The project's own instructions\n\n{read_config_text(path)}"

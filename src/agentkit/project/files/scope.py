@@ -28,67 +28,109 @@ def build_scope(
     *,
     for_extension: bool,
 ) -> FileScope:
-    settings, home = agent.settings, workspace.home
+    """Work out what a run may read and write.
+
+    `folders` are the extensions'. Their private ones are readable in the scope that is built
+    `for_extension`, and denied in the agent's.
+    """
+    settings = agent.settings
     listed = settings.writable_dirs + settings.extra_writable_dirs
     writable = tuple(dict.fromkeys(map(workspace.resolve, listed)))
     run_files = workspace.resolve(agent.run.files)
-    shared = [workspace.resolve(path) for own in folders for path in own.readable]
-    kept = [workspace.resolve(path) for own in folders for path in own.private]
-    others = [*map(workspace.resolve, settings.readable_dirs), *writable, run_files, *shared]
-    others += kept if for_extension else ()
-    readable = _outermost(workspace.root, others)
 
-    denied = [p for text in settings.denied_paths for p in parse(text, readable, home)]
-    denied += [p for text in (CONFIG_NAME, ".env") for p in parse(text, readable, home)]
-    private = [
-        *secret_files,
-        *(() if for_extension else kept),
-        *(home / name for name in _PRIVATE_IN_HOME),
-        *(path for path in workspace.root.glob(".env.*") if _hides_a_secret(path)),
-        workspace.engine_dir,
-        workspace.user_config_file.parent,
-        workspace.user_data_dir,
-    ]
-    denied += [pattern for path in private for pattern in exactly(path)]
-    denied.append(Pattern(Path(tempfile.gettempdir()).resolve(), f"{SCRATCH_PREFIX}*"))
+    shared: list[Path] = []
+    private: list[Path] = []
+    for extension_folders in folders:
+        shared += map(workspace.resolve, extension_folders.readable)
+        private += map(workspace.resolve, extension_folders.private)
 
-    read_only = [
-        pattern for path in (*_definition(agent, workspace), *shared) for pattern in exactly(path)
-    ]
-    for text in settings.agent_files:
-        read_only += parse(text if "/" in text else f"./{text}", readable, home)
+    visible = [*map(workspace.resolve, settings.readable_dirs), *writable, run_files, *shared]
+    hidden = list(secret_files)
+    if for_extension:
+        visible += private
+    else:
+        hidden += private
+    readable = _outermost(workspace.root, visible)
+
     return FileScope(
-        workspace.root,
-        readable,
-        writable,
-        home,
-        run_files,
-        PatternSet(denied),
-        PatternSet(read_only),
+        project=workspace.root,
+        readable=readable,
+        writable=writable,
+        home=workspace.home,
+        run_files=run_files,
+        denied=_denied(agent, workspace, readable, hidden),
+        read_only=_read_only(agent, workspace, readable, shared),
     )
 
 
-def _hides_a_secret(path: Path) -> bool:
-    return path.is_symlink() and path.suffix[1:] not in ENV_TEMPLATES
+def _denied(
+    agent: AgentSpec[Any], workspace: Workspace, readable: Sequence[Path], hidden: Sequence[Path]
+) -> PatternSet:
+    """What no tool may touch: `denied_paths`, `hidden`, and wherever secrets are kept."""
+    home = workspace.home
+    patterns: list[Pattern] = []
+    for text in (*agent.settings.denied_paths, CONFIG_NAME, ".env"):
+        patterns += parse(text, readable, home)
+    for path in (*hidden, *_sensitive_paths(workspace)):
+        patterns += exactly(path)
+    temp_dir = Path(tempfile.gettempdir()).resolve()
+    patterns.append(Pattern(temp_dir, f"{SCRATCH_PREFIX}*"))
+    return PatternSet(patterns)
+
+
+def _read_only(
+    agent: AgentSpec[Any], workspace: Workspace, readable: Sequence[Path], shared: Sequence[Path]
+) -> PatternSet:
+    """What may be read and never written: agents' definitions, and the `shared` folders."""
+    patterns: list[Pattern] = []
+    for path in (*_definition_files(agent, workspace), *shared):
+        patterns += exactly(path)
+    for text in agent.settings.agent_files:
+        # In gitignore syntax a bare name would match at any depth.
+        anchored = text if "/" in text else f"./{text}"
+        patterns += parse(anchored, readable, workspace.home)
+    return PatternSet(patterns)
+
+
+def _sensitive_paths(workspace: Workspace) -> Iterator[Path]:
+    """The user's keys, logins and agentkit folders, and the `.env.*` files that are links."""
+    for name in _PRIVATE_IN_HOME:
+        yield workspace.home / name
+    # `FileScope` denies these by name. Listing a link here denies its target as well.
+    for path in workspace.root.glob(".env.*"):
+        if path.is_symlink() and path.suffix[1:] not in ENV_TEMPLATES:
+            yield path
+    yield workspace.engine_dir
+    yield workspace.user_config_file.parent
+    yield workspace.user_data_dir
 
 
 def _outermost(project: Path, others: list[Path]) -> tuple[Path, ...]:
+    """The project, then each other folder that is not inside one already listed."""
     roots = [project]
-    for path in sorted(others, key=lambda p: len(p.parts)):
+    shallowest_first = sorted(others, key=lambda path: len(path.parts))
+    for path in shallowest_first:
         if not any(path.is_relative_to(root) for root in roots):
             roots.append(path)
     return tuple(roots)
 
 
-def _definition(agent: AgentSpec[Any], workspace: Workspace) -> Iterator[Path]:
+def _definition_files(agent: AgentSpec[Any], workspace: Workspace) -> Iterator[Path]:
     """The files that say what the agent is, and that it must therefore never change."""
     source = source_of(type(agent))
     if source:
         is_package = source.suffix == ".py" and (source.parent / "__init__.py").exists()
         holds_project = workspace.root.is_relative_to(source.parent)
-        yield source.parent if is_package and not holds_project else source
-    for prompt in (agent.prompt, *(subagent.prompt for subagent in agent.subagents)):
+        if is_package and not holds_project:
+            yield source.parent
+        else:
+            yield source
+    prompts = [agent.prompt]
+    for subagent in agent.subagents:
+        prompts.append(subagent.prompt)
+    for prompt in prompts:
         if isinstance(prompt, Path):
             yield prompt_file(prompt, source)
     if agent.project_instructions:
-        yield from (workspace.root / name for name in INSTRUCTION_FILES)
+        for name in INSTRUCTION_FILES:
+            yield workspace.root / name

@@ -12,7 +12,7 @@ from agentkit.errors import UsageError
 def write_atomically(
     path: Path, content: str | bytes, *, mode: int = 0o600, durably: bool = True
 ) -> None:
-    """`durably` waits for the disk, against a power cut."""
+    """Replace a file in one step. `durably` also waits for the disk, in case of a power cut."""
     descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=".tmp-")
     try:
         with os.fdopen(descriptor, "wb") as file:
@@ -29,9 +29,8 @@ def write_atomically(
 
 def write_json(path: Path, fields: dict[str, Any], version: int, *, durably: bool = True) -> None:
     """Write a JSON object that records the version of its format."""
-    write_atomically(
-        path, json.dumps({"format": version, **fields}, indent=2) + "\n", durably=durably
-    )
+    text = json.dumps({"format": version, **fields}, indent=2) + "\n"
+    write_atomically(path, text, durably=durably)
 
 
 def read_json(path: Path, version: int) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""Text that people bring: piped input and attached files."""
+"""Decoding piped input and attached files."""
 
 from agentkit.errors import UsageError
 from agentkit.i18n import _
@@ -10,6 +10,7 @@ _ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1252", "latin_1"]
 
 
 def decode(content: bytes, source: str) -> str:
+    """Decode text whose encoding is unknown. `source` names it in an error."""
     from charset_normalizer import from_bytes  # Only runs that are given some text need it.
 
     if len(content) > MAX_TEXT_BYTES:
@@ -26,5 +27,7 @@ def decode(content: bytes, source: str) -> str:
     if match is None or "\0" in str(match):
         raise UsageError(_("{source} is not text. Attach images and PDFs as files.", source=source))
     text = str(match)
-    # Where only some lines end that way, as in a diff, the difference may be the very point.
-    return text.replace("\r\n", "\n") if text.count("\r\n") == text.count("\n") else text
+    # Mixed line endings are kept: in a diff, for one, the difference may be the very point.
+    if text.count("\r\n") != text.count("\n"):
+        return text
+    return text.replace("\r\n", "\n")

@@ -14,12 +14,14 @@ CONFIG_NAME = "agentkit.toml"
 
 
 def expanded(path: str | Path) -> Path:
-    """A path as typed. `Path.expanduser` would raise on a name such as `~draft.md`."""
+    """Expand a leading `~`. `Path.expanduser` would raise on a name such as `~draft.md`."""
     return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
 @dataclass(frozen=True)
 class Workspace:
+    """A project's root folder, and the environment that locates the user's own folders."""
+
     root: Path
     env: Mapping[str, str] = field(repr=False)
 
@@ -33,9 +35,11 @@ class Workspace:
                 raise UsageError(f"The project {project} is not a folder. Check --project.")
             return cls(root, env)
         here = Path.cwd()
-        upwards = [here, *here.parents]
-        marked = (d for name in (CONFIG_NAME, ".git") for d in upwards if (d / name).exists())
-        return cls(next(marked, here), env)
+        for marker in (CONFIG_NAME, ".git"):
+            for folder in (here, *here.parents):
+                if (folder / marker).exists():
+                    return cls(folder, env)
+        return cls(here, env)
 
     @property
     def config_file(self) -> Path:
@@ -65,10 +69,11 @@ class Workspace:
         return Path(self.env.get("CLAUDE_CONFIG_DIR") or self.home / ".claude")
 
     def named(self, path: str | Path) -> Path:
-        """A path from the config, made absolute."""
+        """A path from the config, made absolute. Links are left as they are."""
         parts = Path(path).parts
-        full = self.home.joinpath(*parts[1:]) if parts[:1] == ("~",) else self.root / path
-        return Path(os.path.normpath(full))
+        starts_at_home = parts[:1] == ("~",)
+        absolute = self.home.joinpath(*parts[1:]) if starts_at_home else self.root / path
+        return Path(os.path.normpath(absolute))
 
     def resolve(self, path: str | Path) -> Path:
         """A path from the config, with its links resolved."""

@@ -17,6 +17,8 @@ AgentRef: TypeAlias = str | Path | type[AgentSpec[Any]]
 
 @dataclass(frozen=True)
 class Entry:
+    """An agent's class, and where it came from."""
+
     spec: type[AgentSpec[Any]]
     source: str
     """Its package, or its file."""
@@ -25,6 +27,8 @@ class Entry:
 
 
 class Catalog:
+    """The agents that a project can run. One that fails to load is listed in `faults`."""
+
     def __init__(self, workspace: Workspace, agent_files: Iterable[str] = ()) -> None:
         self.plugins = Plugins()
         installed = self.plugins.collect("agentkit_agents", AgentSpec)
@@ -42,11 +46,15 @@ class Catalog:
 
     def choices(self) -> dict[str, str]:
         """Each name, with a line that describes its agent."""
-        about = {entry.spec.name: description_of(entry.spec) for entry in self.entries}
-        width = max(map(len, about), default=0)
-        return {name: f"{name:{width}}  {about[name]}".rstrip() for name in self.names}
+        descriptions = {entry.spec.name: description_of(entry.spec) for entry in self.entries}
+        width = max(map(len, descriptions), default=0)
+        lines = {}
+        for name in self.names:
+            lines[name] = f"{name:{width}}  {descriptions[name]}".rstrip()
+        return lines
 
     def find(self, ref: AgentRef) -> Entry:
+        """The agent that a class, a markdown file's path or a name refers to."""
         if isinstance(ref, type):
             if not (issubclass(ref, AgentSpec) and ref.name):
                 raise PluginError(f"{ref.__name__} must subclass AgentSpec and have a `name`.")
@@ -54,29 +62,34 @@ class Catalog:
         if isinstance(ref, Path) or ref.lower().endswith(".md") or "/" in ref:
             path = expanded(ref).absolute()
             return Entry(_load_markdown(path), str(path), path)
-        found = [entry for entry in self.entries if entry.spec.name == ref]
+        return self._find_by_name(ref)
+
+    def _find_by_name(self, name: str) -> Entry:
+        found = [entry for entry in self.entries if entry.spec.name == name]
         if len(found) > 1:
             sources = " and by ".join(sorted(entry.source for entry in found))
-            raise UsageError(f"The agent '{ref}' is offered by {sources}. Remove or rename one.")
+            raise UsageError(f"The agent '{name}' is offered by {sources}. Remove or rename one.")
         if found:
             return found[0]
-        if broken := next((fault for fault in self.faults if fault.name == ref), None):
-            raise PluginError(str(broken))
-        unknown = f"No agent is named '{ref}'. {nearest(ref, self.names)} See `agentkit list`."
+        for fault in self.faults:
+            if fault.name == name:
+                raise PluginError(str(fault))
+        unknown = f"No agent is named '{name}'. {nearest(name, self.names)} See `agentkit list`."
         raise UsageError("\n".join([unknown, *map(str, self.faults)]))
 
 
 def markdown_files(workspace: Workspace, patterns: Iterable[str]) -> list[Path]:
-    found = (
-        workspace.named(name)
-        for pattern in patterns
-        for name in glob.glob(  # noqa: PTH207 (Path.glob takes no absolute pattern)
-            str(workspace.named(pattern)) if pattern.startswith("~") else pattern,
-            root_dir=workspace.root,
-            recursive=True,
-        )
-    )
-    return sorted({path for path in found if path.is_file()})
+    """The files that match the glob patterns, sorted. A relative one starts at the project."""
+    found = set()
+    for pattern in patterns:
+        if pattern.startswith("~"):
+            pattern = str(workspace.named(pattern))
+        # Path.glob takes no absolute pattern.
+        for name in glob.glob(pattern, root_dir=workspace.root, recursive=True):  # noqa: PTH207
+            path = workspace.named(name)
+            if path.is_file():
+                found.add(path)
+    return sorted(found)
 
 
 def _load_markdown(path: Path) -> type[AgentSpec[Any]]:

@@ -3,7 +3,8 @@
 import pkgutil
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from pathlib import Path
+from typing import Any, TypeAlias
 
 from agentkit.errors import PluginError, UsageError, blaming, nearest
 from agentkit.project.config import trust
@@ -12,76 +13,128 @@ from agentkit.project.plugins.installed import Plugins
 from agentkit.spec.agent import AgentSpec
 from agentkit.spec.extension import Extension
 
+_Offered: TypeAlias = dict[str, list[tuple[str, Any]]]
+"""For each extension's name, the packages that offer it, each with a class or its import path."""
+
 _SKILL_DIRS = (".agents/skills", ".claude/skills")
 _TURNED_ON_BY = {"knowledge_dir": "knowledge", "sources_dir": "sources", "plugin_roots": "skills"}
 
 
 @dataclass
 class Extensions:
+    """The extensions of a session, by name."""
+
     on: dict[str, Extension] = field(default_factory=dict)
     off: dict[str, str] = field(default_factory=dict)
     """Those that were asked for and cannot work, each with the reason."""
 
 
 def project_skills(workspace: Workspace) -> dict[str, list[str]]:
-    """The skills that other tools keep in the project, keyed as trust records them."""
-    found = {
-        d: sorted(p.parent.name for p in workspace.root.glob(f"{d}/*/SKILL.md"))
-        for d in _SKILL_DIRS
-    }
-    return {folder: names for folder, names in found.items() if names}
+    """The names of the skills that other tools keep in the project, by folder.
+
+    The folder is also the key under which trust records them.
+    """
+    skills = {}
+    for folder in _SKILL_DIRS:
+        skill_files = workspace.root.glob(f"{folder}/*/SKILL.md")
+        names = sorted(path.parent.name for path in skill_files)
+        if names:
+            skills[folder] = names
+    return skills
 
 
 def load_extensions(
     agent: AgentSpec[Any], plugins: Plugins, workspace: Workspace, warnings: list[str]
 ) -> Extensions:
-    loaded, wanted = Extensions(), list(_wanted(agent))
-    offered = plugins.extensions() if wanted else {}
-    skills = project_skills(workspace) if wanted else {}
+    """Load the extensions that the agent and its settings ask for, and those that they require."""
+    wanted = list(_wanted(agent))
+    if not wanted:
+        return Extensions()
+    offered = plugins.extensions()
+    skills = project_skills(workspace)
     waiting = trust.untrusted(skills, workspace)
+    trusted_skill_dirs = []
+    for folder in skills:
+        if folder not in waiting:
+            trusted_skill_dirs.append(workspace.root / folder)
 
-    def load(name: str, needed_by: tuple[str, ...]) -> None:
-        if name in loaded.on or name in loaded.off or name in needed_by:
-            return
-        kind = _resolve(name, offered)
-        needs = [*kind.requires, *(["skills"] if kind.plugin_root else [])]
-        for other in needs:
-            load(other, (*needed_by, name))
-        with blaming(f"The extension '{name}'"):
-            extension = kind()
-            extension.agent, extension.settings, extension.run = agent, agent.settings, agent.run
-            extension.extensions, extension.data_dir = loaded.on, workspace.user_data_dir / name
-            extension.trusted_skill_dirs = [workspace.root / d for d in skills if d not in waiting]
-            lacking = (f"it needs {other}, which is off" for other in needs if other in loaded.off)
-            if why := next(lacking, None) or extension.unavailable():
-                loaded.off[name] = why
-                warnings.append(f"The extension '{name}' is off: {why}")
-            else:
-                loaded.on[name] = extension
-
+    loader = _Loader(agent, workspace, offered, trusted_skill_dirs)
     for name in wanted:
-        load(name, ())
+        loader.load(name)
+    loaded = loader.loaded
+
+    for name, reason in loaded.off.items():
+        warnings.append(f"The extension '{name}' is off: {reason}")
     if waiting and "skills" in loaded.on:
         warnings.append(f"Not loaded until you run `agentkit trust`: {', '.join(waiting)}")
     return loaded
 
 
+@dataclass
+class _Loader:
+    """Creates an agent's extensions, each one after those that it requires."""
+
+    agent: AgentSpec[Any]
+    workspace: Workspace
+    offered: _Offered
+    trusted_skill_dirs: list[Path]
+    loaded: Extensions = field(default_factory=Extensions)
+
+    def load(self, name: str, needed_by: tuple[str, ...] = ()) -> None:
+        """Add an extension to `loaded`, as on or off. `needed_by` breaks cycles of requirements."""
+        if name in self.loaded.on or name in self.loaded.off or name in needed_by:
+            return
+        extension_class = _import_class(name, self.offered)
+        required = list(extension_class.requires)
+        if extension_class.plugin_root:
+            required.append("skills")
+        for other in required:
+            self.load(other, (*needed_by, name))
+        with blaming(f"The extension '{name}'"):
+            extension = self._create(name, extension_class)
+            if reason := self._why_off(extension, required):
+                self.loaded.off[name] = reason
+            else:
+                self.loaded.on[name] = extension
+
+    def _create(self, name: str, extension_class: type[Extension]) -> Extension:
+        extension = extension_class()
+        extension.agent = self.agent
+        extension.settings = self.agent.settings
+        extension.run = self.agent.run
+        extension.extensions = self.loaded.on
+        extension.data_dir = self.workspace.user_data_dir / name
+        extension.trusted_skill_dirs = list(self.trusted_skill_dirs)
+        return extension
+
+    def _why_off(self, extension: Extension, required: list[str]) -> str | None:
+        for other in required:
+            if other in self.loaded.off:
+                return f"it needs {other}, which is off"
+        return extension.unavailable()
+
+
 def _wanted(agent: AgentSpec[Any]) -> Iterator[str]:
+    """The extensions that the settings list, then those that a setting or the agent implies."""
     yield from agent.settings.extensions
-    yield from (name for key, name in _TURNED_ON_BY.items() if getattr(agent.settings, key))
+    for setting, name in _TURNED_ON_BY.items():
+        if getattr(agent.settings, setting):
+            yield name
     if agent.skills:
         yield "skills"
 
 
-def _resolve(name: str, offered: dict[str, list[tuple[str, Any]]]) -> type[Extension]:
+def _import_class(name: str, offered: _Offered) -> type[Extension]:
+    """The class of the named extension, which exactly one package must offer."""
     if name not in offered:
         raise UsageError(f"extensions: none is named '{name}'. {nearest(name, offered)}")
     if len(offered[name]) > 1:
         packages = " and by ".join(package for package, _target in offered[name])
         raise UsageError(f"The extension '{name}' is offered by {packages}. Remove one.")
     package, target = offered[name][0]
-    with blaming(f"Loading the extension '{name}' ({package})"):
-        kind = pkgutil.resolve_name(target) if isinstance(target, str) else target
-    if not (isinstance(kind, type) and issubclass(kind, Extension)):
+    if isinstance(target, str):
+        with blaming(f"Loading the extension '{name}' ({package})"):
+            target = pkgutil.resolve_name(target)
+    if not (isinstance(target, type) and issubclass(target, Extension)):
         raise PluginError(f"The extension '{name}' ({package}) must subclass Extension.")
-    return kind
+    return target

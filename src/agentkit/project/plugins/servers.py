@@ -18,12 +18,17 @@ from agentkit.spec.settings import McpServer
 
 MCP_JSON = ".mcp.json"
 
+_JSON_FIELDS = ("command", "args", "env", "url", "headers")
+# `${NAME}`, or `${NAME:-default}`.
+_VARIABLE = re.compile(r"\$\{(\w+)(?::-([^}\"\\]*))?\}")
+
 
 def shared_servers(workspace: Workspace) -> dict[str, Any]:
     """The servers in the project's `.mcp.json`, as written, keyed as trust records them."""
     path = workspace.root / MCP_JSON
     try:
-        servers = json.loads(read_config_text(path) or "{}").get("mcpServers", {})
+        document = json.loads(read_config_text(path) or "{}")
+        servers = document.get("mcpServers", {})
         return {f"{MCP_JSON}:{name}": dict(server) for name, server in servers.items()}
     except (ValueError, TypeError, AttributeError, RecursionError) as error:
         raise UsageError(f"{path} is not a valid list of MCP servers: {error}") from None
@@ -32,7 +37,7 @@ def shared_servers(workspace: Workspace) -> dict[str, Any]:
 def gather_servers(
     declared: Mapping[str, McpServer], vault: Vault, warn: Callable[[str], None]
 ) -> dict[str, McpServer]:
-    """Every server, with its secrets filled in."""
+    """The trusted servers of `.mcp.json` and the `declared` ones, with their secrets filled in."""
     servers = {}
     # The file belongs to other tools too, so nothing in it stops a run.
     try:
@@ -40,32 +45,42 @@ def gather_servers(
         if waiting := trust.untrusted(shared, vault.workspace):
             warn(_("Not started until you run `agentkit trust`: {names}", names=", ".join(waiting)))
         for key in sorted(shared.keys() - waiting.keys()):
-            servers[key.partition(":")[2]] = _from_json(key, shared[key], vault)
+            name = key.removeprefix(f"{MCP_JSON}:")
+            servers[name] = _from_json(key, shared[key], vault)
     except UsageError as error:
         warn(str(error))
-    return {name: _filled(name, s, vault) for name, s in {**servers, **declared}.items()}
+    servers.update(declared)
+    return {name: _with_secrets(name, server, vault) for name, server in servers.items()}
 
 
 def _from_json(key: str, entry: Mapping[str, Any], vault: Vault) -> McpServer:
-    def variable(match: re.Match[str]) -> str:
-        value = vault.workspace.env.get(match[1], match[2])
-        if value is None:
-            raise UsageError(f"{key} needs the variable {match[1]}. Set it.")
-        vault.note_credential(match[1], value)
-        return json.dumps(value)[1:-1]
+    """An entry of `.mcp.json` as an optional server, with its variables expanded."""
 
-    known = {k: v for k, v in entry.items() if k in ("command", "args", "env", "url", "headers")}
-    fields = json.loads(re.sub(r"\$\{(\w+)(?::-([^}\"\\]*))?\}", variable, json.dumps(known)))
-    fields |= {"transport": "sse" if entry.get("type") == "sse" else "http", "optional": True}
+    def expand(match: re.Match[str]) -> str:
+        name, default = match.groups()
+        value = vault.workspace.env.get(name, default)
+        if value is None:
+            raise UsageError(f"{key} needs the variable {name}. Set it.")
+        vault.note_credential(name, value)
+        return json.dumps(value)[1:-1]  # It goes inside a JSON string.
+
+    known = {field: value for field, value in entry.items() if field in _JSON_FIELDS}
+    fields = json.loads(_VARIABLE.sub(expand, json.dumps(known)))
+    fields["transport"] = "sse" if entry.get("type") == "sse" else "http"
+    fields["optional"] = True
     try:
         return McpServer.model_validate(fields)
     except ValidationError as error:
-        raise UsageError(explain(error, McpServer, lambda at: dotted((key, *at)))) from None
+        message = explain(error, McpServer, lambda location: dotted((key, *location)))
+        raise UsageError(message) from None
 
 
-def _filled(name: str, server: McpServer, vault: Vault) -> McpServer:
+def _with_secrets(name: str, server: McpServer, vault: Vault) -> McpServer:
+    """The server with each `{{secret:NAME}}` in its environment and headers filled in."""
+
     def fill(table: Mapping[str, str]) -> dict[str, str]:
-        filled = {key: vault.fill(text, f"mcp_servers.{name}") for key, text in table.items()}
+        where = f"mcp_servers.{name}"
+        filled = {key: vault.fill(text, where) for key, text in table.items()}
         for key, value in filled.items():
             vault.note_credential(key, value)
         return filled
