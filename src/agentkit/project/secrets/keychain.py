@@ -15,6 +15,7 @@ _INDEX = ".index"
 
 
 def is_available() -> bool:
+    """Whether this machine has a keychain that can be read."""
     try:
         names()
     except NotConfiguredError:
@@ -42,6 +43,7 @@ def delete(name: str) -> None:
 
 
 def names() -> list[str]:
+    """The names of the secrets that agentkit has stored."""
     return list(json.loads(get(_INDEX) or "[]"))
 
 
@@ -51,6 +53,7 @@ def _save_names(known: set[str]) -> None:
 
 @contextmanager
 def _explained() -> Iterator[None]:
+    """Turn the keychain's errors into messages that say what to do."""
     try:
         yield
     except NoKeyringError:

@@ -15,6 +15,8 @@ _MIN_LINE = 12
 
 
 class Scrubber:
+    """Replaces each secret in a text with its mask, such as `[secret:token]`."""
+
     def __init__(self, secrets: Mapping[str, str]) -> None:
         self.origins: dict[str, tuple[str, str]] = {}
         """For each text to hide, the secret's name and the name of the form."""
@@ -23,18 +25,25 @@ class Scrubber:
                 self.origins.setdefault(text, (name, form))
         # A mask stands for itself, so that scrubbing twice changes nothing.
         self._masks = {mask(name): mask(name) for name in secrets}
-        self._masks |= {text: mask(name) for text, (name, _) in self.origins.items()}
+        for text, (name, _form) in self.origins.items():
+            self._masks[text] = mask(name)
 
     def __call__(self, text: str) -> str:
-        return "".join(self._masks[part] if found else part for part, found in self.split(text))
+        parts = []
+        for part, is_match in self.split(text):
+            parts.append(self._masks[part] if is_match else part)
+        return "".join(parts)
 
     def split(self, text: str) -> Iterator[tuple[str, bool]]:
         """The text in pieces, each with whether it is a secret or a mask."""
-        present = sorted((needle for needle in self._masks if needle in text), key=len)
+        present = [needle for needle in self._masks if needle in text]
         if not present:
             yield text, False
             return
-        pattern = "|".join(map(re.escape, reversed(present)))
+        # Longest first, so that a secret that starts with another is matched whole.
+        present.sort(key=len, reverse=True)
+        pattern = "|".join(map(re.escape, present))
+        # With a group in the pattern, `re.split` puts the matches at the odd indexes.
         for index, part in enumerate(re.split(f"({pattern})", text)):
             yield part, index % 2 == 1
 
@@ -45,30 +54,44 @@ class Scrubber:
         short secret could match by chance. A call's `input` is never the format's own.
         """
         if isinstance(value, dict):
-            return {
-                key if keep else self(key): item
-                if key in keep and isinstance(item, str)
-                else self.data(item, frozenset() if key == "input" else keep)
-                for key, item in value.items()
-            }
+            scrubbed = {}
+            for key, item in value.items():
+                new_key = key if keep else self(key)  # A format's keys are its own too.
+                if key in keep and isinstance(item, str):
+                    scrubbed[new_key] = item
+                elif key == "input":
+                    scrubbed[new_key] = self.data(item)
+                else:
+                    scrubbed[new_key] = self.data(item, keep)
+            return scrubbed
         if isinstance(value, list | tuple):
             return [self.data(item, keep) for item in value]
-        return self(value) if isinstance(value, str) else value
+        if isinstance(value, str):
+            return self(value)
+        return value
 
     def settled_length(self, text: str) -> int:
         """How much of the text no continuation could turn into part of a secret."""
+        cut = self._unfinished_secret_start(text)
+        # A cut that falls inside a whole secret moves back to where that one starts.
+        start = 0
+        for part, is_match in self.split(text):
+            end = start + len(part)
+            if is_match and start < cut < end:
+                return start
+            start = end
+        return cut
+
+    def _unfinished_secret_start(self, text: str) -> int:
+        """Where the longest ending that could begin a secret starts. If none could, the length."""
         cut = len(text)
         for needle in self._masks:
-            start = text.find(needle[0], max(0, len(text) - len(needle) + 1), cut)
+            earliest = max(0, len(text) - len(needle) + 1)
+            start = text.find(needle[0], earliest, cut)
             while start != -1 and not needle.startswith(text[start:]):
                 start = text.find(needle[0], start + 1, cut)
             if start != -1:
                 cut = start
-        end = 0
-        for part, found in self.split(text):
-            start, end = end, end + len(part)
-            if found and start < cut < end:
-                return start
         return cut
 
 
@@ -80,13 +103,16 @@ class StreamScrubber:
         self._held = ""
 
     def feed(self, piece: str) -> str:
+        """Take the next piece, and return the scrubbed text that is now safe to show."""
         text = self._held + piece
         cut = self._scrubber.settled_length(text)
         self._held = text[cut:]
         return self._scrubber(text[:cut])
 
     def flush(self) -> str:
-        text, self._held = self._held, ""
+        """End the stream, and return what was held back, scrubbed."""
+        text = self._held
+        self._held = ""
         return self._scrubber(text)
 
 
@@ -94,34 +120,53 @@ def forms(value: str) -> Iterator[tuple[str, str]]:
     """Each spelling of a secret, by name. Undo files store these names, so they never change."""
     raw = value.encode(errors="surrogateescape")
     yield "plain", value
-    if len(collapsed := " ".join(value.split())) >= _MIN_FRAGMENT:  # As a web page shows it.
+    collapsed = " ".join(value.split())  # As a web page shows it.
+    if len(collapsed) >= _MIN_FRAGMENT:
         yield "collapsed", collapsed
+    yield from _escaped_forms(value)
+    yield from _url_forms(raw)
+    yield from _base64_forms(raw)
+    if "\n" in value:  # A search shows a key file one line at a time.
+        for number, line in enumerate(map(str.strip, value.splitlines())):
+            if len(line) >= _MIN_LINE:
+                yield f"line-{number}", line
+
+
+def _escaped_forms(value: str) -> Iterator[tuple[str, str]]:
+    """The secret as it appears between the quotes of a JSON or Python string."""
     escaped = json.dumps(value)[1:-1]
     yield "json", escaped
     yield "json-unicode", json.dumps(value, ensure_ascii=False)[1:-1]
     yield "json-slashes", escaped.replace("/", "\\/")
     yield "json-twice", json.dumps(escaped)[1:-1]
     yield "python", repr(value)[1:-1]
-    for form, text in {
+
+
+def _url_forms(raw: bytes) -> Iterator[tuple[str, str]]:
+    """The secret percent-encoded, with hex digits in either case."""
+    encodings = {
         "url": quote(raw, safe=""),
         "url-path": quote(raw),
         "url-form": quote_plus(raw),
         "url-js": quote(raw, safe="!*'()"),
-    }.items():
+    }
+    for form, text in encodings.items():
         yield form, text
         yield f"{form}-lower", re.sub(r"%..", lambda match: match[0].lower(), text)
+
+
+def _base64_forms(raw: bytes) -> Iterator[tuple[str, str]]:
+    """The secret in base64, both alone and as part of a longer text."""
     for form, encode in (("base64", base64.b64encode), ("base64url", base64.urlsafe_b64encode)):
         yield form, encode(raw).decode()
-        # Inside a longer text the secret may start at any of three offsets. These are the
+        # Inside a longer text the secret may start at any of three offsets. The core is the
         # characters that its neighbours do not affect.
         for offset, start in enumerate((0, 2, 3)):
-            core = encode(bytes(offset) + raw).decode()[start : (offset + len(raw)) * 4 // 3]
+            shifted = bytes(offset) + raw
+            end = len(shifted) * 4 // 3
+            core = encode(shifted).decode()[start:end]
             if len(core) >= _MIN_FRAGMENT:
                 yield f"{form}-{offset}", core
-    if "\n" in value:  # A search shows a key file one line at a time.
-        for number, line in enumerate(map(str.strip, value.splitlines())):
-            if len(line) >= _MIN_LINE:
-                yield f"line-{number}", line
 
 
 def map_strings(value: Any, change: Callable[[str], str]) -> Any:
@@ -130,4 +175,6 @@ def map_strings(value: Any, change: Callable[[str], str]) -> Any:
         return {key: map_strings(item, change) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [map_strings(item, change) for item in value]
-    return change(value) if isinstance(value, str) else value
+    if isinstance(value, str):
+        return change(value)
+    return value

@@ -21,17 +21,22 @@ _SENSITIVE_NAME = re.compile(r"key|token|secret|passw|authorization|cookie", re.
 
 @dataclass
 class Vault:
+    """Every secret and credential that a session knows of, so that each can be scrubbed."""
+
     workspace: Workspace
     values: dict[str, str] = field(default_factory=dict, repr=False)
     """Everything to scrub, by the name that its mask shows."""
     bindings: dict[str, tuple[str, ...]] = field(default_factory=dict)
     """The secrets that a placeholder can name, each with the tools that may be handed it."""
     files: list[Path] = field(default_factory=list)
+    """The files that secrets were read from."""
 
     def fetch(self, name: str, source: SecretSource) -> str:
+        """Read a secret, and record it for scrubbing and for the tools that it is bound to."""
         value = self.read(name, source)
         check_length(name, value)
-        if self.values.setdefault(name, value) != value:
+        recorded = self.values.setdefault(name, value)
+        if recorded != value:
             raise UsageError(f"Two different secrets are named '{name}'. Rename one.")
         self.bindings[name] = self.bindings.get(name, ()) + source.tools
         return value
@@ -41,33 +46,35 @@ class Vault:
         value = re.sub(r"^(Bearer|Basic) ", "", value.strip())
         is_new = value not in self.values.values()
         if is_new and _SENSITIVE_NAME.search(name) and len(value) >= _MIN_CREDENTIAL_LENGTH:
-            self.values[f"{name}.{len(self.values)}" if name in self.values else name] = value
+            if name in self.values:
+                name = f"{name}.{len(self.values)}"
+            self.values[name] = value
 
     def scrub(self, text: str) -> str:
-        """For a message made while secrets are still being fetched."""
+        """Scrub the secrets known so far, for a message made while others are being fetched."""
         return Scrubber(self.values)(text)
 
     def fill(self, template: str, where: str) -> str:
         """Replace each `{{secret:NAME}}` with its value."""
 
         def value_of(match: re.Match[str]) -> str:
-            if match[1] not in self.bindings:
-                hint = nearest(match[1], self.bindings)
+            name = match[1]
+            if name not in self.bindings:
+                hint = nearest(name, self.bindings)
                 raise UsageError(f"{where} uses {match[0]}, which is not in [secrets]. {hint}")
-            return self.values[match[1]]
+            return self.values[name]
 
         return PLACEHOLDER.sub(value_of, template)
 
     def read(self, name: str, source: SecretSource) -> str:
+        """A secret's value, from wherever it is kept. Unlike `fetch`, this does not record it."""
         if source.value is not None:
             return source.value.get_secret_value()
         if source.file is not None:
             return self._read_file(name, self.workspace.named(source.file))
         if source.env is not None:
-            value, remedy = (
-                self.workspace.env.get(source.env),
-                _("Set the variable {name}.", name=source.env),
-            )
+            value = self.workspace.env.get(source.env)
+            remedy = _("Set the variable {name}.", name=source.env)
         else:
             from agentkit.project.secrets import keychain  # Importing keyring is slow.
 
@@ -93,6 +100,7 @@ class Vault:
 
 
 def check_length(name: str, value: str) -> None:
+    """Raise `UsageError` for a secret that is too short or too long to scrub."""
     if not MIN_LENGTH <= len(value) <= MAX_LENGTH:
         raise UsageError(
             f"The secret '{name}' must have {MIN_LENGTH} to {MAX_LENGTH} characters, "
