@@ -1,4 +1,4 @@
-"""Every gate, in order."""
+"""Running a call through every gate, in order."""
 
 from agentkit.errors import describe
 from agentkit.gates import limits, paths
@@ -19,7 +19,9 @@ _LIMITS = (
 def judge(call: Call, policy: Policy, permissions: Permissions) -> Verdict:
     """The first refusal, or else what the mode says. A gate that raises refuses."""
     try:
-        refusals = (gate(call, policy) for gate in _LIMITS)
-        return next(filter(None, refusals), None) or by_mode(call, policy, permissions)
+        for gate in _LIMITS:
+            if refusal := gate(call, policy):
+                return refusal
+        return by_mode(call, policy, permissions)
     except (Exception, SystemExit) as error:
         return deny(f"A check on this call failed, so it was refused: {describe(error)}")

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterable
 from urllib.parse import urlsplit
 
 from agentkit.gates.policy import Call, Policy, Verdict, deny, is_named, short_name
@@ -11,20 +12,23 @@ from agentkit.spec.settings import in_domains
 
 
 def granted_tools(call: Call, policy: Policy) -> Verdict | None:
+    """Refuse a tool that the calling agent or subagent was not given."""
     granted = policy.granted.get(call.subagent, frozenset())
     if call.tool in granted:
         return None
-    yours = ", ".join(sorted(map(short_name, granted))) or "none"
+    yours = _list_tools(granted) or "none"
     return deny(f"{short_name(call.tool)} is not one of your tools. Yours are: {yours}.")
 
 
 def deny_rules(call: Call, policy: Policy) -> Verdict | None:
+    """Refuse a tool that `rules.deny` names."""
     if is_named(call.tool, policy.settings.rules.deny):
         return deny(f"The project's rules forbid {short_name(call.tool)}. Go on without it.")
     return None
 
 
 def declared_subagents(call: Call, policy: Policy) -> Verdict | None:
+    """Refuse to start a subagent that the session does not declare."""
     if call.tool != "Agent":
         return None
     declared = [name for name in policy.granted if name]
@@ -34,6 +38,7 @@ def declared_subagents(call: Call, policy: Policy) -> Verdict | None:
 
 
 def web_domains(call: Call, policy: Policy) -> Verdict | None:
+    """Refuse to fetch an address outside `web_domains`, if that is set."""
     domains = policy.settings.web_domains
     if call.tool != "WebFetch" or domains is None:
         return None
@@ -46,10 +51,12 @@ def web_domains(call: Call, policy: Policy) -> Verdict | None:
 
 
 def secret_use(call: Call, policy: Policy) -> Verdict | None:
+    """Refuse to hand a secret to a tool that it is not bound to, or to write or send its mask."""
     text = json.dumps(call.arguments, ensure_ascii=False)
     for name in PLACEHOLDER.findall(text):
-        if call.tool not in policy.secrets.get(name, ()):
-            tools = ", ".join(sorted(map(short_name, policy.secrets.get(name, ())))) or "no tool"
+        bound_tools = policy.secrets.get(name, ())
+        if call.tool not in bound_tools:
+            tools = _list_tools(bound_tools) or "no tool"
             return deny(f"The secret '{name}' may be given to {tools}.")
     if policy.effects[call.tool] not in ("read", None):
         for name in policy.secrets:
@@ -62,5 +69,12 @@ def secret_use(call: Call, policy: Policy) -> Verdict | None:
 
 
 def agent_guard(call: Call, policy: Policy) -> Verdict | None:
+    """Refuse a call for which the agent's own `guard` gives a reason, even an empty one."""
     reason = policy.guard(call.as_event())
-    return None if reason is None else deny(str(reason) or "The agent refused this call.")
+    if reason is None:
+        return None
+    return deny(str(reason) or "The agent refused this call.")
+
+
+def _list_tools(tools: Iterable[str]) -> str:
+    return ", ".join(sorted(map(short_name, tools)))

@@ -29,6 +29,7 @@ TABLE: dict[Effect, dict[Mode, Verdict]] = {
 
 
 def by_mode(call: Call, policy: Policy, permissions: Permissions) -> Verdict:
+    """The verdict on a call that no limit refused. Plan mode may still write `plan_files`."""
     declared = policy.effects[call.tool]
     if declared is None:
         return _RUN
@@ -42,12 +43,15 @@ def by_mode(call: Call, policy: Policy, permissions: Permissions) -> Verdict:
 
 
 def by_effect(tool: str, effect: Effect, policy: Policy, permissions: Permissions) -> Verdict:
-    """The verdict on a tool whatever its arguments."""
-    verdict, rules = TABLE[effect][permissions.mode], policy.settings.rules
+    """The verdict on a tool whatever its arguments. No rule overrides plan mode's refusal."""
+    verdict = TABLE[effect][permissions.mode]
     if verdict is _PLANNING:
         return verdict
+    rules = policy.settings.rules
     if is_named(tool, rules.ask):
         return _ASK
-    if is_named(tool, rules.allow) or (verdict.repeatable and tool in permissions.approved):
+    if is_named(tool, rules.allow):
+        return _RUN
+    if verdict.repeatable and tool in permissions.approved:
         return _RUN
     return verdict

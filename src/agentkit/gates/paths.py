@@ -10,11 +10,13 @@ from agentkit.errors import RefusedError
 from agentkit.gates.policy import Call, Policy, Verdict, deny
 from agentkit.spec.files import FileScope
 
+# Each tool, with the argument that holds its path.
 _READS = {"Read": "file_path", "Grep": "path", "Glob": "path"}
 _WRITES = {"Write": "file_path", "Edit": "file_path", "NotebookEdit": "notebook_path"}
 
 
 def file_scope(call: Call, policy: Policy) -> Verdict | None:
+    """Refuse a call that would read or write outside the file scope."""
     files = policy.files
     try:
         if call.tool in _WRITES:
@@ -42,8 +44,8 @@ def _spellings(given: object, files: FileScope) -> Iterator[str]:
     """The path as written, and as the engine tidies it before use. Both must pass."""
     path = str(given or ".")
     yield path
-    tidy = unicodedata.normalize("NFC", re.sub(r"^[\s\ufeff]+|[\s\ufeff]+$", "", path))
-    yield files.shown(tidy)
+    trimmed = re.sub(r"^[\s\ufeff]+|[\s\ufeff]+$", "", path)
+    yield files.shown(unicodedata.normalize("NFC", trimmed))
 
 
 def _glob_start(call: Call) -> str:
@@ -51,8 +53,9 @@ def _glob_start(call: Call) -> str:
     pattern = str(call.arguments.get("pattern", "")).strip()
     if ".." in re.split(r"[/{},]", pattern):
         raise RefusedError("A pattern cannot hold '..'. Give the folder to search as `path`.")
-    plain = re.split(r"[*?\[{]", pattern, maxsplit=1)[0]
-    folder = os.path.dirname(plain)  # noqa: PTH120 (a Path would drop the final slash)
-    return (
-        folder if folder.startswith("~") else str(Path(call.arguments.get("path") or ".", folder))
-    )
+    before_wildcard = re.split(r"[*?\[{]", pattern, maxsplit=1)[0]
+    folder = os.path.dirname(before_wildcard)  # noqa: PTH120 (a Path would drop the final slash)
+    if folder.startswith("~"):
+        return folder
+    search_path = call.arguments.get("path") or "."
+    return str(Path(search_path, folder))

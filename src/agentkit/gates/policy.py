@@ -14,6 +14,8 @@ from agentkit.spec.tools import Effect
 
 @dataclass(frozen=True)
 class Call:
+    """A tool call by the agent, or by one of its subagents."""
+
     id: str
     tool: str
     """The name as the model wrote it: `Read`, or `mcp__server__tool`."""
@@ -21,6 +23,7 @@ class Call:
     subagent: str | None = None
 
     def as_event(self, label: str = "") -> ToolCall:
+        """The call as agents and front ends see it, with the tool's short name."""
         return ToolCall(
             id=self.id,
             tool=short_name(self.tool),
@@ -32,6 +35,8 @@ class Call:
 
 @dataclass(frozen=True)
 class Verdict:
+    """The decision on a call: allow it, deny it, or ask a person."""
+
     action: Literal["allow", "deny", "ask"]
     reason: str = ""
     unasked: bool = False
@@ -42,6 +47,8 @@ class Verdict:
 
 @dataclass(frozen=True)
 class Policy:
+    """What calls are judged against. The part that changes during a run is `Permissions`."""
+
     settings: Settings
     files: FileScope
     effects: Mapping[str, Effect | None]
@@ -69,9 +76,12 @@ def deny(reason: str) -> Verdict:
 
 
 def short_name(tool: str) -> str:
-    return tool.split("__", 2)[-1] if tool.startswith("mcp__") else tool
+    """`tool` for `mcp__server__tool`. A built-in tool's name is already short."""
+    if tool.startswith("mcp__"):
+        return tool.split("__", 2)[-1]
+    return tool
 
 
 def is_named(tool: str, globs: tuple[str, ...]) -> bool:
-    """Whether a glob matches the tool by either of its names."""
-    return any(fnmatchcase(name, g) for g in globs for name in (tool, short_name(tool)))
+    """Whether a glob matches the tool by its full name or its short one."""
+    return any(fnmatchcase(tool, glob) or fnmatchcase(short_name(tool), glob) for glob in globs)

@@ -95,6 +95,7 @@ class AgentSpec(Member, Generic[ConfigT]):
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
+        # The config model is the type argument in `class Shop(AgentSpec[ShopConfig])`.
         for base in vars(cls).get("__orig_bases__", ()):
             for argument in get_args(base):
                 if isinstance(argument, type) and issubclass(argument, Config):
@@ -146,12 +147,15 @@ class AgentSpec(Member, Generic[ConfigT]):
 
 
 def config_type(spec: type[AgentSpec[Any]]) -> type[Config]:
+    """An agent's config model: `ShopConfig` for a subclass of `AgentSpec[ShopConfig]`."""
     return spec._config_type
 
 
 def description_of(spec: type[AgentSpec[Any]]) -> str:
     """The first paragraph of the class's own docstring, on one line."""
-    return " ".join((spec.__doc__ or "").strip().partition("\n\n")[0].split())
+    docstring = (spec.__doc__ or "").strip()
+    first_paragraph = docstring.partition("\n\n")[0]
+    return " ".join(first_paragraph.split())
 
 
 def source_of(spec: type[AgentSpec[Any]]) -> Path | None:

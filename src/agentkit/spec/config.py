@@ -27,5 +27,5 @@ class Secret(SecretStr):
 
 
 def mask(name: str) -> str:
-    """What stands where the named secret was."""
+    """The text that replaces the named secret when it is scrubbed."""
     return f"[secret:{name}]"

@@ -55,7 +55,8 @@ class Folders:
 class LiveSession(Protocol):
     """What an extension's tools and commands can ask of their session."""
 
-    def status(self) -> SessionStatus: ...
+    def status(self) -> SessionStatus:
+        """The session's current mode, model, usage and tools."""
 
     def said_by_person(self) -> list[str]:
         """What the person typed in this run, without piped input, files or skills."""
@@ -88,6 +89,7 @@ class Extension(Member):
         return None
 
     def folders(self) -> Folders:
+        """The folders that it adds to the run's file scope."""
         return Folders()
 
     def prompt(self) -> str:
@@ -99,20 +101,24 @@ class Extension(Member):
         return True
 
     def subagents(self) -> Iterable[Subagent]:
+        """The subagents that it adds to the session."""
         return ()
 
     def commands(self) -> Iterable[SlashCommand]:
+        """The slash commands that it adds to the session."""
         return ()
 
     def check(self) -> Iterable[Finding]:
+        """Look for what would break a run, for `agentkit check` to report."""
         return ()
 
     def path(self, setting: str | Path) -> Path:
-        """The real place that a path in the config names."""
-        return Path(os.path.realpath(self.settings.project / os.path.expanduser(setting)))  # noqa: PTH111
+        """A path from the config, made absolute and with its links resolved."""
+        expanded = os.path.expanduser(setting)  # noqa: PTH111 (Path.expanduser can raise)
+        return Path(os.path.realpath(self.settings.project / expanded))
 
     def why_unfit(self, folder: Path, setting: str) -> str | None:
-        """Why a folder will not do for an extension to write in."""
+        """Why an extension must not write in the folder that `setting` names. None if it may."""
         if folder.is_symlink():  # A stranger's clone must not choose where that is.
             return f"{folder} is a link. Name its target in {setting}."
         if self.settings.project.is_relative_to(folder) or ".git" in folder.parts:

@@ -50,14 +50,11 @@ class FileScope:
     def is_denied(self, path: str | Path) -> bool:
         """Whether a path, with links left as they are, is closed to every tool."""
         text = self._absolute(path)
+        # Any `.agentkit` folder is denied, except for this run's own files inside one.
         below_run_files = f"{text}/".removeprefix(f"{self.run_files}/")
         if "/.agentkit/" in f"/{below_run_files}".lower():
             return True
-        lowered = text.lower()
-        if "/.env." in lowered and any(
-            part.startswith(".env.") and part.rpartition(".")[2] not in ENV_TEMPLATES
-            for part in self._below_root(text).lower().split("/")
-        ):
+        if "/.env." in text.lower() and self._is_env_file(text):
             return True
         return text in self.denied
 
@@ -67,24 +64,42 @@ class FileScope:
         return "/.git/" in f"{text}/".lower() or text in self.read_only
 
     def _absolute(self, path: str | Path) -> str:
+        """`_named` as text, with a fast path because Bash's survey asks about every file."""
         text = str(path)
-        is_plain = text.startswith("/") and "/." not in text  # Bash's survey asks of every file.
-        return text if is_plain else str(self._named(text))
+        if text.startswith("/") and "/." not in text:
+            return text
+        return str(self._named(text))
+
+    def _is_env_file(self, path: str) -> bool:
+        """Whether a path is, or is inside, a `.env.*` that is not a template."""
+        for part in self._below_root(path).lower().split("/"):
+            ending = part.rpartition(".")[2]
+            if part.startswith(".env.") and ending not in ENV_TEMPLATES:
+                return True
+        return False
 
     def _below_root(self, path: str) -> str:
-        roots = (str(root) for root in self.readable if path.startswith(f"{root}/"))
-        return path.removeprefix(min(roots, key=len, default=""))
+        """The part of a path below the outermost readable folder that holds it, if one does."""
+        roots = []
+        for root in self.readable:
+            if path.startswith(f"{root}/"):
+                roots.append(str(root))
+        outermost = min(roots, key=len, default="")
+        return path.removeprefix(outermost)
 
     def _expanded(self, path: str | Path) -> Path:
+        """The path made absolute: `~` is the home folder, and a relative path the project's."""
         given = Path(path)
         if given.parts[:1] == ("~",):
             return self.home.joinpath(*given.parts[1:])
         return self.project / given
 
     def _named(self, path: str | Path) -> Path:
+        """The path made absolute and normalised, with links left as they are."""
         return Path(os.path.normpath(self._expanded(path)))
 
     def _within(self, path: str | Path, roots: Sequence[Path], verb: str) -> Path:
+        """The real path. Raises `RefusedError` if it is denied, or outside all of the roots."""
         if "\0" in str(path):
             raise RefusedError("A path cannot hold a NUL character.")
         real = Path(os.path.realpath(self._expanded(path)))
@@ -95,12 +110,20 @@ class FileScope:
         return real
 
     def _refusal(self, why: str, roots: Sequence[Path], verb: str) -> RefusedError:
-        places = ["the project" if root == self.project else self.shown(root) for root in roots]
-        if not places:
+        """An error that also tells the model which folders it may use instead."""
+        if not roots:
             return RefusedError(f"{why} No folder is writable: give the text in your answer.")
+        places = []
+        for root in roots:
+            if root == self.project:
+                places.append("the project")
+            else:
+                places.append(self.shown(root))
         return RefusedError(f"{why} You may {verb} other files in: {', '.join(places)}.")
 
     def shown(self, path: str | Path) -> str:
         """The path as a person would write it: relative, if it is in the project."""
         named = self._named(path)
-        return str(named.relative_to(self.project) if named.is_relative_to(self.project) else named)
+        if named.is_relative_to(self.project):
+            return str(named.relative_to(self.project))
+        return str(named)

@@ -13,9 +13,15 @@ from agentkit.errors import UsageError
 
 MAX_BYTES = 4 * 2**20
 
+# The line break before a top-level key, and the colon that ends a key.
+_BEFORE_KEY = re.compile(r"\n(?=[^\s#-][^\n:]*:)")
+_AFTER_KEY = re.compile(r":(?=\s|$)")
+
 
 @dataclass(frozen=True)
 class Document:
+    """A markdown file: the fields of its front matter, and the text below."""
+
     fields: dict[str, Any]
     body: str
     header: str = ""
@@ -24,28 +30,27 @@ class Document:
 
     def entries(self) -> dict[str, str]:
         """Each key's own lines of the header, with the comments that follow them."""
-        parts = re.split(r"\n(?=[^\s#-][^\n:]*:)", self.header.rstrip())
-        return {
-            re.split(r":(?=\s|$)", part)[0].strip("'\" "): part for part in parts if part.strip()
-        }
+        entries = {}
+        for entry in _BEFORE_KEY.split(self.header.rstrip()):
+            if entry.strip():
+                key = _AFTER_KEY.split(entry)[0].strip("'\" ")
+                entries[key] = entry
+        return entries
 
     def line_of(self, key: str) -> int:
-        lines = enumerate(self.header.split("\n"), 1)
-        return next((number for number, line in lines if line.startswith(f"{key}:")), 1)
+        """The number of the line that sets a key, or 1 if none does."""
+        for number, line in enumerate(self.header.split("\n"), start=1):
+            if line.startswith(f"{key}:"):
+                return number
+        return 1
 
 
 def read_document(path: Path) -> Document:
-    """Raises `UsageError` for a file that cannot be read at all. Lesser faults are warnings."""
-    try:
-        with path.open("rb") as file:  # A link to a device has no size to ask for.
-            content = file.read(MAX_BYTES + 1)
-        if len(content) > MAX_BYTES:
-            raise UsageError(f"{path} is larger than {MAX_BYTES // 2**20} MiB. Shorten it.")
-        text = io.TextIOWrapper(io.BytesIO(content), "utf-8-sig").read().lstrip()
-    except UnicodeDecodeError:
-        raise UsageError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
-    except OSError as error:
-        raise UsageError(f"Cannot read {path}: {error.strerror}.") from None
+    """Read a markdown file and its front matter, if it has any.
+
+    Raises `UsageError` for a file that cannot be read at all. Lesser faults are warnings.
+    """
+    text = _read_text(path).lstrip()
     handler = YAMLHandler()
     if not handler.detect(text):
         return Document({}, text.strip())
@@ -56,14 +61,34 @@ def read_document(path: Path) -> Document:
     try:
         fields = yaml.load(header, _Loader)
     except (yaml.YAMLError, ValueError, RecursionError) as error:
-        mark = getattr(error, "problem_mark", None)
-        warning = (
-            f"{path}:{mark.line + 1 if mark else 1}: the front matter is not valid YAML, and was "
-            "read line by line. Put quotes round a value that holds ': ' or starts with '['."
-        )
-        fields = _line_by_line(Document({}, "", header).entries())
-        return Document(fields, body.strip(), header, (warning,))
-    return Document(fields if isinstance(fields, dict) else {}, body.strip(), header)
+        warning = _invalid_yaml_warning(path, error)
+        return Document(_parse_line_by_line(header), body.strip(), header, (warning,))
+    if not isinstance(fields, dict):
+        fields = {}
+    return Document(fields, body.strip(), header)
+
+
+def _read_text(path: Path) -> str:
+    """Read a UTF-8 file of at most `MAX_BYTES`, with its line endings normalised."""
+    try:
+        with path.open("rb") as file:  # A link to a device has no size to ask for.
+            content = file.read(MAX_BYTES + 1)
+        if len(content) > MAX_BYTES:
+            raise UsageError(f"{path} is larger than {MAX_BYTES // 2**20} MiB. Shorten it.")
+        return io.TextIOWrapper(io.BytesIO(content), "utf-8-sig").read()
+    except UnicodeDecodeError:
+        raise UsageError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    except OSError as error:
+        raise UsageError(f"Cannot read {path}: {error.strerror}.") from None
+
+
+def _invalid_yaml_warning(path: Path, error: Exception) -> str:
+    mark = getattr(error, "problem_mark", None)
+    line = mark.line + 1 if mark else 1
+    return (
+        f"{path}:{line}: the front matter is not valid YAML, and was "
+        "read line by line. Put quotes round a value that holds ': ' or starts with '['."
+    )
 
 
 class _Loader(yaml.SafeLoader):
@@ -75,12 +100,14 @@ class _Loader(yaml.SafeLoader):
         return super().compose_node(parent, index)
 
 
-def _line_by_line(entries: dict[str, str]) -> dict[str, Any]:
+def _parse_line_by_line(header: str) -> dict[str, Any]:
+    """Parse each key of an invalid header on its own. A value that still fails is kept as text."""
+    document = Document(fields={}, body="", header=header)
     fields: dict[str, Any] = {}
-    for key, entry in entries.items():
-        text = re.split(r":(?=\s|$)", entry, maxsplit=1)[-1]
+    for key, entry in document.entries().items():
         try:
             fields[key] = yaml.load(entry.expandtabs(2), _Loader)[key]
         except (yaml.YAMLError, ValueError, RecursionError, TypeError, KeyError):
-            fields[key] = " ".join(text.split())
+            value = _AFTER_KEY.split(entry, maxsplit=1)[-1]
+            fields[key] = " ".join(value.split())
     return fields

@@ -10,6 +10,8 @@ from agentkit.spec.agent import AgentSpec, Finding
 from agentkit.spec.frontmatter import read_document
 
 _DEFAULT_TOOLS = ("Read", "Grep", "Glob")
+# A name, and perhaps something in parentheses after it.
+_TOOL_NAME = re.compile(r"[^\s,()\[\]]+(?:\([^)]*\))?")
 
 
 class MarkdownAgent(AgentSpec):
@@ -21,10 +23,12 @@ class MarkdownAgent(AgentSpec):
         return str(self.prompt)  # There is no config, so `{{braces}}` are the author's own text.
 
     def check(self) -> Iterator[Finding]:
-        return (Finding("warning", warning) for warning in self._warnings)
+        for warning in self._warnings:
+            yield Finding("warning", warning)
 
 
 def load_markdown_agent(path: Path) -> type[MarkdownAgent]:
+    """Build an agent's class from a markdown file."""
     document = read_document(path)
     fields = document.fields
     if not document.body:
@@ -46,4 +50,4 @@ def load_markdown_agent(path: Path) -> type[MarkdownAgent]:
 def parse_tool_list(listed: object) -> tuple[str, ...]:
     """Tool names from a YAML list or one line. `Bash(git diff:*)` stays in one piece."""
     text = ",".join(map(str, listed)) if isinstance(listed, list) else str(listed or "")
-    return tuple(re.findall(r"[^\s,()\[\]]+(?:\([^)]*\))?", text))
+    return tuple(_TOOL_NAME.findall(text))

@@ -1,5 +1,6 @@
 """What agents and extensions share: tools, and a view of their session."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -11,7 +12,7 @@ from agentkit.spec.tools import ToolMethod, tool_of
 if TYPE_CHECKING:
     from agentkit.spec.files import FileScope
 
-_GIVEN = ("config", "settings", "run", "files")
+_SET_BY_HOST = ("config", "settings", "run", "files")
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,10 @@ class RunInfo:
 
 
 class Member:
-    """Gathers the methods marked `@tool`. The host sets the attributes below."""
+    """The base of agents and extensions.
+
+    It gathers the methods marked `@tool`. The host sets the attributes below.
+    """
 
     settings: Settings
     run: RunInfo
@@ -38,28 +42,44 @@ class Member:
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
-        tools: dict[str, ToolMethod] = {}
-        for base in reversed(cls.__mro__[1:]):
-            marked = {name: found for name, m in vars(base).items() if (found := tool_of(m))}
-            tools |= marked | vars(base).get("_tools", {})
+        tools = _inherited_tools(cls)
+        bases = super(cls, cls)
         for attribute, member in list(vars(cls).items()):
             if declared := tool_of(member):
-                _make_way(cls, attribute)
+                _avoid_name_clash(cls, attribute)
                 tools[attribute] = declared
-            elif attribute in tools and tool_of(getattr(super(cls, cls), attribute, None)):
+            elif attribute in tools and tool_of(getattr(bases, attribute, None)):
                 del tools[attribute]  # Overridden by something that is not a tool.
-        names = [declared.name for declared in tools.values()]
-        if twice := next((name for name in names if names.count(name) > 1), None):
-            raise PluginError(f"{cls.__name__} has two tools named '{twice}'. Rename one.")
+        _check_unique_names(cls, tools.values())
         cls._tools = tools
 
 
 def declared_tools(member: Member | type[Member]) -> list[ToolMethod]:
+    """The `@tool` methods of an agent or extension, inherited ones included."""
     return list(member._tools.values())
 
 
-def _make_way(cls: type[Member], attribute: str) -> None:
-    if attribute in _GIVEN:
+def _inherited_tools(cls: type[Member]) -> dict[str, ToolMethod]:
+    """The tools of a class's bases, by attribute. A base may be a mixin that is no `Member`."""
+    tools: dict[str, ToolMethod] = {}
+    for base in reversed(cls.__mro__[1:]):
+        for attribute, member in vars(base).items():
+            if declared := tool_of(member):
+                tools[attribute] = declared
+        tools |= vars(base).get("_tools", {})
+    return tools
+
+
+def _check_unique_names(cls: type[Member], tools: Iterable[ToolMethod]) -> None:
+    names = [declared.name for declared in tools]
+    for name in names:
+        if names.count(name) > 1:
+            raise PluginError(f"{cls.__name__} has two tools named '{name}'. Rename one.")
+
+
+def _avoid_name_clash(cls: type[Member], attribute: str) -> None:
+    """Keep a tool's method from hiding an attribute that the host uses."""
+    if attribute in _SET_BY_HOST:
         raise PluginError(
             f"The tool {cls.__name__}.{attribute} would hide self.{attribute}. "
             f'Give the method another name, and mark it @tool(name="{attribute}").'

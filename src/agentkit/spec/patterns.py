@@ -18,21 +18,30 @@ class Pattern:
 
 
 class PatternSet:
-    """Matches absolute paths, blind to case and Unicode form because some disks are."""
+    """Matches absolute paths. It ignores case and Unicode form, because some disks do."""
 
     def __init__(self, patterns: Iterable[Pattern]) -> None:
         self.patterns = tuple(dict.fromkeys(patterns))
-        self._whole = tuple(_folder_key(p.base) for p in self.patterns if not p.glob)
-        self._globs = [
-            (_folder_key(p.base), _compile(_fold(p.glob))) for p in self.patterns if p.glob
-        ]
+        prefixes = []
+        self._globs: list[tuple[str, re.Pattern[str]]] = []
+        for pattern in self.patterns:
+            base = _folder_key(pattern.base)
+            if pattern.glob:
+                self._globs.append((base, _compile(_fold(pattern.glob))))
+            else:
+                prefixes.append(base)
+        self._prefixes = tuple(prefixes)
 
     def __contains__(self, path: Path | str) -> bool:
         key = _folder_key(path)
-        return key.startswith(self._whole) or any(
-            key.startswith(base) and regex.search(key[len(base) : -1])
-            for base, regex in self._globs
-        )
+        if key.startswith(self._prefixes):
+            return True
+        for base, regex in self._globs:
+            if key.startswith(base):
+                relative = key[len(base) : -1]
+                if regex.search(relative):
+                    return True
+        return False
 
 
 def check_pattern(text: str) -> str:
@@ -51,18 +60,22 @@ def check_pattern(text: str) -> str:
 
 
 def parse(text: str, roots: Sequence[Path], home: Path) -> Iterator[Pattern]:
-    """What a line of gitignore syntax stands for. The first root is the project."""
+    """The patterns that a line of gitignore syntax stands for. The first root is the project."""
+    project = roots[0]
     body = text.strip().rstrip("/")
+    is_bare_name = "/" not in body and body not in ("", ".", "..")
     if body == "~" or body.startswith("~/"):
         yield from _anchor(home, body[2:])
-    elif body and "/" not in body and body not in (".", ".."):
-        yield from (Pattern(root, f"**/{body}") for root in roots)
-        if (roots[0] / body).is_symlink():
-            yield from exactly(roots[0] / body)
+    elif is_bare_name:
+        for root in roots:
+            yield Pattern(root, f"**/{body}")
+        if (project / body).is_symlink():
+            yield from exactly(project / body)
     elif body.startswith("**/"):
-        yield from (Pattern(root, body) for root in roots)
+        for root in roots:
+            yield Pattern(root, body)
     else:
-        yield from _anchor(roots[0], body)
+        yield from _anchor(project, body)
         if body.startswith("/"):  # The project's root in gitignore, the disk's anywhere else.
             yield from _anchor(Path("/"), body)
 
@@ -73,10 +86,16 @@ def exactly(path: Path) -> set[Pattern]:
 
 
 def _anchor(base: Path, body: str) -> Iterator[Pattern]:
+    """Patterns for a path below `base`. Links are resolved up to its first wildcard."""
     parts = [part for part in body.split("/") if part]
-    plain = list(takewhile(lambda part: not re.search(r"[*?\[\\]", part), parts))
-    for place in exactly(base.joinpath(*plain)):
-        yield Pattern(place.base, "/".join(parts[len(plain) :]))
+    literal = list(takewhile(_is_literal, parts))
+    glob = "/".join(parts[len(literal) :])
+    for start in exactly(base.joinpath(*literal)):
+        yield Pattern(start.base, glob)
+
+
+def _is_literal(part: str) -> bool:
+    return not re.search(r"[*?\[\\]", part)
 
 
 def _compile(glob: str) -> re.Pattern[str]:
@@ -89,8 +108,10 @@ def _compile(glob: str) -> re.Pattern[str]:
 
 
 def _fold(text: str) -> str:
+    """Remove differences of case and Unicode form."""
     return unicodedata.normalize("NFC", text).lower()
 
 
 def _folder_key(path: Path | str) -> str:
+    """A path folded and ending in a slash, so that `/a/b/` is no prefix of `/a/bc/`."""
     return _fold(str(path)).rstrip("/") + "/"

@@ -39,6 +39,8 @@ def render_prompt(prompt: str | Path, config: Config, source: Path | None) -> st
             raise PluginError(f"{where} uses {match[0]}, a secret. Use it inside a tool instead.")
         if isinstance(value, list | tuple):
             return ", ".join(map(str, value))
-        return "" if value is None else str(value)
+        if value is None:
+            return ""
+        return str(value)
 
     return _PLACEHOLDER.sub(fill, prompt)

@@ -33,7 +33,7 @@ class Output:
 
 @dataclass(frozen=True)
 class ToolMethod:
-    """What `@tool` declared."""
+    """A method marked `@tool`, with the options that the decorator was given."""
 
     function: Callable[..., Any]
     name: str
@@ -49,6 +49,7 @@ class ToolMethod:
 
     @cached_property
     def hints(self) -> dict[str, Any]:
+        """The method's type hints, resolved when first needed."""
         with blaming(f"Reading the signature of the tool {self.function.__qualname__}"):
             return get_type_hints(self.function, include_extras=True)
 
@@ -56,13 +57,18 @@ class ToolMethod:
     def arguments(self) -> type[BaseModel]:
         """The model of a call's arguments, each field aliased to its parameter."""
         # Aliases let a parameter be called `json` or `model_name`, as a field cannot.
-        fields: dict[str, Any] = {
-            f"p{index}": (self.hints.get(p.name, Any), ... if p.default is p.empty else p.default)
-            for index, p in enumerate(_parameters(self.function))
-            if self.hints.get(p.name) is not Answer
-        }
-        names = {f"p{index}": p.name for index, p in enumerate(_parameters(self.function))}
-        config = ConfigDict(extra="forbid", alias_generator=names.__getitem__)
+        aliases = {}
+        fields: dict[str, Any] = {}
+        for index, parameter in enumerate(_parameters(self.function)):
+            field_name = f"p{index}"
+            aliases[field_name] = parameter.name
+            hint = self.hints.get(parameter.name, Any)
+            if hint is Answer:  # The host passes this one, not the model.
+                continue
+            is_required = parameter.default is parameter.empty
+            default = ... if is_required else parameter.default
+            fields[field_name] = (hint, default)
+        config = ConfigDict(extra="forbid", alias_generator=aliases.__getitem__)
         with blaming(f"Reading the signature of the tool {self.function.__qualname__}"):
             return create_model(self.name, __config__=config, **fields)
 
@@ -108,18 +114,28 @@ def tool(
 
     def mark(method: _Method) -> _Method:
         declared = ToolMethod(
-            method, name or method.__name__, effect, label, preview, result_line, question
+            function=method,
+            name=name or method.__name__,
+            effect=effect,
+            label=label,
+            preview=preview,
+            result_line=result_line,
+            question=question,
         )
         _check(declared)
         setattr(method, _MARK, declared)
         return method
 
-    return mark if function is None else mark(function)
+    if function is None:
+        return mark
+    return mark(function)
 
 
 def tool_of(member: object) -> ToolMethod | None:
     """The declaration on a class member, if it is a tool."""
-    return getattr(member, _MARK, None) if inspect.isfunction(member) else None
+    if not inspect.isfunction(member):
+        return None
+    return getattr(member, _MARK, None)
 
 
 def json_schema(model: type[BaseModel]) -> dict[str, Any]:
@@ -131,15 +147,19 @@ def json_schema(model: type[BaseModel]) -> dict[str, Any]:
 
 
 class _Untitled(GenerateJsonSchema):
+    """A schema generator that gives fields no title."""
+
     def field_title_should_be_set(self, schema: object) -> bool:
         return False
 
 
 def _parameters(function: Callable[..., Any]) -> list[inspect.Parameter]:
+    """A method's parameters, without `self`."""
     return list(inspect.signature(function).parameters.values())[1:]
 
 
 def _check(declared: ToolMethod) -> None:
+    """Raise `PluginError` for a declaration that could not work as a tool."""
     where = f"The tool {declared.function.__qualname__}"
     if declared.effect not in get_args(Effect):
         hint = nearest(str(declared.effect), get_args(Effect))
