@@ -15,31 +15,37 @@ from agentkit.toolbox.tool import Arguments, Tool
 
 
 def asking_tools(agent: AgentSpec[Any], leave_plan_mode: Callable[[], str]) -> Iterator[Tool]:
-    worded: dict[str, Mapping[str, str]] = {
+    """The tools that ask a question, in the agent's own words where it gives any."""
+    agent_texts: dict[str, Mapping[str, str]] = {
         "request_approval": agent.approval_texts,
         "request_manual_step": agent.manual_intervention,
     }
-    for made in tools_of(_Asking(agent, leave_plan_mode), "agentkit"):
-        name = short_name(made.name)
-        if name != "request_manual_step" or agent.manual_intervention:
-            description = worded.get(name, {}).get("description", made.description)
-            yield replace(made, effect=None, description=description)
+    for asking_tool in tools_of(_Asking(agent, leave_plan_mode), "agentkit"):
+        name = short_name(asking_tool.name)
+        if name == "request_manual_step" and not agent.manual_intervention:
+            continue
+        texts = agent_texts.get(name, {})
+        description = texts.get("description", asking_tool.description)
+        yield replace(asking_tool, effect=None, description=description)
 
 
 class _Asking(Member):
-    """The descriptions are terse because every request carries them."""
+    """The tools, each after the method that builds its question.
+
+    Their descriptions are terse because every request carries them.
+    """
 
     def __init__(self, agent: AgentSpec[Any], leave_plan_mode: Callable[[], str]) -> None:
-        self._agent, self._leave_plan_mode = agent, leave_plan_mode
+        self._agent = agent
+        self._leave_plan_mode = leave_plan_mode
 
     def _approval(self, arguments: Arguments) -> Question:
         texts = self._agent.approval_texts
-        options = texts.get("yes", _("Yes")), texts.get("no", _("No"))
-        return Question(
-            texts.get("title", _("Go ahead?")), arguments["summary"], options, "approval"
-        )
+        title = texts.get("title", _("Go ahead?"))
+        options = (texts.get("yes", _("Yes")), texts.get("no", _("No")))
+        return Question(title, arguments["summary"], options, "approval")
 
-    @tool(effect="read", question=_approval, label=lambda a: _("Ask for approval"))
+    @tool(effect="read", question=_approval, label=lambda args: _("Ask for approval"))
     async def request_approval(self, summary: str, answer: Answer) -> str:
         """Get the person's yes for a weighty step. Tools that need one ask by themselves."""
         return f"The person said {answer.text}"
@@ -48,24 +54,25 @@ class _Asking(Member):
         options = tuple(arguments["options"])
         return Question(arguments["question"], options=options, multiple=arguments["multiple"])
 
-    @tool(effect="read", question=_choice, label=lambda a: _("Ask a question"))
+    @tool(effect="read", question=_choice, label=lambda args: _("Ask a question"))
     async def ask_human(
         self, question: str, answer: Answer, options: Sequence[str] = (), multiple: bool = False
     ) -> str:
         """Ask the person what you cannot find out yourself."""
-        return (
-            f"The person answered: {answer.text}" if answer.text else "The person gave no answer."
-        )
+        if not answer.text:
+            return "The person gave no answer."
+        return f"The person answered: {answer.text}"
 
     def _plan(self, arguments: Arguments) -> Question:
-        options = _("Run it"), _("Keep planning"), _("Cancel")
+        options = (_("Run it"), _("Keep planning"), _("Cancel"))
         return Question(_("Run this plan?"), arguments["plan"], options, "plan")
 
-    @tool(effect="read", question=_plan, label=lambda a: _("Present the plan"))
+    @tool(effect="read", question=_plan, label=lambda args: _("Present the plan"))
     async def present_plan(self, plan: str, answer: Answer) -> str:
         """In plan mode, show your finished plan for approval."""
         if answer.text == "yes":
-            return f"Approved. The mode is now {self._leave_plan_mode()}: carry out the plan."
+            mode = self._leave_plan_mode()
+            return f"Approved. The mode is now {mode}: carry out the plan."
         if answer.text == "cancel":
             return "The person cancelled the plan. Do not carry it out, and end your turn."
         return f"Keep planning. The person said {answer.text}"
@@ -73,13 +80,12 @@ class _Asking(Member):
     def _manual(self, arguments: Arguments) -> Question:
         texts = self._agent.manual_intervention
         title = texts.get("title", _("A step needs doing by hand"))
-        return Question(title, texts.get("detail", ""), (_("Done"), _("Give up")), "manual")
+        options = (_("Done"), _("Give up"))
+        return Question(title, texts.get("detail", ""), options, "manual")
 
-    @tool(effect="read", question=_manual, label=lambda a: _("Ask for a step by hand"))
+    @tool(effect="read", question=_manual, label=lambda args: _("Ask for a step by hand"))
     async def request_manual_step(self, answer: Answer) -> str:
         """Have the person do by hand a step that you cannot."""
-        return (
-            "The person has done it."
-            if answer.text == "yes"
-            else f"The person gave up ({answer.text})."
-        )
+        if answer.text == "yes":
+            return "The person has done it."
+        return f"The person gave up ({answer.text})."

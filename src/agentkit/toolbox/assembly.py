@@ -9,7 +9,8 @@ from agentkit.gates.policy import Policy, is_named, short_name
 from agentkit.i18n import _
 from agentkit.project.setup import Setup
 from agentkit.spec.agent import Subagent
-from agentkit.spec.patterns import PatternSet, parse
+from agentkit.spec.patterns import Pattern, PatternSet, parse
+from agentkit.spec.settings import Settings
 from agentkit.spec.tools import json_schema
 from agentkit.toolbox.asking import asking_tools
 from agentkit.toolbox.builtin import FILE_TOOLS, engine_tools, result_tool, subagent_tool
@@ -20,19 +21,26 @@ from agentkit.toolbox.tool import Tool
 
 @dataclass(frozen=True)
 class Toolbox:
+    """A session's tools, by full name, and the policy that calls to them are judged against."""
+
     tools: Mapping[str, Tool]
     subagents: Sequence[Subagent]
     """Each with the full names of its tools."""
     policy: Policy
     schema: Mapping[str, Any] | None
+    """The JSON Schema of the structured result, if turns must end with one."""
     warnings: Sequence[str]
 
     def find(self, name: str) -> Tool:
-        found = [tool for tool in self.tools.values() if name in (tool.name, short_name(tool.name))]
-        if len(found) != 1:
-            hint = nearest(name, [tool.name for tool in found] or map(short_name, self.tools))
-            raise UsageError(f"'{name}' does not name one of this session's tools. {hint}")
-        return found[0]
+        """The one tool with this full or short name. Raises `UsageError` for none or several."""
+        found = _tools_named(name, self.tools)
+        if len(found) == 1:
+            return found[0]
+        if found:
+            hint = nearest(name, [tool.name for tool in found])
+        else:
+            hint = nearest(name, map(short_name, self.tools))
+        raise UsageError(f"'{name}' does not name one of this session's tools. {hint}")
 
 
 def assemble(
@@ -41,41 +49,34 @@ def assemble(
     schema: Mapping[str, Any] | None = None,
     leave_plan_mode: Callable[[], str] = str,
 ) -> Toolbox:
-    """`outside` holds the tools of MCP servers, and `schema` replaces the agent's own `output`."""
-    agent, settings, warnings = setup.agent, setup.settings, list[str]()
+    """Gather a session's tools, and grant them to the agent and its subagents.
+
+    `outside` holds the tools of MCP servers, and `schema` replaces the agent's own `output`.
+    """
+    agent = setup.agent
+    # The agent has all of its own tools, but only those built-in ones that it lists.
     own = [
         *tools_of(agent, agent.name),
-        *_extensions_tools(setup),
+        *_extension_tools(setup),
         *outside,
         *asking_tools(agent, leave_plan_mode),
     ]
     builtin = [*engine_tools(setup.files), bash_tool(setup)]
     if setup.subagents:
         own.append(subagent_tool())
-    model = agent.output if schema is None else None
-    schema = json_schema(model) if model else schema
     if schema is not None:
-        own.append(result_tool(schema, model))
+        own.append(result_tool(schema, None))
+    elif output_model := agent.output:
+        schema = json_schema(output_model)
+        own.append(result_tool(schema, output_model))
     known = _by_name([*builtin, *own])
 
-    def is_offered(tool: Tool) -> bool:
-        is_silenced = tool.question is not None and settings.mode == "autonomous"
-        return not (is_silenced or is_named(tool.name, settings.disallowed_tools))
-
-    def resolve(names: Iterable[str]) -> list[Tool]:
-        tools = []
-        for name in names:
-            found = [tool for tool in known.values() if is_named(tool.name, (name,))]
-            if not found:
-                warnings.extend(_unknown(name, setup, known))
-            tools += found
-        return tools
-
-    listed = [*agent.builtin_tools, *(FILE_TOOLS if setup.files.writable else ())]
-    members: dict[str | None, list[Tool]] = {None: [*resolve(listed), *own]}
-    members |= {subagent.name: resolve(subagent.tools) for subagent in setup.subagents}
-    granted = {who: frozenset(t.name for t in ts if is_offered(t)) for who, ts in members.items()}
-    tools = {name: t for name, t in known.items() if any(name in g for g in granted.values())}
+    warnings: list[str] = []
+    granted = _grant(setup, known, own, warnings)
+    in_use: set[str] = set()
+    for names in granted.values():
+        in_use |= names
+    tools = {name: tool for name, tool in known.items() if name in in_use}
     if tools.keys() & {"Write", "Edit"} and not setup.files.writable:
         warnings.append(
             _(
@@ -83,60 +84,130 @@ def assemble(
                 agent=agent.name,
             )
         )
-    policy = Policy(
-        settings,
-        setup.files,
-        {name: tool.effect for name, tool in tools.items()},
-        granted,
-        PatternSet(
-            p
-            for text in agent.plan_files
-            for p in parse(text, [settings.project], setup.files.home)
-        ),
-        {name: _bound_tools(name, setup, tools) for name in setup.vault.values},
-        agent.effect_of,
-        agent.guard,
-    )
-    subagents = [replace(s, tools=sorted(granted[s.name])) for s in setup.subagents]
+
+    policy = _build_policy(setup, tools, granted)
+    subagents = []
+    for subagent in setup.subagents:
+        subagents.append(replace(subagent, tools=sorted(granted[subagent.name])))
     return Toolbox(tools, subagents, policy, schema, warnings)
 
 
-def _extensions_tools(setup: Setup) -> Iterator[Tool]:
-    reworded = setup.agent.tool_descriptions
-    for name, extension in setup.extensions.on.items():
-        for tool in tools_of(extension, name):
-            if extension.offers(short := short_name(tool.name)):
-                yield replace(tool, description=reworded.get(short, tool.description))
+def _extension_tools(setup: Setup) -> Iterator[Tool]:
+    """The tools that the extensions offer, with the agent's descriptions where it has any."""
+    descriptions = setup.agent.tool_descriptions
+    for extension_name, extension in setup.extensions.on.items():
+        for tool in tools_of(extension, extension_name):
+            name = short_name(tool.name)
+            if extension.offers(name):
+                yield replace(tool, description=descriptions.get(name, tool.description))
 
 
 def _by_name(tools: Iterable[Tool]) -> dict[str, Tool]:
+    """Index tools by their full names, which must be unique."""
     named: dict[str, Tool] = {}
     for tool in tools:
-        if named.setdefault(tool.name, tool) is not tool:
+        first = named.setdefault(tool.name, tool)
+        if first is not tool:
             raise UsageError(f"Two tools are named {tool.name}. Rename one, or its server.")
     return named
 
 
-def _unknown(name: str, setup: Setup, known: Mapping[str, Tool]) -> list[str]:
-    problem = f"The agent '{setup.agent.name}' lists the tool '{name}', which is not available."
+def _tools_named(name: str, tools: Mapping[str, Tool]) -> list[Tool]:
+    """The tools with this full or short name. Two servers may share a short one."""
+    return [tool for tool in tools.values() if name in (tool.name, short_name(tool.name))]
+
+
+def _grant(
+    setup: Setup, known: Mapping[str, Tool], own: Sequence[Tool], warnings: list[str]
+) -> dict[str | None, frozenset[str]]:
+    """The names of the tools that each subagent may use, and under None the agent's."""
+    listed = list(setup.agent.builtin_tools)
+    if setup.files.writable:
+        listed += FILE_TOOLS
+    agent_tools = [*_resolve(listed, setup, known, warnings), *own]
+    granted: dict[str | None, frozenset[str]] = {None: _offered(agent_tools, setup.settings)}
+    for subagent in setup.subagents:
+        subagent_tools = _resolve(subagent.tools, setup, known, warnings)
+        granted[subagent.name] = _offered(subagent_tools, setup.settings)
+    return granted
+
+
+def _resolve(
+    globs: Iterable[str], setup: Setup, known: Mapping[str, Tool], warnings: list[str]
+) -> list[Tool]:
+    """The tools that a list of names or globs stands for."""
+    tools = []
+    for glob in globs:
+        found = [tool for tool in known.values() if is_named(tool.name, (glob,))]
+        if not found:
+            _report_unknown(glob, setup, known, warnings)
+        tools += found
+    return tools
+
+
+def _offered(tools: Iterable[Tool], settings: Settings) -> frozenset[str]:
+    """The names of the tools, less the disallowed, and in autonomous mode those that ask."""
+    names = set()
+    for tool in tools:
+        if tool.question is not None and settings.mode == "autonomous":
+            continue
+        if not is_named(tool.name, settings.disallowed_tools):
+            names.add(tool.name)
+    return frozenset(names)
+
+
+def _report_unknown(
+    name: str, setup: Setup, known: Mapping[str, Tool], warnings: list[str]
+) -> None:
+    """Warn of a listed tool that is missing, or raise if that must be a bug in the agent's code."""
     agent = setup.agent
-    in_code = [*agent.builtin_tools, *(tool for s in agent.subagents for tool in s.tools)]
-    is_shared_file = setup.entry.source.lower().endswith(".md") or name not in in_code
+    problem = f"The agent '{agent.name}' lists the tool '{name}', which is not available."
+    listed_in_code = list(agent.builtin_tools)
+    for subagent in agent.subagents:
+        listed_in_code += subagent.tools
+    # A markdown file is shared between hosts, and may name another host's tools.
+    is_from_shared_file = setup.entry.source.lower().endswith(".md") or name not in listed_in_code
     # A name may be a tool of a server that is optional, or that `check` has not started.
-    if is_shared_file or (setup.servers and name not in setup.agent.builtin_tools):
-        return [problem]
-    raise PluginError(f"{problem} {nearest(name, map(short_name, known))}")
+    may_be_server_tool = bool(setup.servers) and name not in agent.builtin_tools
+    if not (is_from_shared_file or may_be_server_tool):
+        raise PluginError(f"{problem} {nearest(name, map(short_name, known))}")
+    warnings.append(problem)
+
+
+def _build_policy(
+    setup: Setup, tools: Mapping[str, Tool], granted: Mapping[str | None, frozenset[str]]
+) -> Policy:
+    plan_files: list[Pattern] = []
+    for text in setup.agent.plan_files:
+        plan_files += parse(text, [setup.settings.project], setup.files.home)
+    return Policy(
+        settings=setup.settings,
+        files=setup.files,
+        effects={name: tool.effect for name, tool in tools.items()},
+        granted=granted,
+        plan_files=PatternSet(plan_files),
+        secrets={name: _bound_tools(name, setup, tools) for name in setup.vault.values},
+        effect_of=setup.agent.effect_of,
+        guard=setup.agent.guard,
+    )
 
 
 def _bound_tools(secret: str, setup: Setup, tools: Mapping[str, Tool]) -> frozenset[str]:
+    """The full names of the tools that may be handed a secret.
+
+    A built-in tool never may, nor one that asks a question: it could show or store the value.
+    """
     bound: set[str] = set()
     for name in setup.vault.bindings.get(secret, ()):
-        found = [tool for tool in tools.values() if name in (tool.name, short_name(tool.name))]
+        found = _tools_named(name, tools)
         where = f"The secret '{secret}' is bound to '{name}'"
         if len(found) > 1:
             both = " or ".join(tool.name for tool in found)
             raise UsageError(f"{where}, which two servers offer. Write {both}.")
-        if any(not tool.name.startswith("mcp__") or tool.question for tool in found):
+        if not found:
+            continue
+        tool = found[0]
+        if not tool.name.startswith("mcp__") or tool.question:
             raise UsageError(f"{where}, which could show or store it. Bind it to another tool.")
-        bound.update(tool.name for tool in found)
+        bound.add(tool.name)
     return frozenset(bound)

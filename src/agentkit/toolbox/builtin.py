@@ -17,31 +17,60 @@ RESULT_TOOL = "StructuredOutput"
 
 
 def engine_tools(files: FileScope) -> list[Tool]:
+    """The file, web and task-list tools, which the engine runs itself."""
+
     def path(arguments: Arguments) -> str:
         return files.shown(arguments.get("file_path") or arguments["notebook_path"])
 
-    def silent(result: str) -> str:
-        return ""
+    def read_label(arguments: Arguments) -> str:
+        return _("Read {path}", path=path(arguments))
+
+    def write_label(arguments: Arguments) -> str:
+        return _("Write {path}", path=path(arguments))
+
+    def edit_label(arguments: Arguments) -> str:
+        return _("Edit {path}", path=path(arguments))
 
     return [
-        Tool("Read", "read", label=lambda a: _("Read {path}", path=path(a))),
-        Tool("Grep", "read", label=lambda a: _("Search for {text}", text=a["pattern"])),
-        Tool("Glob", "read", label=lambda a: _("List {pattern}", pattern=a["pattern"])),
-        Tool("WebSearch", "read", label=lambda a: _("Search the web for {text}", text=a["query"])),
-        Tool("WebFetch", "read", label=lambda a: _("Fetch {url}", url=a["url"])),
-        Tool("TodoWrite", "read", label=lambda a: _("Update the task list"), result_line=silent),
-        Tool("Write", "write", label=lambda a: _("Write {path}", path=path(a)), result_line=silent),
-        Tool("Edit", "write", label=lambda a: _("Edit {path}", path=path(a)), result_line=silent),
-        Tool(
-            "NotebookEdit",
-            "write",
-            label=lambda a: _("Edit {path}", path=path(a)),
-            result_line=silent,
-        ),
+        Tool("Read", "read", label=read_label),
+        Tool("Grep", "read", label=_grep_label),
+        Tool("Glob", "read", label=_glob_label),
+        Tool("WebSearch", "read", label=_web_search_label),
+        Tool("WebFetch", "read", label=_web_fetch_label),
+        Tool("TodoWrite", "read", label=_todo_label, result_line=_no_result_line),
+        Tool("Write", "write", label=write_label, result_line=_no_result_line),
+        Tool("Edit", "write", label=edit_label, result_line=_no_result_line),
+        Tool("NotebookEdit", "write", label=edit_label, result_line=_no_result_line),
     ]
 
 
+def _grep_label(arguments: Arguments) -> str:
+    return _("Search for {text}", text=arguments["pattern"])
+
+
+def _glob_label(arguments: Arguments) -> str:
+    return _("List {pattern}", pattern=arguments["pattern"])
+
+
+def _web_search_label(arguments: Arguments) -> str:
+    return _("Search the web for {text}", text=arguments["query"])
+
+
+def _web_fetch_label(arguments: Arguments) -> str:
+    return _("Fetch {url}", url=arguments["url"])
+
+
+def _todo_label(arguments: Arguments) -> str:
+    return _("Update the task list")
+
+
+def _no_result_line(result: str) -> str:
+    return ""
+
+
 def subagent_tool() -> Tool:
+    """The engine's tool for handing a task to a subagent."""
+
     def label(arguments: Arguments) -> str:
         return _(
             "Ask {name}: {task}", name=arguments["subagent_type"], task=arguments["description"]
@@ -51,7 +80,10 @@ def subagent_tool() -> Tool:
 
 
 def result_tool(schema: Mapping[str, Any], model: type[BaseModel] | None) -> Tool:
-    """The engine checks less than a model's validators do, and only one draft of JSON Schema."""
+    """The engine's tool for giving a structured result, which the host validates.
+
+    The engine checks less than a model's validators do, and only one draft of JSON Schema.
+    """
     import jsonschema  # Slow to import, and most agents have no structured result.
 
     def validate(arguments: Arguments) -> None:
@@ -65,4 +97,4 @@ def result_tool(schema: Mapping[str, Any], model: type[BaseModel] | None) -> Too
         except jsonschema.ValidationError as error:
             raise ToolError(f"{error.json_path}: {error.message}") from None
 
-    return Tool(RESULT_TOOL, None, validate=validate, label=lambda a: _("Give the result"))
+    return Tool(RESULT_TOOL, None, validate=validate, label=lambda args: _("Give the result"))

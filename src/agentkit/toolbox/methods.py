@@ -17,57 +17,81 @@ from agentkit.spec.tools import Output, ToolMethod
 from agentkit.threads import in_thread
 from agentkit.toolbox.tool import Arguments, Tool
 
+_MAX_NAME_LENGTH = 128
+
 
 def tools_of(member: Member, server: str) -> Iterator[Tool]:
-    return (_bind(method, member, server) for method in declared_tools(member))
+    """The `@tool` methods of an agent or extension, as tools of the named server."""
+    for method in declared_tools(member):
+        yield _bind(method, member, server)
 
 
 def full_name(server: str, tool: str) -> str:
     """`mcp__server__tool`, in the characters that the model's API accepts."""
     server = re.sub(r"[^A-Za-z0-9-]+", "_", server).strip("_")
-    return f"mcp__{server}__{re.sub(r'[^A-Za-z0-9_-]', '_', tool)}"[:128]
+    tool = re.sub(r"[^A-Za-z0-9_-]", "_", tool)
+    return f"mcp__{server}__{tool}"[:_MAX_NAME_LENGTH]
 
 
 def invalid(error: ValidationError) -> ToolError:
-    mistakes = error.errors(include_input=False, include_url=False)
-    said = (f"{'.'.join(map(str, m['loc']))}: {m['msg']}".removeprefix(": ") for m in mistakes)
-    return ToolError(f"Invalid arguments. {'; '.join(said)}")
+    """An error that tells the model what is wrong with its arguments, without their values."""
+    problems = []
+    for mistake in error.errors(include_input=False, include_url=False):
+        location = ".".join(map(str, mistake["loc"]))
+        problems.append(f"{location}: {mistake['msg']}".removeprefix(": "))
+    return ToolError(f"Invalid arguments. {'; '.join(problems)}")
 
 
 def _bind(method: ToolMethod, member: Member, server: str) -> Tool:
+    """A tool that calls the method on `member`. A sync method runs in a thread."""
+
     def parse(arguments: Arguments) -> dict[str, Any]:
+        """Validate the model's arguments, and return them by parameter name."""
         try:
             parsed = method.arguments.model_validate_json(json.dumps(arguments))
         except ValidationError as error:
             raise invalid(error) from None
-        fields = method.arguments.model_fields
-        return {str(field.alias): getattr(parsed, key) for key, field in fields.items()}
+        values = {}
+        for field_name, field in method.arguments.model_fields.items():
+            values[str(field.alias)] = getattr(parsed, field_name)
+        return values
 
     def question(arguments: Arguments) -> Question:
         assert method.question
         return method.question(member, parse(arguments))
 
     async def run(arguments: Arguments, answer: Answer | None) -> Output:
-        answers = {name: answer for name, hint in method.hints.items() if hint is Answer}
+        answers = {}
+        for name, hint in method.hints.items():
+            if hint is Answer:
+                answers[name] = answer
         call = partial(method.function, member, **parse(arguments), **answers)
-        value = call() if inspect.iscoroutinefunction(method.function) else await in_thread(call)
-        return Output(_as_text(await value if inspect.isawaitable(value) else value))
+        if inspect.iscoroutinefunction(method.function):
+            value = call()
+        else:
+            value = await in_thread(call)
+        if inspect.isawaitable(value):
+            value = await value
+        return Output(_as_text(value))
 
     return Tool(
-        full_name(server, method.name),
-        method.effect,
-        run,
-        method.description,
-        method.schema,
-        parse,
-        question if method.question else None,
-        method.label,
-        method.preview,
-        method.result_line,
+        name=full_name(server, method.name),
+        effect=method.effect,
+        run=run,
+        description=method.description,
+        schema=method.schema,
+        validate=parse,
+        question=question if method.question else None,
+        label=method.label,
+        preview=method.preview,
+        result_line=method.result_line,
     )
 
 
 def _as_text(value: object) -> str:
+    """A method's return value, as the model gets it."""
     if value is None:
         return "Done."
-    return value if isinstance(value, str) else to_json(value, fallback=str).decode()
+    if isinstance(value, str):
+        return value
+    return to_json(value, fallback=str).decode()

@@ -18,6 +18,8 @@ _LINE_LENGTH = 120
 
 @dataclass(frozen=True)
 class Tool:
+    """A tool of a session: the engine's, a `@tool` method, an MCP server's, or Bash."""
+
     name: str
     """In full, as the model sees it."""
     effect: Effect | None
@@ -34,15 +36,19 @@ class Tool:
     result_line: Callable[[str], str] | None = None
 
     def label_for(self, arguments: Arguments) -> str:
-        shown = ", ".join(
-            f"{key}={json.dumps(v, ensure_ascii=False)}" for key, v in arguments.items()
-        )
-        return one_line(self._worded(self.label, arguments) or f"{short_name(self.name)}({shown})")
+        """One line that describes a call: the tool's label, or else `name(key=value, ...)`."""
+        pairs = []
+        for key, value in arguments.items():
+            pairs.append(f"{key}={json.dumps(value, ensure_ascii=False)}")
+        fallback = f"{short_name(self.name)}({', '.join(pairs)})"
+        return one_line(self._render(self.label, arguments) or fallback)
 
     def preview_for(self, arguments: Arguments) -> str:
-        return self._worded(self.preview, arguments)
+        """What to show above the arguments when a person is asked to approve a call."""
+        return self._render(self.preview, arguments)
 
     def summary_of(self, output: Output) -> str:
+        """One line that describes a result: the tool's `result_line`, a line count or the text."""
         if self.result_line and not output.is_error:
             with suppress(Exception):
                 return one_line(self.result_line(output.text))
@@ -51,24 +57,31 @@ class Tool:
             return _("{count} lines", count=len(lines))
         return one_line(output.text)
 
-    def _worded(self, wording: Wording | None, arguments: Arguments) -> str:
-        fields = self.schema.get("properties", {})
-        defaults = {
-            k: f["default"] for k, f in fields.items() if isinstance(f, dict) and "default" in f
-        }
-        values = {**defaults, **arguments}
+    def _render(self, wording: Wording | None, arguments: Arguments) -> str:
+        """Fill in a label or preview from the arguments and their defaults. Empty on failure."""
+        values = {}
+        for name, schema in self.schema.get("properties", {}).items():
+            if isinstance(schema, dict) and "default" in schema:
+                values[name] = schema["default"]
+        values.update(arguments)
         # The arguments are the model's and unchecked. A label is not worth failing a call for.
         with suppress(Exception):
             if isinstance(wording, str):
                 return wording.format_map(values)
             if wording:
                 text = wording(values)
+                # str() would turn a `Phrase` into plain text that cannot be translated.
                 return text if isinstance(text, str) else str(text)
         return ""
 
 
 def one_line(text: str) -> str:
+    """Collapse whitespace and shorten to one line. A `Phrase` stays translatable."""
     if isinstance(text, Phrase):
-        return Phrase(text.template, **{k: one_line(str(v)) for k, v in text.values.items()})
-    words = " ".join(text[: _LINE_LENGTH * 4].split())
-    return words if len(words) <= _LINE_LENGTH else f"{words[: _LINE_LENGTH - 1]}…"
+        values = {name: one_line(str(value)) for name, value in text.values.items()}
+        return Phrase(text.template, **values)
+    start = text[: _LINE_LENGTH * 4]
+    line = " ".join(start.split())
+    if len(line) <= _LINE_LENGTH:
+        return line
+    return f"{line[: _LINE_LENGTH - 1]}…"

@@ -1,4 +1,4 @@
-"""One server's connection: bounded in every wait, and made again when it breaks."""
+"""The connection to one MCP server."""
 
 import asyncio
 import os
@@ -22,14 +22,19 @@ T = TypeVar("T")
 
 _STDERR_BYTES = 2000
 _MAX_PAGES = 100
+_CLOSE_SECONDS = 5
 
 
 class Connection:
+    """A client of one server. Every wait has a timeout, and a broken connection is made again."""
+
     def __init__(self, name: str, server: McpServer, files: FileScope, ask: Ask) -> None:
-        self.name, self.server = name, server
+        self.name = name
+        self.server = server
         self.tools: list[types.Tool] = []
         self.has_resources = False
-        self._files, self._ask = files, ask
+        self._files = files
+        self._ask = ask
         self._client: Client | None = None
         self._keeper: asyncio.Task[None] | None = None
         self._release = asyncio.Event()
@@ -42,6 +47,7 @@ class Connection:
         return self._client is not None
 
     async def connect(self) -> Client:
+        """Close any earlier connection, make a new one, and list the server's tools."""
         await self.close()
         self._release.clear()
         self._stderr = tempfile.TemporaryFile()  # noqa: SIM115 (close() closes it)
@@ -73,18 +79,21 @@ class Connection:
             raise ToolError(f"{fault}\nThe call may or may not have taken effect.") from None
 
     async def close(self) -> None:
-        keeper, self._keeper = self._keeper, None
+        """Disconnect, allowing the server a few seconds to stop."""
+        keeper = self._keeper
+        self._keeper = None
         if keeper:
             self._release.set()
             if self._client is None:
                 keeper.cancel()
-            _, late = await asyncio.wait([keeper], timeout=5)
-            for task in late:
+            _done, pending = await asyncio.wait([keeper], timeout=_CLOSE_SECONDS)
+            for task in pending:
                 task.cancel()
         if self._stderr:
             self._stderr.close()
 
     async def _if_alive(self) -> Client | None:
+        """The client, unless it has closed or its server no longer answers."""
         with suppress(Exception):
             async with asyncio.timeout(self.server.start_timeout):
                 if self._client and self._client.server_capabilities.tools:
@@ -93,6 +102,7 @@ class Connection:
         return None
 
     async def _keep(self, ready: asyncio.Future[Client]) -> None:
+        """Open the client, pass it to `ready`, and hold it open until `close` releases it."""
         try:
             async with Client(
                 self._transport(),
@@ -101,7 +111,7 @@ class Connection:
             ) as client:
                 self.has_resources = client.server_capabilities.resources is not None
                 if client.server_capabilities.tools:
-                    self.tools = [t for page in await pages(client.list_tools) for t in page.tools]
+                    self.tools = await _list_tools(client)
                 self._client = client
                 ready.set_result(client)
                 await self._release.wait()
@@ -113,6 +123,7 @@ class Connection:
 
     @asynccontextmanager
     async def _transport(self) -> AsyncIterator[Any]:
+        """Open the streams to the server: over stdio, SSE or streamable HTTP."""
         server = self.server
         if server.command:
             # The library adds only HOME, PATH and the like to this environment.
@@ -138,12 +149,14 @@ class Connection:
                 yield streams
 
     async def _roots(self, context: object) -> types.ListRootsResult:
+        """Answer the server's request for roots with the readable folders."""
         roots = [{"uri": root.as_uri(), "name": root.name} for root in self._files.readable]
         return types.ListRootsResult.model_validate({"roots": roots})
 
     async def _elicit(
         self, context: object, params: types.ElicitRequestParams
     ) -> types.ElicitResult:
+        """Put the server's question to the person, and then restart the calls' timeouts."""
         self._reschedule(None)  # The time that a person takes is not the server's.
         try:
             return await elicit(self.name, params, self._ask)
@@ -151,27 +164,41 @@ class Connection:
             self._reschedule(asyncio.get_running_loop().time() + self.server.call_timeout)
 
     def _reschedule(self, when: float | None) -> None:
+        """Move the deadline of each call in progress. None lifts it."""
         for deadline in self._deadlines:
             if not deadline.expired():
                 deadline.reschedule(when)
 
     def _fault(self, what: str, error: Exception, seconds: float) -> str:
-        why = (
-            f"no answer in {seconds:g} seconds"
-            if isinstance(error, TimeoutError)
-            else describe(error)
-        )
-        said = ""
-        if self._stderr and not self._stderr.closed:
-            descriptor = self._stderr.fileno()
-            start = max(0, os.fstat(descriptor).st_size - _STDERR_BYTES)
-            said = os.pread(descriptor, _STDERR_BYTES, start).decode(errors="replace")
-            # A line that was cut may begin with half a secret, which would not be scrubbed.
-            said = said.partition("\n")[2] if start else said
-        return f"The MCP server '{self.name}' {what}: {why}\n{said}".strip()
+        """A message that says what failed and why, with the end of the server's stderr."""
+        if isinstance(error, TimeoutError):
+            why = f"no answer in {seconds:g} seconds"
+        else:
+            why = describe(error)
+        return f"The MCP server '{self.name}' {what}: {why}\n{self._stderr_tail()}".strip()
+
+    def _stderr_tail(self) -> str:
+        if not self._stderr or self._stderr.closed:
+            return ""
+        descriptor = self._stderr.fileno()
+        start = max(0, os.fstat(descriptor).st_size - _STDERR_BYTES)
+        tail = os.pread(descriptor, _STDERR_BYTES, start).decode(errors="replace")
+        if start == 0:
+            return tail
+        # A line that was cut may begin with half a secret, which would not be scrubbed.
+        _cut_line, _newline, whole_lines = tail.partition("\n")
+        return whole_lines
+
+
+async def _list_tools(client: Client) -> list[types.Tool]:
+    tools = []
+    for page in await pages(client.list_tools):
+        tools += page.tools
+    return tools
 
 
 async def pages(fetch: Callable[..., Awaitable[Any]]) -> list[Any]:
+    """Fetch the pages of a paginated listing, up to a limit in case it never ends."""
     found = [await fetch()]
     while found[-1].next_cursor and len(found) < _MAX_PAGES:
         found.append(await fetch(cursor=found[-1].next_cursor))

@@ -17,18 +17,21 @@ _IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 
 
 def server_tools(connection: Connection, on_progress: Callable[[str], None]) -> Iterator[Tool]:
+    """A server's own tools, then those for reading its resources, unless the names are taken."""
     tools = [_forwarded(offered, connection, on_progress) for offered in connection.tools]
     yield from tools
     if connection.has_resources:
-        taken = {made.name for made in tools}
-        yield from (
-            t for t in tools_of(_Resources(connection), connection.name) if t.name not in taken
-        )
+        taken = {forwarded.name for forwarded in tools}
+        for resource_tool in tools_of(_Resources(connection), connection.name):
+            if resource_tool.name not in taken:
+                yield resource_tool
 
 
 def _forwarded(
     offered: types.Tool, connection: Connection, on_progress: Callable[[str], None]
 ) -> Tool:
+    """A tool that forwards each call to the server, and reports its progress."""
+
     async def report(progress: float, total: float | None, message: str | None) -> None:
         amount = f"{progress:g}/{total:g}" if total else f"{progress:g}"
         on_progress(f"{offered.name}: {message or amount}")
@@ -42,20 +45,28 @@ def _forwarded(
             return Output(json.dumps(result.structured_content), result.is_error, output.images)
         return output
 
-    name = full_name(connection.name, offered.name)
     return Tool(
-        name, _effect(offered.annotations), run, offered.description or "", offered.input_schema
+        name=full_name(connection.name, offered.name),
+        effect=_effect(offered.annotations),
+        run=run,
+        description=offered.description or "",
+        schema=offered.input_schema,
     )
 
 
 def _effect(hints: types.ToolAnnotations | None) -> Effect:
+    """The effect that a server's annotations claim for a tool. With none, it is "external"."""
     if hints and hints.read_only_hint:
         return "read"
-    return "destructive" if hints and hints.destructive_hint else "external"
+    if hints and hints.destructive_hint:
+        return "destructive"
+    return "external"
 
 
 def _output(blocks: Iterable[Any], *, is_error: bool = False) -> Output:
-    texts, images = [], []
+    """Content blocks as text and images. Any other kind is replaced by a note."""
+    texts = []
+    images = []
     for block in blocks:
         item = block.resource if isinstance(block, types.EmbeddedResource) else block
         if isinstance(item, types.TextContent | types.TextResourceContents):
@@ -65,28 +76,34 @@ def _output(blocks: Iterable[Any], *, is_error: bool = False) -> Output:
         elif isinstance(item, types.ResourceLink):
             texts.append(f"{item.name}: {item.uri}")
         else:
-            texts.append(f"({getattr(item, 'mime_type', None) or 'Binary'} content is not shown.)")
+            kind = getattr(item, "mime_type", None) or "Binary"
+            texts.append(f"({kind} content is not shown.)")
     return Output("\n".join(texts), is_error, tuple(images))
 
 
 class _Resources(Member):
+    """The tools with which the model lists and reads one server's resources."""
+
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
 
     @tool(effect="read")
     async def list_resources(self) -> str:
         """List the documents that this server holds."""
-
-        async def fetch(client: Client) -> list[types.Resource]:
-            return [
-                found for page in await pages(client.list_resources) for found in page.resources
-            ]
-
-        resources = await self._connection.request(fetch)
-        return "\n".join(f"{r.uri} {r.description or r.name}" for r in resources)
+        lines = []
+        for resource in await self._connection.request(_list_resources):
+            lines.append(f"{resource.uri} {resource.description or resource.name}")
+        return "\n".join(lines)
 
     @tool(effect="read")
     async def read_resource(self, uri: str) -> str:
         """Read one of this server's documents."""
         result = await self._connection.request(lambda client: client.read_resource(uri))
         return _output(result.contents).text
+
+
+async def _list_resources(client: Client) -> list[types.Resource]:
+    resources = []
+    for page in await pages(client.list_resources):
+        resources += page.resources
+    return resources
