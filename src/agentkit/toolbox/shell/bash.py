@@ -15,37 +15,41 @@ from agentkit.errors import RefusedError, ToolError
 from agentkit.i18n import _
 from agentkit.project.setup import Setup
 from agentkit.spec.member import Member
-from agentkit.spec.tools import tool
+from agentkit.spec.tools import Effect, tool
 from agentkit.toolbox.methods import tools_of
 from agentkit.toolbox.shell.sandbox import Sandbox
 from agentkit.toolbox.tool import Tool
 
 MAX_OUTPUT_BYTES = 8 * 2**20
 
-_PASSED_ON = ("PATH", "LANG", "LC_ALL", "TZ")
+_INHERITED_VARIABLES = ("PATH", "LANG", "LC_ALL", "TZ")
 
 
 def bash_tool(setup: Setup) -> Tool:
+    """The Bash tool. Its effect is "write" in a sandbox with no network, and else "external"."""
     settings = setup.settings
-    (made,) = tools_of(_Shell(setup), "shell")
-    network = ", ".join(settings.sandbox_domains) or "none"
-    limits = f" It sees only your readable and writable folders and /tmp. Network: {network}."
-    return replace(
-        made,
-        name="Bash",
-        effect="write" if settings.sandbox and not settings.sandbox_domains else "external",
-        description=made.description + (limits if settings.sandbox else ""),
-    )
+    (bash,) = tools_of(_Shell(setup), "shell")
+    description = bash.description
+    if settings.sandbox:
+        network = ", ".join(settings.sandbox_domains) or "none"
+        description += (
+            f" It sees only your readable and writable folders and /tmp. Network: {network}."
+        )
+    is_contained = settings.sandbox and not settings.sandbox_domains
+    effect: Effect = "write" if is_contained else "external"
+    return replace(bash, name="Bash", effect=effect, description=description)
 
 
 class _Shell(Member):
+    """Runs a session's commands, in the sandbox unless that is turned off."""
+
     def __init__(self, setup: Setup) -> None:
         self._setup = setup
         self._sandbox = Sandbox(setup.files, setup.settings.sandbox_domains)
         # One command could rearrange folders between another's survey and its start.
         self._one_at_a_time = asyncio.Lock()
 
-    @tool(label=lambda a: _("Run {command}", command=a["command"]))
+    @tool(label=lambda args: _("Run {command}", command=args["command"]))
     async def bash(
         self,
         command: str,
@@ -54,21 +58,25 @@ class _Shell(Member):
     ) -> str:
         """Run a bash command in the project's folder. Nothing carries over between commands."""
         workspace = self._setup.workspace
-        env = {name: workspace.env[name] for name in _PASSED_ON if name in workspace.env}
-        notes: list[str] = []
+        seconds = timeout / 1000
+        env = {}
+        for name in _INHERITED_VARIABLES:
+            if name in workspace.env:
+                env[name] = workspace.env[name]
+
+        violations: list[str] = []
         if self._setup.settings.sandbox:
-            async with self._one_at_a_time, self._sandbox.around(command, notes) as argv:
-                status, text = await _capture(argv, workspace.root, env, timeout / 1000)
+            async with self._one_at_a_time, self._sandbox.around(command, violations) as argv:
+                status, text = await _capture(argv, workspace.root, env, seconds)
         else:
             env["HOME"] = str(workspace.home)
-            status, text = await _capture(
-                ["bash", "-c", command], workspace.root, env, timeout / 1000
-            )
-        text = "\n".join([text.rstrip(), *notes]).strip()
-        if notes:
+            status, text = await _capture(["bash", "-c", command], workspace.root, env, seconds)
+
+        text = "\n".join([text.rstrip(), *violations]).strip()
+        if violations:
             raise RefusedError(text)
         if status is None:
-            raise ToolError(f"Stopped after {timeout / 1000:g} seconds.\n{text}")
+            raise ToolError(f"Stopped after {seconds:g} seconds.\n{text}")
         if status:
             raise ToolError(f"Exit code {status}\n{text}")
         return text
@@ -77,7 +85,7 @@ class _Shell(Member):
 async def _capture(
     argv: Sequence[str], cwd: Path, env: dict[str, str], seconds: float
 ) -> tuple[int | None, str]:
-    """The exit status, or None if time ran out, and the output."""
+    """Run a program. Return its exit status, or None if time ran out, and its output."""
     process = await asyncio.create_subprocess_exec(
         *argv,
         cwd=cwd,
@@ -88,7 +96,8 @@ async def _capture(
         start_new_session=True,
     )
     assert process.stdout
-    output, status = bytearray(), None
+    output = bytearray()
+    status = None
     try:
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds):
@@ -101,5 +110,6 @@ async def _capture(
             os.killpg(process.pid, signal.SIGKILL)
         await process.communicate()
     if len(output) > MAX_OUTPUT_BYTES:  # Cut at a line's end: half a secret would not be scrubbed.
-        output[output.rfind(b"\n") + 1 :] = b"(Output past 8 MiB was dropped.)"
+        last_line_start = output.rfind(b"\n") + 1
+        output[last_line_start:] = b"(Output past 8 MiB was dropped.)"
     return status, output.decode(errors="replace")

@@ -3,9 +3,10 @@
 import secrets
 import shutil
 import subprocess
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Iterable, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
+from typing import TypeAlias
 
 from agentkit.errors import RefusedError
 from agentkit.spec.files import FileScope
@@ -13,10 +14,14 @@ from agentkit.threads import in_thread
 from agentkit.toolbox.shell.proxy import domain_proxy
 from agentkit.toolbox.shell.survey import Guarded, history_is_clean, survey
 
+_Option: TypeAlias = tuple[str | Path, ...]
+"""An option of bubblewrap, with its arguments. A later mount covers an earlier one."""
+
 _SYSTEM = tuple(map(Path, ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc", "/opt")))
 _ISOLATE = ("--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL")
 
 _SOCKET = "/run/proxy.sock"
+# Bridges a local port to the proxy's socket, waits for it, then runs the command given as $0.
 _THROUGH_PROXY = f"""
 socat TCP-LISTEN:3128,bind=127.0.0.1,fork,reuseaddr UNIX-CONNECT:{_SOCKET} >/dev/null 2>&1 &
 until (: </dev/tcp/127.0.0.1/3128) 2>/dev/null; do sleep 0.01; done
@@ -26,95 +31,140 @@ exec bash -c "$0"
 
 
 def why_no_sandbox(*, with_network: bool) -> str | None:
-    programs = {"bwrap": "bubblewrap"} | ({"socat": "socat"} if with_network else {})
-    if missing := [package for name, package in programs.items() if not shutil.which(name)]:
+    """Why a sandbox cannot start on this machine. None if it can."""
+    missing = []
+    if not shutil.which("bwrap"):
+        missing.append("bubblewrap")
+    if with_network and not shutil.which("socat"):
+        missing.append("socat")
+    if missing:
         return f"{' and '.join(missing)} must be installed, on Linux"
     trial = ["bwrap", *_ISOLATE, "--ro-bind", "/", "/", "--proc", "/proc", "true"]
     result = subprocess.run(trial, capture_output=True, text=True, check=False)
-    return f"bubblewrap cannot start here ({result.stderr.strip()})" if result.returncode else None
+    if result.returncode:
+        return f"bubblewrap cannot start here ({result.stderr.strip()})"
+    return None
 
 
 class Sandbox:
+    """Confines commands to a file scope, and their network to a list of domains."""
+
     def __init__(self, files: FileScope, domains: tuple[str, ...]) -> None:
-        self._files, self._domains = files, domains
-        self._works = False
+        self._files = files
+        self._domains = domains
+        self._is_known_to_work = False
 
     @asynccontextmanager
-    async def around(self, command: str, notes: list[str]) -> AsyncIterator[list[str]]:
-        """The arguments that run a command inside. What it broke is added to `notes`."""
+    async def around(self, command: str, violations: list[str]) -> AsyncIterator[list[str]]:
+        """Yield the argv that runs a command in the sandbox.
+
+        On exit, each forbidden path that the command made is reported in `violations`.
+        """
         guarded = await in_thread(self._prepare)
-        mounts = await in_thread(lambda: list(self._mounts(guarded)))
-        inside = ["bash", "-c", command]
+        options = await in_thread(lambda: self._mounts(guarded))
+        program = ["bash", "-c", command]
         async with AsyncExitStack() as stack:
             if self._domains:
                 socket = await stack.enter_async_context(domain_proxy(self._domains))
-                mounts.append(("--bind", socket, _SOCKET))
-                inside = ["bash", "-c", _THROUGH_PROXY, command]
-            mounts += [
+                options.append(("--bind", socket, _SOCKET))
+                program = ["bash", "-c", _THROUGH_PROXY, command]
+            options += [
                 ("--remount-ro", "/"),
                 ("--setenv", "HOME", "/tmp"),
                 ("--chdir", self._files.project),
             ]
             try:
-                yield [
-                    "bwrap",
-                    *_ISOLATE,
-                    *(str(word) for m in mounts for word in m),
-                    "--",
-                    *inside,
-                ]
+                yield _bwrap_argv(options, program)
             finally:
-                notes += await in_thread(lambda: list(self._set_aside_new(guarded)))
+                violations += await in_thread(lambda: self._set_aside_new(guarded))
 
     def _prepare(self) -> set[Guarded]:
-        if not self._works and (why := why_no_sandbox(with_network=bool(self._domains))):
-            raise RefusedError(f"Bash is refused, because it has no sandbox: {why}.")
-        self._works = True
+        """Create the writable folders, and find the paths to hide or make read-only."""
+        self._require_bubblewrap()
         files = self._files
         for folder in files.writable:
             if not files.is_denied(folder):
                 folder.mkdir(parents=True, exist_ok=True)
         guarded = set(survey(files.readable, files))
-        for pattern in files.denied.patterns:
-            in_system = any(pattern.base.is_relative_to(folder) for folder in _SYSTEM)
-            if pattern.glob and in_system:
-                guarded.update(survey([pattern.base], files))
-            elif pattern.glob and pattern.base == Path("/"):
-                guarded.update(survey((f for f in _SYSTEM if not f.is_symlink()), files))
-            elif in_system and pattern.base.exists():
-                guarded.add(Guarded(pattern.base.resolve(), True, None))
+        guarded.update(self._denied_system_paths())
         return guarded
 
-    def _mounts(self, guarded: set[Guarded]) -> Iterator[tuple[str | Path, ...]]:
+    def _require_bubblewrap(self) -> None:
+        if self._is_known_to_work:
+            return
+        if why := why_no_sandbox(with_network=bool(self._domains)):
+            raise RefusedError(f"Bash is refused, because it has no sandbox: {why}.")
+        self._is_known_to_work = True
+
+    def _denied_system_paths(self) -> Iterator[Guarded]:
+        """The denied paths in the system's folders, which are searched only where a glob points."""
         files = self._files
+        for pattern in files.denied.patterns:
+            in_system = _is_inside(pattern.base, _SYSTEM)
+            if pattern.glob and in_system:
+                yield from survey([pattern.base], files)
+            elif pattern.glob and pattern.base == Path("/"):
+                real_folders = [folder for folder in _SYSTEM if not folder.is_symlink()]
+                yield from survey(real_folders, files)
+            elif in_system and pattern.base.exists():
+                yield Guarded(pattern.base.resolve(), is_hidden=True, link_target=None)
+
+    def _mounts(self, guarded: set[Guarded]) -> list[_Option]:
+        """The sandbox's whole file system, from the bottom layer up."""
+        mountable = [place for place in guarded if place.link_target is None]
+        mountable.sort(key=lambda place: place.path)
+        return [
+            *self._system_mounts(),
+            *self._readable_mounts(),
+            *self._writable_mounts(mountable),
+            *self._guard_mounts(mountable),
+        ]
+
+    def _system_mounts(self) -> Iterator[_Option]:
+        """The system's folders, read-only. A home folder inside one of them is hidden."""
         for folder in _SYSTEM:
-            is_link = folder.is_symlink()
-            yield (
-                ("--symlink", folder.readlink(), folder)
-                if is_link
-                else ("--ro-bind-try", folder, folder)
-            )
-        yield "--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp"
-        if any(files.home.is_relative_to(folder) for folder in _SYSTEM) and files.home.is_dir():
-            yield "--tmpfs", files.home
-        yield from (("--ro-bind-try", r, r) for r in files.readable if not files.is_denied(r))
+            if folder.is_symlink():
+                yield "--symlink", folder.readlink(), folder
+            else:
+                yield "--ro-bind-try", folder, folder
+        yield "--proc", "/proc"
+        yield "--dev", "/dev"
+        yield "--tmpfs", "/tmp"
+        home = self._files.home
+        if _is_inside(home, _SYSTEM) and home.is_dir():
+            yield "--tmpfs", home
 
-        writable = [w for w in files.writable if not (files.is_denied(w) or files.is_read_only(w))]
-        places = [g for g in guarded if g.link_target is None]
+    def _readable_mounts(self) -> Iterator[_Option]:
+        for folder in self._files.readable:
+            if not self._files.is_denied(folder):
+                yield "--ro-bind-try", folder, folder
+
+    def _writable_mounts(self, guarded: list[Guarded]) -> Iterator[_Option]:
+        """The writable folders, and each folder in them that is above another mount."""
+        files = self._files
+        writable = []
+        for folder in files.writable:
+            if not (files.is_denied(folder) or files.is_read_only(folder)):
+                writable.append(folder)
+
+        ancestors: set[Path] = set()
+        for place in guarded:
+            ancestors.update(place.path.parents)
+        for folder in writable:
+            ancestors.update(folder.parents)
         # A mount point cannot be renamed, so no folder can carry a guarded path to a new name.
-        above = {
-            parent for path in (*(g.path for g in places), *writable) for parent in path.parents
-        }
-        pinned = {p for p in above if any(p.is_relative_to(w) for w in writable)}
-        yield from (("--bind", folder, folder) for folder in sorted({*writable, *pinned}))
-        yield from self._guards(sorted(places, key=lambda g: g.path))
+        pinned = {folder for folder in ancestors if _is_inside(folder, writable)}
 
-    def _guards(self, places: list[Guarded]) -> Iterator[tuple[str | Path, ...]]:
+        for folder in sorted({*writable, *pinned}):
+            yield "--bind", folder, folder
+
+    def _guard_mounts(self, guarded: list[Guarded]) -> Iterator[_Option]:
+        """Make each guarded path read-only, or hide it under an empty folder or file."""
         run_files = self._files.run_files
-        for place in places:
+        for place in guarded:
             path = place.path
-            tells_secrets = path.name == ".git" and not history_is_clean(path, self._files)
-            if not (place.is_hidden or tells_secrets):
+            leaks_history = path.name == ".git" and not history_is_clean(path, self._files)
+            if not (place.is_hidden or leaks_history):
                 yield "--ro-bind", path, path
             elif path.is_dir():
                 yield "--tmpfs", path
@@ -122,15 +172,37 @@ class Sandbox:
                     yield "--ro-bind-try", run_files, run_files
             else:
                 yield "--ro-bind", "/dev/null", path
-        emptied = (p.path for p in places if p.is_hidden and p.path.is_dir())
-        yield from (("--remount-ro", path) for path in emptied)
+        for place in guarded:
+            if place.is_hidden and place.path.is_dir():
+                yield "--remount-ro", place.path
 
-    def _set_aside_new(self, before: set[Guarded]) -> Iterator[str]:
-        """A mount guards only what exists. A forbidden path that a command made is moved away."""
-        for place in set(survey(self._files.writable, self._files)) - before:
-            if place.path.parent.exists() and place.path not in self._files.writable:
-                aside = self._files.run_files.parent / "set-aside" / secrets.token_hex(4)
+    def _set_aside_new(self, before: set[Guarded]) -> list[str]:
+        """Move away each forbidden path that a command made, and return a message for each.
+
+        A mount can guard only a path that already exists.
+        """
+        files = self._files
+        messages = []
+        after = set(survey(files.writable, files))
+        for place in after - before:
+            path = place.path
+            if path.parent.exists() and path not in files.writable:
+                aside = files.run_files.parent / "set-aside" / secrets.token_hex(4)
                 aside.mkdir(parents=True)
-                shutil.move(place.path, aside)
-                name, new_place = map(self._files.shown, (place.path, aside))
-                yield f"{name} may not be written, and was moved to {new_place}."
+                shutil.move(path, aside)
+                messages.append(
+                    f"{files.shown(path)} may not be written, "
+                    f"and was moved to {files.shown(aside)}."
+                )
+        return messages
+
+
+def _bwrap_argv(options: list[_Option], program: list[str]) -> list[str]:
+    argv = ["bwrap", *_ISOLATE]
+    for option in options:
+        argv += map(str, option)
+    return [*argv, "--", *program]
+
+
+def _is_inside(path: Path, folders: Iterable[Path]) -> bool:
+    return any(path.is_relative_to(folder) for folder in folders)

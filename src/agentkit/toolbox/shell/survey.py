@@ -1,4 +1,4 @@
-"""Finding, on disk, the paths that a sandbox must hide or hold still."""
+"""Finding, on disk, the paths that a sandbox must hide or make read-only."""
 
 import os
 import subprocess
@@ -9,10 +9,16 @@ from pathlib import Path
 from agentkit.spec.files import FileScope
 
 _GIT_SECONDS = 20
+# A repository's own config could name a program for either of these to run.
+_GIT_OPTIONS = ("-c", "core.fsmonitor=false", "-c", "log.showSignature=false")
+_LIST_HISTORY = ("log", "--all", "--reflog", "-m", "--format=", "--name-only", "--no-renames", "-z")
+_LIST_INDEX = ("ls-files", "-z")
 
 
 @dataclass(frozen=True)
 class Guarded:
+    """A path that a command must not change, and perhaps not see."""
+
     path: Path
     is_hidden: bool
     """Otherwise it is only read-only."""
@@ -23,43 +29,41 @@ def survey(roots: Iterable[Path], files: FileScope) -> Iterator[Guarded]:
     """The outermost denied and read-only paths beneath the roots."""
     pending = [(str(root), False) for root in roots if root.is_dir()]
     while pending:
-        folder, is_held = pending.pop()
+        folder, inside_read_only = pending.pop()
         try:
             entries = list(os.scandir(folder))
         except OSError:  # A command could make it readable again, so what is unknown is hidden.
-            yield Guarded(Path(folder), True, None)
+            yield Guarded(Path(folder), is_hidden=True, link_target=None)
             continue
         for entry in entries:
-            is_folder, is_link = entry.is_dir(follow_symlinks=False), entry.is_symlink()
+            is_folder = entry.is_dir(follow_symlinks=False)
+            is_link = entry.is_symlink()
             # A socket or a pipe leads out of the sandbox, even from a read-only folder.
             is_hidden = files.is_denied(entry.path) or not (is_folder or is_link or entry.is_file())
-            is_fixed = not is_held and files.is_read_only(entry.path)
-            if is_hidden or is_fixed:
-                target = str(Path(entry.path).readlink()) if is_link else None
-                yield Guarded(Path(entry.path), is_hidden, target)
+            starts_read_only = not inside_read_only and files.is_read_only(entry.path)
+            if is_hidden or starts_read_only:
+                path = Path(entry.path)
+                link_target = str(path.readlink()) if is_link else None
+                yield Guarded(path, is_hidden, link_target)
             if is_folder and not is_hidden:
-                pending.append((entry.path, is_held or is_fixed))
+                pending.append((entry.path, inside_read_only or starts_read_only))
 
 
 def history_is_clean(git_dir: Path, files: FileScope) -> bool:
     """Whether `git show` has no denied file to give away. If git cannot tell, it is not."""
-    git = [
-        "git",
-        "--git-dir",
-        str(git_dir),
-        "-c",
-        "core.fsmonitor=false",
-        "-c",
-        "log.showSignature=false",
-    ]
-    log = ["log", "--all", "--reflog", "-m", "--format=", "--name-only", "--no-renames", "-z"]
     try:
-        listings = [
-            subprocess.run([*git, *query], capture_output=True, check=True, timeout=_GIT_SECONDS)
-            for query in (log, ["ls-files", "-z"])
-        ]
+        names = _git_file_names(git_dir, _LIST_HISTORY) | _git_file_names(git_dir, _LIST_INDEX)
     except (OSError, subprocess.SubprocessError):
         return False
-    names = {os.fsdecode(name) for found in listings for name in found.stdout.split(b"\0") if name}
-    paths = (git_dir.parent / name.lstrip("\n") for name in names)
-    return not any(files.is_denied(path) for path in paths)
+    return not any(files.is_denied(git_dir.parent / name) for name in names)
+
+
+def _git_file_names(git_dir: Path, query: tuple[str, ...]) -> set[str]:
+    """The file names that a git command prints, separated by NUL characters."""
+    argv = ["git", "--git-dir", str(git_dir), *_GIT_OPTIONS, *query]
+    result = subprocess.run(argv, capture_output=True, check=True, timeout=_GIT_SECONDS)
+    names = set()
+    for name in result.stdout.split(b"\0"):
+        if name:
+            names.add(os.fsdecode(name).lstrip("\n"))
+    return names
