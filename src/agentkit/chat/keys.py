@@ -1,17 +1,14 @@
 """What each key does in the live view."""
 
-from typing import TYPE_CHECKING
-
 from prompt_toolkit.filters import Condition, is_searching
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 
+from agentkit.chat.input_line import InputLine
 from agentkit.i18n import _
-
-if TYPE_CHECKING:
-    from agentkit.chat.live import LiveView
 
 
 def key_help() -> dict[str, str]:
+    """Each key, with its line in /help."""
     return {
         "Alt+Enter, Ctrl+J": _("Start a new line"),
         "Tab": _("Complete a /command or an @file, which is sent along"),
@@ -23,24 +20,25 @@ def key_help() -> dict[str, str]:
     }
 
 
-def bindings(view: "LiveView") -> KeyBindings:
+def bindings(line: InputLine) -> KeyBindings:
+    """Bind each key to its action on the input line."""
     keys = KeyBindings()
-    is_choosing = Condition(lambda: view.asking is not None and bool(view.asking.question.options))
-    is_empty = Condition(lambda: not view.buffer.text)
-    is_completing = Condition(lambda: view.buffer.complete_state is not None)
-    typing = ~is_searching
+    is_choosing = Condition(lambda: line.is_choosing)
+    is_empty = Condition(lambda: not line.buffer.text)
+    is_completing = Condition(lambda: line.buffer.complete_state is not None)
+    is_typing = ~is_searching
 
-    keys.add("enter", filter=typing)(lambda event: view.submit())
-    keys.add("escape", "enter", filter=typing)(_new_line)
-    keys.add("c-j", filter=typing)(_new_line)
-    keys.add("escape", filter=typing)(lambda event: view.back_out())
-    keys.add("c-c", filter=typing)(lambda event: view.cancel())
-    keys.add("c-d", filter=typing & is_empty)(lambda event: view.leave())
-    keys.add("c-o")(lambda event: view.next_level())
-    keys.add("s-tab", filter=~is_completing)(lambda event: view.next_mode())
-    keys.add("up", filter=is_choosing)(lambda event: view.step_choice(-1))
-    keys.add("down", filter=is_choosing)(lambda event: view.step_choice(1))
-    keys.add("tab", filter=typing)(_complete)
+    keys.add("enter", filter=is_typing)(lambda event: line.submit())
+    keys.add("escape", "enter", filter=is_typing)(_new_line)
+    keys.add("c-j", filter=is_typing)(_new_line)
+    keys.add("escape", filter=is_typing)(lambda event: line.back_out())
+    keys.add("c-c", filter=is_typing)(lambda event: line.cancel())
+    keys.add("c-d", filter=is_typing & is_empty)(lambda event: line.leave())
+    keys.add("c-o")(lambda event: line.next_level())
+    keys.add("s-tab", filter=~is_completing)(lambda event: line.next_mode())
+    keys.add("up", filter=is_choosing)(lambda event: line.step_choice(-1))
+    keys.add("down", filter=is_choosing)(lambda event: line.step_choice(1))
+    keys.add("tab", filter=is_typing)(_complete)
     return keys
 
 
