@@ -1,4 +1,4 @@
-"""The course of a chat: messages become turns, and commands are carried out, one after another."""
+"""The chat loop: messages become turns and slash commands are run, one after another."""
 
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, suppress
@@ -17,10 +17,14 @@ from agentkit.terminal.drawing import markdown, question_panel
 from agentkit.terminal.wording import summary
 
 Opener = Callable[..., AbstractAsyncContextManager[AnySession]]
-"""`Session.open` or `Session.resume`, waiting for its keywords."""
+"""`Session.open` or `Session.resume`, with all but its keyword arguments already bound."""
+
+_EXIT_PARKED = 5
 
 
 class Chat:
+    """Connects a view to a session, and is that session's asker."""
+
     session: AnySession
 
     def __init__(
@@ -30,24 +34,28 @@ class Chat:
         options: dict[str, Any],
         obey: "Callable[[Chat, str], Awaitable[None]]",
     ) -> None:
-        self.view, self.backend = view, backend
+        self.view = view
+        self.backend = backend
         self.options = options
         """The keywords that each session of this chat is opened with."""
         self.last_answer = ""
-        self._last_code = 0
+        self._last_exit_code = 0
         self._obey = obey
-        self._holding = AsyncExitStack()
+        """Runs a slash command."""
+        self._session_stack = AsyncExitStack()
 
     async def run(self, opener: Opener) -> int:
-        """Returns the exit code. If the first session cannot open, nothing is drawn."""
+        """Chat until the person leaves, and return the exit code.
+
+        If the first session cannot open, nothing is drawn.
+        """
         await self._open(opener)
         try:
             await self.view.run(lambda: self._converse(opener))
-            self._take_leave()
-            # With nobody watching, the exit code is all that says how the last turn ended.
-            return 5 if self.session.question else 0 if self.view.has_keyboard else self._last_code
+            self._show_how_to_resume()
+            return self._exit_code()
         finally:
-            await self._holding.aclose()
+            await self._session_stack.aclose()
 
     async def switch(self, opener: Opener) -> None:
         """Move to another session. If it cannot open, the present one stays."""
@@ -55,6 +63,7 @@ class Chat:
         await self._greet()
 
     async def send(self, line: Line) -> None:
+        """Run a turn on a message. A typed one takes along the files that it names with `@`."""
         if line.is_typed:
             files = mentioned_files(line.text, self.session.agent.files)
             await self.watch(self.session.send(line.text, attach=files))
@@ -62,17 +71,18 @@ class Chat:
             await self.watch(self.session.send("", piped=line.text))
 
     async def watch(self, turn: AsyncIterator[events.Event]) -> events.Result:
-        has_spoken = False
+        """Show a turn's events as they arrive, and return its result."""
+        has_streamed_text = False
         async for event in turn:
-            has_spoken |= isinstance(event, events.Text)
+            if isinstance(event, events.Text):
+                has_streamed_text = True
             self.view.show(event)
         assert isinstance(event, events.Result)
-        self.last_answer, self._last_code = event.text or self.last_answer, event.exit_code
-        if event.data is not None or (event.text and not has_spoken):  # It was not streamed.
-            self.view.draw(
-                markdown(f"```json\n{event.text}\n```" if event.text[:1] == "{" else event.text),
-                "answer",
-            )
+        if event.text:
+            self.last_answer = event.text
+        self._last_exit_code = event.exit_code
+        if event.data is not None or (event.text and not has_streamed_text):
+            self._draw_unstreamed_answer(event.text)
         if event.error:
             self.view.say(event.error, "error")
         elif event.status == "interrupted":
@@ -80,88 +90,118 @@ class Chat:
         return event
 
     async def choose(self, title: str, options: list[str]) -> str:
-        """Ask a question of the chat's own. The answer is an option, other words, or empty."""
+        """Ask one of the chat's own questions. Returns an option, other words, or an empty text."""
         look = self.view.screen.look
         question = Question(title, options=tuple(map(look.words, options)))
         self.view.draw(question_panel(question, look))
-        return normalise(question, await self.view.ask(question)).text
+        answer = await self.view.ask(question)
+        return normalise(question, answer).text
 
     async def ask(self, question: Question) -> Answer:
+        """Get the answer to one of the session's questions."""
         return await self.view.ask(question)
 
     async def _open(self, opener: Opener) -> None:
-        holding = AsyncExitStack()
-        session = await holding.enter_async_context(opener(asker=self, **self.options))
-        previous, self._holding, self.session = self._holding, holding, session
-        self.view.attach(session, (await session.status()).commands)
-        await previous.aclose()
+        """Open a session, and only then close the previous one."""
+        stack = AsyncExitStack()
+        self.session = await stack.enter_async_context(opener(asker=self, **self.options))
+        previous_stack = self._session_stack
+        self._session_stack = stack
+        status = await self.session.status()
+        self.view.attach(self.session, status.commands)
+        await previous_stack.aclose()
 
     async def _converse(self, opener: Opener) -> None:
+        """Handle lines until the person leaves."""
         with suppress(EOFError):
-            await self._shown(self._offer_a_folder(opener))
-            await self._shown(self._greet())
+            await self._showing_errors(self._offer_writable_folder(opener))
+            await self._showing_errors(self._greet())
             while True:
-                await self._shown(self._handle(await self.view.next_line()))
+                line = await self.view.next_line()
+                await self._showing_errors(self._handle(line))
 
-    async def _shown(self, step: Awaitable[None]) -> None:
-        """An error in one step is shown, and the chat goes on."""
+    async def _showing_errors(self, step: Awaitable[None]) -> None:
+        """Run one step. If it fails, show the error and let the chat go on."""
         try:
             await step
         except (AgentkitError, OSError) as error:
             self.view.say(describe(error), "error")
 
     async def _handle(self, line: Line) -> None:
-        if line.text.strip():
-            self.view.draw(
-                widgets.said_by_person(self.session.scrub(line.text), self.view.screen.look)
-            )
-            if line.is_typed and line.text.startswith("/"):
-                await self._obey(self, line.text)
-            else:
-                await self.send(line)
+        """Echo a line, then run it as a slash command or send it as a message."""
+        if not line.text.strip():
+            return
+        scrubbed = self.session.scrub(line.text)
+        self.view.draw(widgets.said_by_person(scrubbed, self.view.screen.look))
+        if line.is_typed and line.text.startswith("/"):
+            await self._obey(self, line.text)
+        else:
+            await self.send(line)
+
+    def _draw_unstreamed_answer(self, text: str) -> None:
+        if text.startswith("{"):
+            text = f"```json\n{text}\n```"
+        self.view.draw(markdown(text), "answer")
 
     async def _greet(self) -> None:
-        look, run = self.view.screen.look, self._run_so_far()
+        """Draw the header. For a resumed run, redraw it and ask its parked question again."""
+        look = self.view.screen.look
+        run = self._run_so_far()
         self.view.draw(widgets.header(self.session, look))
         self.last_answer = ""
         if run is None:
             return
         for drawn, kind in widgets.redrawn(run, look):
             self.view.draw(drawn, kind)
-        answers = [message.text for message in run.conversation() if message.role == "assistant"]
-        self.last_answer = answers[-1] if answers else ""
+        for message in run.conversation():
+            if message.role == "assistant":
+                self.last_answer = message.text
         if self.session.question:
             await self.watch(self.session.answer())
 
-    async def _offer_a_folder(self, opener: Opener) -> None:
-        agent, tools = self.session.agent, (await self.session.status()).tools
+    async def _offer_writable_folder(self, opener: Opener) -> None:
+        """In a new chat with an agent that edits files but may write nowhere, ask for a folder."""
+        agent = self.session.agent
+        status = await self.session.status()
+        can_edit = "Write" in status.tools or "Edit" in status.tools
         is_new = self._run_so_far() is None
-        if (
-            agent.files.writable
-            or not ({"Write", "Edit"} & set(tools))
-            or not is_new
-            or not self.view.has_keyboard
-        ):
+        needs_folder = can_edit and not agent.files.writable
+        if not (needs_folder and is_new and self.view.has_keyboard):
             return
-        nowhere, everywhere = map(
-            self.view.screen.look.words, (_("Nowhere"), _("The whole project"))
-        )
+        look = self.view.screen.look
+        nowhere = look.words(_("Nowhere"))
+        everywhere = look.words(_("The whole project"))
         title = _(
             "{agent} can edit files. Where may it write? You can name any folder.", agent=agent.name
         )
         folder = await self.choose(title, ["drafts", everywhere, nowhere])
-        if folder not in ("", nowhere):
-            self.options["extra_writable_dirs"] = ["." if folder == everywhere else folder]
-            await self._open(opener)
+        if folder in ("", nowhere):
+            return
+        if folder == everywhere:
+            folder = "."
+        self.options["extra_writable_dirs"] = [folder]
+        await self._open(opener)
 
     def _run_so_far(self) -> Run | None:
-        """None until something has been said."""
-        run = self.backend.find(self.session.id) if self.session.id else None
-        return run if run and next(run.transcript(), None) else None
+        """The session's run, or None until something has been said."""
+        if not self.session.id:
+            return None
+        run = self.backend.find(self.session.id)
+        first_entry = next(run.transcript(), None)
+        return run if first_entry else None
 
-    def _take_leave(self) -> None:
-        if run := self._run_so_far():
-            self.view.screen.say(summary(run.id, run.usage), "muted")
-            self.view.screen.say(
-                _("To continue: {command}", command=f"agentkit resume {run.id}"), "muted"
-            )
+    def _show_how_to_resume(self) -> None:
+        run = self._run_so_far()
+        if run is None:
+            return
+        screen = self.view.screen
+        screen.say(summary(run.id, run.usage), "muted")
+        screen.say(_("To continue: {command}", command=f"agentkit resume {run.id}"), "muted")
+
+    def _exit_code(self) -> int:
+        if self.session.question:
+            return _EXIT_PARKED
+        if self.view.has_keyboard:
+            return 0
+        # With nobody watching, the exit code is all that says how the last turn ended.
+        return self._last_exit_code

@@ -16,7 +16,7 @@ from prompt_toolkit.layout import (
 from prompt_toolkit.styles import Style
 from prompt_toolkit.widgets import SearchToolbar
 
-# The library's grey menus assume a dark terminal.
+# Use the terminal's own colours: prompt_toolkit's grey menus assume a dark background.
 MENU_STYLE = {
     "completion-menu": "bg:default fg:default",
     "completion-menu.completion.current": "bg:default fg:default reverse",
@@ -28,16 +28,22 @@ MENU_STYLE = {
 def build_layout(
     buffer: Buffer, above: Callable[[], ANSI], mark: Callable[[], ANSI], below: Callable[[], ANSI]
 ) -> tuple[Layout, Style]:
+    """Stack the input between the text `above` and `below` it, with `mark` as its prompt."""
+
+    def line_prefix(line_number: int, wrap_count: int) -> ANSI | str:
+        if line_number == 0 and wrap_count == 0:
+            return mark()
+        return "  "
+
     search = SearchToolbar(ignore_case=True)
     entry = Window(
         BufferControl(buffer, search_buffer_control=search.control, preview_search=True),
-        get_line_prefix=lambda line, wrap: "  " if line or wrap else mark(),
+        get_line_prefix=line_prefix,
         wrap_lines=True,
         dont_extend_height=True,
         height=Dimension(min=1, max=8),
     )
-    top, bottom = (
-        Window(FormattedTextControl(text), dont_extend_height=True) for text in (above, below)
-    )
+    top = Window(FormattedTextControl(above), dont_extend_height=True)
+    bottom = Window(FormattedTextControl(below), dont_extend_height=True)
     parts = HSplit([top, entry, search, CompletionsMenu(max_height=6), bottom])
     return Layout(parts, focused_element=entry), Style.from_dict(MENU_STYLE)

@@ -43,17 +43,22 @@ class PlainView(View):
         await work()
 
     async def next_line(self) -> Line:
-        return self.waiting.popleft() if self.waiting else Line(await self._read())
+        if self.waiting:
+            return self.waiting.popleft()
+        return Line(await self._read())
 
     async def ask(self, question: Question) -> Answer:
         await asyncio.sleep(0.05)  # Let the question be drawn first.
-        for line in [*option_lines(question, self.screen.look), how_to_answer(question)]:
+        for line in option_lines(question, self.screen.look):
             self.screen.say(line)
+        self.screen.say(how_to_answer(question))
         return Answer(await self._read())
 
     async def _read(self) -> str:
+        """Read a line of standard input. Raises `EOFError` at its end."""
+        if self._reading is None:
+            self._reading = asyncio.create_task(in_thread(self._input.readline))
         # Shielded, so that a line is not lost when its question is answered by another route.
-        self._reading = self._reading or asyncio.create_task(in_thread(self._input.readline))
         line = await asyncio.shield(self._reading)
         self._reading = None
         if not line:

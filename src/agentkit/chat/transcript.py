@@ -1,4 +1,4 @@
-"""Events, as what goes into the scrollback and what is still in motion beneath it."""
+"""Turning a session's events into drawings."""
 
 import json
 from collections import Counter
@@ -15,6 +15,7 @@ from agentkit.terminal.drawing import call_line, markdown, marked, question_pane
 from agentkit.terminal.theme import Look
 
 Level = Literal["calls", "groups", "full"]
+"""How tool calls are shown: one line each, one line for several in a row, or in full."""
 
 _FULL_LINES = 30
 _TASKS_SHOWN = 6
@@ -22,6 +23,12 @@ _TASK_MARKS = {"completed": ("✓", "muted"), "in_progress": ("▸", "accent")}
 
 
 class Transcript:
+    """The drawings of a chat, in two parts.
+
+    What is finished is printed once, to the scrollback (`take`). What may still change is redrawn
+    beneath it on every frame (`in_motion`).
+    """
+
     def __init__(self, look: Look) -> None:
         self.look = look
         self.level: Level = "calls"
@@ -30,34 +37,36 @@ class Transcript:
         self.tasks: list[dict[str, Any]] = []
         self._ready: list[RenderableType] = []
         self._blocks = Blocks()
-        self._open: dict[str, events.ToolCall] = {}
+        self._running_calls: dict[str, events.ToolCall] = {}
         self._group: list[events.ToolResult] = []
         self._last_kind = ""
 
     def add(self, drawn: RenderableType, kind: str = "") -> None:
-        """Things of one kind stand together, and others a line apart."""
+        """Add a finished drawing, after a blank line unless it has the `kind` of the last one."""
         self._end_text()
         self._end_group()
         self._append(drawn, kind)
 
     def take(self) -> list[RenderableType]:
-        """What is ready for the scrollback."""
+        """Remove and return the drawings that are ready for the scrollback."""
         self._collect_text()
-        ready, self._ready = self._ready, []
+        ready = self._ready
+        self._ready = []
         return ready
 
     def show(self, event: events.Event) -> None:
-        doing: str = _("Thinking")
+        """Draw an event, and update `action`."""
+        model_action: str = _("Thinking")
         match event:
             case events.Text(subagent=None):
                 self._end_group()
                 self._blocks.feed(event.text)
-                doing = _("Writing")
+                model_action = _("Writing")
             case events.ToolCall():
                 self._end_text()
-                self._open[event.id] = event
+                self._running_calls[event.id] = event
             case events.ToolResult():
-                self._returned(self._open.pop(event.id), event)
+                self._show_result(self._running_calls.pop(event.id), event)
             case events.Question():
                 self.add(question_panel(event, self.look))
             case events.Notice(level="progress"):
@@ -69,32 +78,38 @@ class Transcript:
             case events.Result():
                 self._end_text()
                 self._end_group()
-                self._open.clear()
+                self._running_calls.clear()
                 self.action = None
                 return
-        current = next(reversed(self._open.values()), None)
-        self.action = (
-            doing
-            if current is None
-            else f"{current.subagent}: {current.label}"
-            if current.subagent
-            else current.label
-        )
+        if self._running_calls:
+            self.action = self._latest_call_label()
+        else:
+            self.action = model_action
 
     def in_motion(self) -> list[RenderableType]:
+        """What may still change: unfinished text, the open group of calls, and the task list."""
         moving: list[RenderableType] = []
         if tail := self._blocks.tail.strip():
             moving += [Text(), markdown(tail)]
         if self._group:
             moving.append(self._group_line())
-        if any(task["status"] != "completed" for task in self.tasks):
+        if self._has_unfinished_tasks():
             moving += [Text(), self._task_list()]
         return moving
 
-    def _returned(self, call: events.ToolCall, result: events.ToolResult) -> None:
+    def _latest_call_label(self) -> str:
+        call = next(reversed(self._running_calls.values()))
+        if call.subagent:
+            return f"{call.subagent}: {call.label}"
+        return call.label
+
+    def _has_unfinished_tasks(self) -> bool:
+        return any(task["status"] != "completed" for task in self.tasks)
+
+    def _show_result(self, call: events.ToolCall, result: events.ToolResult) -> None:
         if call.tool == "TodoWrite" and result.status == "ok":
             self.tasks = call.arguments["todos"]
-            if all(task["status"] == "completed" for task in self.tasks):
+            if not self._has_unfinished_tasks():
                 self.add(self._task_list())
         elif self.level == "groups" and result.status == "ok":
             self._group.append(result)
@@ -104,37 +119,35 @@ class Transcript:
                 self.add(self._details(call, result), "call")
 
     def _details(self, call: events.ToolCall, result: events.ToolResult) -> RenderableType:
+        """A call's arguments and the start of its output."""
         lines = [json.dumps(call.arguments, ensure_ascii=False), *result.text.splitlines()]
         shown = [self.look.words(line[:500]) for line in lines[:_FULL_LINES]]
         if len(lines) > _FULL_LINES:
-            shown.append(
-                self.look.words(_("… and {count} more lines", count=len(lines) - _FULL_LINES))
-            )
-        return Padding(Text("\n".join(shown), "muted", overflow="fold"), (0, 0, 0, 4), expand=False)
+            more = _("… and {count} more lines", count=len(lines) - _FULL_LINES)
+            shown.append(self.look.words(more))
+        text = Text("\n".join(shown), "muted", overflow="fold")
+        return Padding(text, (0, 0, 0, 4), expand=False)
 
     def _task_list(self) -> RenderableType:
+        """A count of the tasks, and a few of them, starting at about the last one completed."""
         done = sum(task["status"] == "completed" for task in self.tasks)
         start = max(0, min(done - 1, len(self.tasks) - _TASKS_SHOWN))
         lines = []
         for task in self.tasks[start : start + _TASKS_SHOWN]:
             mark, role = _TASK_MARKS.get(task["status"], ("○", "none"))
-            lines.append(
-                Text(
-                    f"  {mark} {self.look.words(task['content'])}",
-                    role,
-                    no_wrap=True,
-                    overflow="ellipsis",
-                )
-            )
+            line = f"  {mark} {self.look.words(task['content'])}"
+            lines.append(Text(line, role, no_wrap=True, overflow="ellipsis"))
         heading = _("Tasks: {done} of {count}", done=done, count=len(self.tasks))
         return Group(Text(self.look.words(heading), "muted"), *lines)
 
     def _group_line(self) -> RenderableType:
+        """One line for the open group of calls, such as `✓ Read ×3, Grep`."""
         counts = Counter(result.tool for result in self._group)
-        names = ", ".join(tool if n == 1 else f"{tool} ×{n}" for tool, n in counts.items())
-        return marked(
-            "✓", "success", Text(self.look.words(names), no_wrap=True, overflow="ellipsis")
-        )
+        names = []
+        for tool, count in counts.items():
+            names.append(tool if count == 1 else f"{tool} ×{count}")
+        line = self.look.words(", ".join(names))
+        return marked("✓", "success", Text(line, no_wrap=True, overflow="ellipsis"))
 
     def _end_group(self) -> None:
         if self._group:

@@ -18,12 +18,16 @@ from agentkit.terminal.theme import Look
 
 @dataclass(frozen=True)
 class Line:
+    """A message or a slash command from the person."""
+
     text: str
     is_typed: bool = True
-    """What was piped in is a message, whatever it looks like."""
+    """False for piped text, which is always a message, even if it looks like a command."""
 
 
 class View(ABC):
+    """Shows a chat, and reads the person's messages and answers."""
+
     has_keyboard = False
 
     def __init__(self, screen: Screen, own_commands: Mapping[str, str]) -> None:
@@ -37,20 +41,26 @@ class View(ABC):
         """Each slash command, with its help."""
 
     def attach(self, session: AnySession, commands: Mapping[str, str]) -> None:
+        """Start showing a session, with its slash commands, language and theme."""
         self.session = session
+        # The chat's own commands are listed first, and win over a session's of the same name.
         self.commands = {**self._own_commands, **commands, **self._own_commands}
         self.screen.restyle(Look.of(session.agent.settings))
-        self.transcript.look, self.transcript.tasks = self.screen.look, []
+        self.transcript.look = self.screen.look
+        self.transcript.tasks = []
 
     def show(self, event: events.Event) -> None:
+        """Show one of the session's events."""
         self.transcript.show(event)
         self.refresh()
 
     def draw(self, drawn: RenderableType, kind: str = "") -> None:
+        """Add a drawing to the transcript. See `Transcript.add` for `kind`."""
         self.transcript.add(drawn, kind)
         self.refresh()
 
     def say(self, text: str, role: str = "muted") -> None:
+        """Show a notice, in the style of a theme role."""
         self.draw(Text(self.screen.look.words(text), role), "notice")
 
     @abstractmethod
@@ -63,7 +73,7 @@ class View(ABC):
 
     @abstractmethod
     async def next_line(self) -> Line:
-        """Raises `EOFError` when the person has left."""
+        """Wait for the next message or command. Raises `EOFError` when the person has left."""
 
     @abstractmethod
     async def ask(self, question: Question) -> Answer:
