@@ -21,10 +21,12 @@ class Phrase(str):
 
     def __new__(cls, template: str, /, **values: object) -> Self:
         phrase = super().__new__(cls, template.format(**values))
-        phrase.template, phrase.values = template, values
+        phrase.template = template
+        phrase.values = values
         return phrase
 
     def __reduce__(self) -> tuple[type[str], tuple[str]]:
+        """Copy and pickle as a plain `str`, so that the text is not formatted a second time."""
         return str, (str(self),)
 
 
@@ -32,19 +34,22 @@ _ = Phrase
 
 
 def translate(text: str, language: str | None) -> str:
-    """A phrase in a language. Other text is returned as it is."""
+    """Translate a phrase, and any phrases among its values. Other text is returned as it is."""
     if not isinstance(text, Phrase) or language in (None, "en"):
         return text
-    values = {
-        k: translate(v, language) if isinstance(v, str) else v for k, v in text.values.items()
-    }
+    values = dict(text.values)
+    for name, value in text.values.items():
+        if isinstance(value, str):
+            values[name] = translate(value, language)
     return _catalog(language).gettext(text.template).format(**values)
 
 
 def supported(code: str) -> str | None:
-    """`es` for `es_MX.UTF-8` or `es-MX`. None for a language that has no translation."""
-    base = code.strip().lower().replace("-", "_").partition(".")[0].partition("_")[0]
-    return base if base in LANGUAGES else None
+    """The language of a locale code: `es` for `es_MX.UTF-8` or `es-MX`. None if untranslated."""
+    locale = code.strip().lower().replace("-", "_")
+    without_encoding = locale.partition(".")[0]
+    language = without_encoding.partition("_")[0]
+    return language if language in LANGUAGES else None
 
 
 def locale_codes(env: Mapping[str, str]) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""Asking in the terminal."""
+"""Asking a session's questions in the terminal, outside a chat."""
 
 import asyncio
 import signal
@@ -22,33 +22,39 @@ SETTLING_SECONDS = 0.3
 
 
 class _InterruptedError(Exception):
-    pass
+    """Ctrl+C was pressed at the prompt."""
 
 
 class TerminalAsker:
+    """Draws a question and reads its answer, inside `make_room`, which pauses other drawing."""
+
     def __init__(
         self,
         terminal: TextIO,
         screen: Screen,
         make_room: Callable[[], AbstractContextManager[object]],
     ) -> None:
-        self._terminal, self._screen, self._make_room = terminal, screen, make_room
+        self._terminal = terminal
+        self._screen = screen
+        self._make_room = make_room
 
     async def ask(self, question: Question) -> Answer:
         await asyncio.sleep(0.05)  # Let the events before this question be drawn first.
         with self._make_room():
             self._screen.console.print(question_panel(question, self._screen.look))
-            for line in [*option_lines(question, self._screen.look), how_to_answer(question)]:
+            for line in option_lines(question, self._screen.look):
                 self._screen.say(line)
+            self._screen.say(how_to_answer(question))
             try:
                 return Answer(await self._read(may_be_empty=not question.options))
             except _InterruptedError:
                 # The prompt took Ctrl+C as a key. Make it the signal that it is everywhere else.
                 signal.raise_signal(signal.SIGINT)
-                await asyncio.Future()
+                await asyncio.Future()  # Wait to be cancelled.
                 raise
 
     async def _read(self, *, may_be_empty: bool) -> str:
+        """Read a line, ignoring whatever was typed before the prompt appeared."""
         keys = create_input(self._terminal)
         await asyncio.sleep(SETTLING_SECONDS)
         termios.tcflush(self._terminal, termios.TCIFLUSH)

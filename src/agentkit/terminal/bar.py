@@ -8,6 +8,8 @@ from agentkit.terminal.screen import Screen
 
 
 class Bar:
+    """A progress bar that is shown for the length of its `with` block."""
+
     def __init__(self, screen: Screen, total: int, *, is_shown: bool) -> None:
         self._is_shown = is_shown and screen.is_terminal
         self._progress = Progress(
@@ -32,6 +34,7 @@ class Bar:
             self._progress.stop()
 
     def advance(self, note: str) -> None:
+        """Count one more item as done, and show `note` beside the bar."""
         self._progress.update(self._task, advance=1, description=note)
 
     def print_above(self, line: str, out: Screen) -> None:

@@ -22,17 +22,23 @@ _DIFF_ROLES = {"+": "success", "-": "error", "@": "muted"}
 
 
 class _Heading(Heading):
+    """A heading that is left-aligned at every level."""
+
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        yield self.text  # Left-aligned at every level.
+        yield self.text
 
 
 class _Code(CodeBlock):
+    """A code block in the terminal's own colours."""
+
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         code = str(self.text).rstrip("\n")
         yield Syntax(code, self.lexer_name, theme="ansi_light", word_wrap=True, padding=(0, 2))
 
 
 class _Markdown(Markdown):
+    """Rich's markdown, with the headings and code blocks above."""
+
     elements: ClassVar[dict[str, type[MarkdownElement]]] = {
         **Markdown.elements,
         "heading_open": _Heading,
@@ -42,6 +48,7 @@ class _Markdown(Markdown):
 
 
 def markdown(text: str) -> RenderableType:
+    """Markdown as a drawing, with its control characters made harmless."""
     drawn = _Markdown("", hyperlinks=False)
     # With HTML on, rich would silently drop `<b>` or `List<int>`.
     parser = MarkdownIt("commonmark", {"html": False}).enable(["strikethrough", "table"])
@@ -59,32 +66,42 @@ def marked(mark: str, role: str, body: RenderableType) -> RenderableType:
 
 
 def call_line(call: ToolCall, result: ToolResult, look: Look) -> RenderableType:
+    """A finished tool call: a mark for its status, its label, and a summary of its result."""
     mark, role = _MARKS[result.status]
     line = Text(look.words(call.label))
     if result.summary:
-        gap, style = ("  ", "muted") if result.status == "ok" else ("\n", role)
-        line.append(gap + look.words(result.summary), style)
-    return Padding(marked(mark, role, line), (0, 0, 0, 2 if call.subagent else 0), expand=False)
+        summary = look.words(result.summary)
+        if result.status == "ok":
+            line.append(f"  {summary}", "muted")
+        else:
+            line.append(f"\n{summary}", role)
+    indent = 2 if call.subagent else 0
+    return Padding(marked(mark, role, line), (0, 0, 0, indent), expand=False)
 
 
 def question_panel(question: Question, look: Look) -> RenderableType:
-    """The whole question, however long: it goes in the scrollback, above the line that asks."""
+    """The whole question, however long: it goes in the scrollback, above the prompt."""
     title = look.words(question.title)
     if question.subagent:
         title += f" ({look.words(question.subagent)})"
     parts: list[RenderableType] = [Text(title, "bold", overflow="fold")]
     if question.detail:
-        detail = (
-            markdown(question.detail) if question.kind == "plan" else _with_diff(question.detail)
-        )
-        parts += [Text(), detail]
+        parts.append(Text())
+        if question.kind == "plan":
+            parts.append(markdown(question.detail))
+        else:
+            parts.append(_with_diff_colours(question.detail))
     return Panel(Group(*parts), box.ROUNDED, border_style="accent")
 
 
-def _with_diff(detail: str) -> Text:
-    text, in_diff = Text(overflow="fold"), False
+def _with_diff_colours(detail: str) -> Text:
+    """The text, coloured as a diff from its first hunk header on."""
+    text = Text(overflow="fold")
+    in_diff = False
     for line in inert(detail).split("\n"):
-        in_diff |= line.startswith("@@ ")
-        text.append(line + "\n", _DIFF_ROLES.get(line[:1]) if in_diff else None)
+        if line.startswith("@@ "):
+            in_diff = True
+        role = _DIFF_ROLES.get(line[:1]) if in_diff else None
+        text.append(line + "\n", role)
     text.rstrip()
     return text

@@ -13,7 +13,8 @@ def open_terminal() -> TextIO | None:
         return None
     with suppress(OSError):
         terminal = Path("/dev/tty").open(encoding="utf-8", errors="replace")  # noqa: SIM115
-        if os.tcgetpgrp(terminal.fileno()) == os.getpgrp():
+        is_foreground = os.tcgetpgrp(terminal.fileno()) == os.getpgrp()
+        if is_foreground:
             return terminal
         terminal.close()
     return None

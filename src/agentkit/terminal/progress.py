@@ -14,9 +14,11 @@ from agentkit.terminal.screen import Screen
 
 
 class Progress:
+    """Draws a turn's events as they arrive."""
+
     def __init__(self, screen: Screen) -> None:
         self._screen = screen
-        self._open: dict[str, events.ToolCall] = {}
+        self._running_calls: dict[str, events.ToolCall] = {}
         self._spinner = Spinner("dots", style="accent")
         self._live = Live(
             self._spinner,
@@ -27,6 +29,7 @@ class Progress:
         )
 
     def show(self, event: events.Event) -> None:
+        """Draw an event, and label the spinner with what is happening now."""
         action: str = _("Thinking")
         match event:
             case events.Start():
@@ -34,21 +37,26 @@ class Progress:
             case events.Text():
                 action = _("Writing")
             case events.ToolCall():
-                self._open[event.id] = event
+                self._running_calls[event.id] = event
             case events.ToolResult():
-                self._screen.console.print(
-                    call_line(self._open.pop(event.id), event, self._screen.look)
-                )
+                call = self._running_calls.pop(event.id)
+                self._screen.console.print(call_line(call, event, self._screen.look))
             case events.Notice(level="progress"):
-                return self._name(event.text)
+                self._label_spinner(event.text)
+                return
             case events.Notice():
-                self._screen.say(event.text, "warning" if event.level == "warning" else "muted")
+                role = "warning" if event.level == "warning" else "muted"
+                self._screen.say(event.text, role)
             case events.Result():
                 self._live.stop()
-        return self._name(next(reversed(self._open.values())).label if self._open else action)
+        if self._running_calls:
+            latest_call = next(reversed(self._running_calls.values()))
+            action = latest_call.label
+        self._label_spinner(action)
 
     @contextmanager
     def paused(self) -> Iterator[None]:
+        """Hide the spinner for the length of a `with` block."""
         self._live.stop()
         try:
             yield
@@ -58,5 +66,5 @@ class Progress:
     def stop(self) -> None:
         self._live.stop()
 
-    def _name(self, action: str) -> None:
+    def _label_spinner(self, action: str) -> None:
         self._spinner.text = Text(self._screen.look.words(action), "muted", no_wrap=True)

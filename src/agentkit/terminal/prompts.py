@@ -1,4 +1,4 @@
-"""Questions of the program's own, asked outside a session. Ctrl+C raises KeyboardInterrupt."""
+"""The program's own questions, asked outside a session."""
 
 import sys
 from collections.abc import Callable, Mapping
@@ -13,7 +13,7 @@ from agentkit.terminal.keyboard import open_terminal
 from agentkit.terminal.theme import Look
 
 Check = Callable[[str], str | None]
-"""Says what is wrong with an answer."""
+"""Returns what is wrong with an answer, or None to accept it."""
 
 _STYLE = [
     ("qmark", "fg:ansicyan"),
@@ -25,6 +25,8 @@ _STYLE = [
 
 
 class Prompts:
+    """Asks for text, passwords and choices. Ctrl+C raises `KeyboardInterrupt`."""
+
     def __init__(self, terminal: TextIO, look: Look) -> None:
         self.look = look
         output = Vt100_Output.from_pty(sys.stderr)
@@ -37,31 +39,37 @@ class Prompts:
 
     @classmethod
     def open(cls, look: Look) -> Self | None:
-        """None where there is no terminal."""
+        """Prompts on the person's terminal, or None where there is no terminal."""
         terminal = open_terminal()
-        return cls(terminal, look) if terminal else None
+        if terminal is None:
+            return None
+        return cls(terminal, look)
 
     def text(self, question: str, default: str = "", check: Check = lambda text: None) -> str:
+        """Ask for a line of text, until `check` accepts it."""
         prompt = questionary.text(
-            self.look.words(question), default, self._valid(check), **self._common
+            self.look.words(question), default, self._validator(check), **self._common
         )
         return str(prompt.unsafe_ask()).strip()
 
     def password(self, question: str, check: Check) -> str:
+        """Ask for text that is hidden as it is typed, until `check` accepts it."""
         prompt = questionary.password(
-            self.look.words(question), validate=self._valid(check), **self._common
+            self.look.words(question), validate=self._validator(check), **self._common
         )
         return str(prompt.unsafe_ask()).strip()
 
     def select(self, question: str, choices: Mapping[str, str], default: str | None = None) -> str:
-        """`choices` holds each value with its label."""
-        options = [
-            questionary.Choice(self.look.words(label), value) for value, label in choices.items()
-        ]
+        """Ask for one of `choices`, which maps values to labels, and return its value."""
+        options = []
+        for value, label in choices.items():
+            options.append(questionary.Choice(self.look.words(label), value))
+        if default not in choices:
+            default = None
         prompt = questionary.select(
             self.look.words(question),
             options,
-            default if default in choices else None,
+            default,
             pointer="›",
             instruction=" ",
             **self._common,
@@ -69,11 +77,20 @@ class Prompts:
         return str(prompt.unsafe_ask())
 
     def confirm(self, question: str, *, default: bool) -> bool:
-        # A list, because the library's own takes only y and n, whatever the language.
-        return (
-            self.select(question, {"yes": _("Yes"), "no": _("No")}, "yes" if default else "no")
-            == "yes"
-        )
+        """Ask for a yes or a no."""
+        # A list, because `questionary.confirm` takes only y and n, whatever the language.
+        choices = {"yes": _("Yes"), "no": _("No")}
+        answer = self.select(question, choices, "yes" if default else "no")
+        return answer == "yes"
 
-    def _valid(self, check: Check) -> Callable[[str], bool | str]:
-        return lambda text: self.look.words(check(text.strip()) or "") or True
+    def _validator(self, check: Check) -> Callable[[str], bool | str]:
+        """Adapt a check to questionary, which expects True or an error message."""
+
+        def validate(text: str) -> bool | str:
+            problem = check(text.strip()) or ""
+            message = self.look.words(problem)
+            if message:
+                return message
+            return True
+
+        return validate

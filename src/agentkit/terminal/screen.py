@@ -1,4 +1,4 @@
-"""A stream that people read. Whatever is written through it stays text."""
+"""Output for people to read. Text written through it cannot control the terminal."""
 
 from functools import cached_property
 from typing import TYPE_CHECKING, TextIO
@@ -11,11 +11,14 @@ if TYPE_CHECKING:
 
 
 class Screen:
+    """An output stream that is styled if it is a terminal, and plain otherwise."""
+
     def __init__(self, stream: TextIO, look: Look | None = None) -> None:
         self.stream = stream
         self.look = look or Look()
 
     def restyle(self, look: Look) -> None:
+        """Switch to another language and theme."""
         self.look = look
         if self.is_terminal:
             self.console.push_theme(look.rich_theme())
@@ -38,6 +41,7 @@ class Screen:
         )
 
     def say(self, text: str = "", role: str | None = None) -> None:
+        """Print a line, translated, in the style of a theme role."""
         line = self.look.words(text)
         if self.is_terminal:
             self.console.print(line, style=role, soft_wrap=True)
@@ -45,6 +49,7 @@ class Screen:
             print(line, file=self.stream, flush=True)
 
     def markdown(self, text: str) -> None:
+        """Print markdown: rendered on a terminal, and as its source elsewhere."""
         if self.is_terminal:
             from agentkit.terminal.drawing import markdown
 
@@ -56,12 +61,16 @@ class Screen:
         """Aligned columns. On a terminal the last one is cut to fit, and elsewhere kept whole."""
         from rich.cells import cell_len, set_cell_size
 
-        cells = [[" ".join(self.look.words(c).split()) for c in row] for row in [headings, *rows]]
-        widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
-        for row in cells:
-            line = "  ".join([*map(set_cell_size, row[:-1], widths), row[-1]]).rstrip()
+        table = [self._one_line_cells(row) for row in [headings, *rows]]
+        widths = [max(map(cell_len, column)) for column in zip(*table, strict=True)]
+        for index, row in enumerate(table):
+            padded = map(set_cell_size, row[:-1], widths)
+            line = "  ".join([*padded, row[-1]]).rstrip()
             if self.is_terminal:
-                style = "muted" if row is cells[0] else None
+                style = "muted" if index == 0 else None
                 self.console.print(line, style=style, no_wrap=True, overflow="ellipsis")
             else:
                 print(line, file=self.stream)
+
+    def _one_line_cells(self, row: list[str]) -> list[str]:
+        return [" ".join(self.look.words(cell).split()) for cell in row]

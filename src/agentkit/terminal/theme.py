@@ -1,4 +1,4 @@
-"""How things look, by role."""
+"""The theme, which gives a style to each role that text can have, such as `error`."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -26,6 +26,8 @@ DEFAULT_THEME: "dict[Role, str]" = {
 
 @dataclass(frozen=True)
 class Look:
+    """The language and the theme that output is shown in."""
+
     language: str | None = None
     theme: "Mapping[Role, str]" = field(default_factory=dict)
 
@@ -34,18 +36,23 @@ class Look:
         return cls(settings.language, settings.theme)
 
     def words(self, text: str) -> str:
-        """Text that is ready to show."""
+        """Translate text, and make its control characters harmless."""
         return inert(translate(text, self.language))
 
     def rich_theme(self) -> "Theme":
+        """A style for each role, and markdown styles to match."""
         from rich.theme import Theme
 
-        roles = {str(role): style for role, style in {**DEFAULT_THEME, **self.theme}.items()}
+        theme = {**DEFAULT_THEME, **self.theme}
+        roles = {str(role): style for role, style in theme.items()}
         accent = roles["accent"]
         return Theme(
             {
                 **roles,
-                **{f"markdown.h{level}": f"bold {accent}" for level in range(1, 5)},
+                "markdown.h1": f"bold {accent}",
+                "markdown.h2": f"bold {accent}",
+                "markdown.h3": f"bold {accent}",
+                "markdown.h4": f"bold {accent}",
                 "markdown.code": roles["code"],
                 "markdown.item.bullet": accent,
                 "markdown.item.number": accent,

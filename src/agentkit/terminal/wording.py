@@ -1,4 +1,4 @@
-"""Figures and states, in a person's words."""
+"""Formatting costs, runs and questions for people to read."""
 
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING
@@ -13,19 +13,27 @@ if TYPE_CHECKING:
 
 
 def money(usd: float) -> str:
+    """A cost in dollars, with four decimals if it is under ten cents."""
     if 0 < usd < 0.0001:
         return "<$0.0001"
-    return f"${usd:.4f}" if 0 < usd < 0.1 else f"${usd:.2f}"
+    if 0 < usd < 0.1:
+        return f"${usd:.4f}"
+    return f"${usd:.2f}"
 
 
 def summary(run: str, usage: Usage) -> str:
+    """A run's id, cost and tokens, on one line."""
     tokens = f"{usage.input_tokens + usage.output_tokens:,}"
     return _("{run} · {cost} · {tokens} tokens", run=run, cost=money(usage.cost_usd), tokens=tokens)
 
 
 def option_lines(question: Question, look: Look) -> list[str]:
-    options = (look.words(option).replace("\n", " ") for option in question.options)
-    return [f"  {number}  {option}" for number, option in enumerate(options, 1)]
+    """One numbered line for each of a question's options."""
+    lines = []
+    for number, option in enumerate(question.options, 1):
+        label = look.words(option).replace("\n", " ")
+        lines.append(f"  {number}  {label}")
+    return lines
 
 
 def how_to_answer(question: Question) -> str:
@@ -33,24 +41,28 @@ def how_to_answer(question: Question) -> str:
         return _("Type a number. Other words mean no, and go to the agent as your reason.")
     if question.multiple:
         return _("Type one or more numbers, or your own answer.")
-    return _("Type a number, or your own answer.") if question.options else _("Type your answer.")
+    if question.options:
+        return _("Type a number, or your own answer.")
+    return _("Type your answer.")
 
 
 def run_choices(runs: "list[Run]", look: Look) -> list[str]:
     """One aligned line for each run: agent, age, status, cost and title."""
-    rows = [
-        [
-            look.words(cell)
-            for cell in (r.agent, _age(r.updated), _status(r), money(r.usage.cost_usd), r.title)
-        ]
-        for r in runs
-    ]
+    rows = []
+    for run in runs:
+        cells = (run.agent, _age(run.updated), _status(run), money(run.usage.cost_usd), run.title)
+        rows.append([look.words(cell) for cell in cells])
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    lines = []
+    for row in rows:
+        padded = map(str.ljust, row, widths)
+        lines.append("  ".join(padded).rstrip())
+    return lines
 
 
 def _age(moment: datetime) -> str:
-    minutes = max(0, int((datetime.now(UTC) - moment).total_seconds()) // 60)
+    elapsed = datetime.now(UTC) - moment
+    minutes = max(0, int(elapsed.total_seconds()) // 60)
     if minutes < 120:
         return _("{count} min ago", count=minutes)
     if minutes < 48 * 60:
@@ -59,7 +71,7 @@ def _age(moment: datetime) -> str:
 
 
 def _status(run: "Run") -> str:
-    return {
+    names = {
         "running": _("running"),
         "done": _("done"),
         "failed": _("failed"),
@@ -68,4 +80,5 @@ def _status(run: "Run") -> str:
         "parked": _("waiting"),
         "refused": _("refused"),
         "interrupted": _("interrupted"),
-    }[run.status]
+    }
+    return names[run.status]
