@@ -15,29 +15,28 @@ from agentkit.terminal.prompts import Prompts
 
 @dataclass
 class Draft:
+    """The changes to a config file, and the secrets to store with them."""
+
     file: ConfigFile
     agent: str
     changes: dict[Key, Any] = field(default_factory=dict)
     secrets: dict[str, str] = field(default_factory=dict, repr=False)
-    """For the keychain, by name."""
+    """The values to put in the keychain, by name."""
 
     def host_key(self, *key: str) -> Key:
         """Where a setting goes: the top level, unless this agent already has its own."""
-        own = ("agents", self.agent, *key)
-        return own if self.file.get(own) is not None else key
+        agent_key = ("agents", self.agent, *key)
+        if self.file.get(agent_key) is not None:
+            return agent_key
+        return key
 
     def config_key(self, name: str) -> Key:
+        """Where a field of the agent's config model goes."""
         return "agents", self.agent, "config", name
 
     def keep_secret(self, key: Key, value: str) -> None:
         """Put a secret in the keychain, and only its name in the file."""
-        name = "-".join(
-            [self.file.path.parent.name, *(k for k in key if k not in ("agents", "config"))]
-        )
-        place = hashlib.sha256(bytes(self.file.path)).hexdigest()[
-            :6
-        ]  # Two folders can share a name.
-        name = re.sub(r"[^\w.-]+", "-", f"{name}-{place}").lstrip("._-")
+        name = self._keychain_name(key)
         check_length(key[-1], value)
         self.secrets[name] = value
         self.changes[key] = {"keyring": name}
@@ -45,8 +44,11 @@ class Draft:
     def ask_secret(
         self, key: Key, question: str, variable: str, prompts: Prompts, *, is_optional: bool = False
     ) -> None:
+        """Ask where a secret comes from: the keychain, or a variable, by default `variable`."""
         current = self.file.get(key)
-        ways: dict[str, str] = {"keep": _("Keep what is set")} if current is not None else {}
+        ways: dict[str, str] = {}
+        if current is not None:
+            ways["keep"] = _("Keep what is set")
         if keychain.is_available():
             ways["keychain"] = _("Type it now, and keep it in the system's keychain")
         ways["variable"] = _("Read it from an environment variable")
@@ -54,15 +56,25 @@ class Draft:
             ways["keep"] = _("Leave it unset")
         match prompts.select(question, ways):
             case "keychain":
-                self.keep_secret(key, prompts.password(_("The value:"), _too_short))
+                value = prompts.password(_("The value:"), _check_secret)
+                self.keep_secret(key, value)
             case "variable":
-                known = current.get("env") if isinstance(current, dict) else None
-                self.changes[key] = {
-                    "env": prompts.text(_("The variable's name:"), known or variable, _not_a_name)
-                }
+                if isinstance(current, dict) and current.get("env"):
+                    variable = current["env"]
+                name = prompts.text(_("The variable's name:"), variable, _check_variable_name)
+                self.changes[key] = {"env": name}
+
+    def _keychain_name(self, key: Key) -> str:
+        """A name for a secret, such as `shop-provider-api_key-3fa9c1`."""
+        folder = self.file.path.parent.name
+        key_parts = [part for part in key if part not in ("agents", "config")]
+        # Two folders can share a name.
+        path_hash = hashlib.sha256(bytes(self.file.path)).hexdigest()[:6]
+        name = "-".join([folder, *key_parts, path_hash])
+        return re.sub(r"[^\w.-]+", "-", name).lstrip("._-")
 
 
-def _too_short(value: str) -> str | None:
+def _check_secret(value: str) -> str | None:
     try:
         check_length("", value)
     except UsageError:
@@ -70,6 +82,8 @@ def _too_short(value: str) -> str | None:
     return None
 
 
-def _not_a_name(name: str) -> str | None:
+def _check_variable_name(name: str) -> str | None:
     # A key pasted here by mistake must not end up in the file.
-    return None if re.fullmatch(r"[A-Z_][A-Z0-9_]*", name) else _("Use capitals, digits and _.")
+    if not re.fullmatch(r"[A-Z_][A-Z0-9_]*", name):
+        return _("Use capitals, digits and _.")
+    return None

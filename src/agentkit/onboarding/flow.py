@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from dataclasses import replace
 from difflib import unified_diff
 from typing import Any
@@ -13,6 +12,7 @@ from agentkit.onboarding.document import ConfigFile, Key
 from agentkit.onboarding.draft import Draft
 from agentkit.onboarding.fields import ask_fields, checked
 from agentkit.onboarding.host import ask_limits, ask_provider
+from agentkit.onboarding.lists import as_list
 from agentkit.project.config import trust
 from agentkit.project.config.fields import is_secret, secret_source
 from agentkit.project.config.layers import file_layers, make_layer
@@ -35,43 +35,49 @@ def set_up_project(
     prompts: Prompts | None,
     screen: Screen,
 ) -> str:
-    """Returns the agent that was set up. With no `prompts`, only what is given is saved."""
+    """Run the wizard, and return the agent that was set up.
+
+    `given` holds the settings from the command line. With no `prompts`, only those are saved.
+    """
     project = Project.load(workspace)
     if agent is None and prompts and len(project.catalog.names) > 1:
         agent = prompts.select(_("Which agent?"), project.catalog.choices())
     if agent is None and "config" in given:
         raise UsageError("Name the agent whose config this is: agentkit wizard AGENT --set …")
-    entry = project.catalog.find(agent := agent or "assistant")
+    agent = agent or "assistant"
+    entry = project.catalog.find(agent)
     draft = Draft(ConfigFile(workspace.config_file), entry.spec.name)
-    _take(given, entry, draft, screen)
+    _take_flags(given, entry, draft, screen)
     if prompts:
-        ask_provider(draft, prompts, _credentials(project, entry))
+        ask_provider(draft, prompts, _describe_credentials(project, entry))
         ask_fields(entry.spec, draft, prompts)
         ask_limits(draft, prompts, workspace.root)
+    _review_and_save(draft, prompts, screen)
+    _trust_own_changes(draft, project)
+    return agent
+
+
+def _review_and_save(draft: Draft, prompts: Prompts | None, screen: Screen) -> None:
+    """Show the change, and save it unless the person declines."""
+    path = draft.file.path
     text = draft.file.with_changes(draft.changes)
     _show_change(draft.file.text, text, screen)
     if text == draft.file.text and not draft.secrets:
         screen.say(_("Nothing has changed."))
-    elif prompts and not prompts.confirm(
-        _("Save that to {path}?", path=workspace.config_file), default=True
-    ):
+        return
+    if prompts and not prompts.confirm(_("Save that to {path}?", path=path), default=True):
         raise AgentkitError(_("Nothing was saved."))
-    else:
-        for name, value in draft.secrets.items():
-            keychain.put(name, value)
-        draft.file.save(text)
-        screen.say(_("Saved {path}.", path=workspace.config_file), "success")
-    _trust_what_was_said(draft, project)
-    return agent
+    for name, value in draft.secrets.items():
+        keychain.put(name, value)
+    draft.file.save(text)
+    screen.say(_("Saved {path}.", path=path), "success")
 
 
-def _take(given: Mapping[str, Any], entry: Entry, draft: Draft, screen: Screen) -> None:
+def _take_flags(given: Mapping[str, Any], entry: Entry, draft: Draft, screen: Screen) -> None:
     """Put the flags in the draft, each with the type that its setting has."""
     fields = config_type(entry.spec).model_fields
     typed = as_table([make_layer("flags", "The command line", given)])
-    secrets = {draft.host_key("secrets", name): v for name, v in given.get("secrets", {}).items()}
-    if "api_key" in given.get("provider", {}):
-        secrets[draft.host_key("provider", "api_key")] = given["provider"]["api_key"]
+    secrets = _host_secrets(given, draft)
     for name, value in typed.pop("config", {}).items():
         if name in fields and is_secret(fields[name].annotation):
             secrets[draft.config_key(name)] = value
@@ -79,69 +85,99 @@ def _take(given: Mapping[str, Any], entry: Entry, draft: Draft, screen: Screen) 
             draft.changes[draft.config_key(name)] = checked(entry.spec, name, value)
     for path, value in _leaves(typed):
         key = draft.host_key(*path)
-        if path[0] in ADDED_UP or path in (("rules", "deny"), ("rules", "ask")):  # As in a run.
-            current = draft.file.get(key) or []
-            value = list(
-                dict.fromkeys([*([current] if isinstance(current, str) else current), *value])
-            )
+        if _is_additive(path):
+            combined = [*as_list(draft.file.get(key)), *value]
+            value = list(dict.fromkeys(combined))
         if key not in secrets:
             draft.changes[key] = value
     for key, value in secrets.items():
-        if isinstance(value, Mapping) and "value" not in value:
-            draft.changes[key] = secret_source(value, ".".join(key)).model_dump(
-                mode="json", exclude_unset=True
-            )
-        elif isinstance(value, str) and keychain.is_available():
-            draft.keep_secret(key, value)
-        else:
-            warning = _(
-                "{key} was not saved: a secret does not belong in the file, and there is no "
-                'keychain to keep it. Refer to a variable instead, as {{ env = "NAME" }}.',
-                key=".".join(key),
-            )
-            screen.say(warning, "warning")
+        _take_secret(key, value, draft, screen)
 
 
-def _leaves(table: Mapping[str, Any], at: Key = ()) -> Iterator[tuple[Key, Any]]:
-    for key, value in table.items():
-        is_secret_source = (*at, key) == ("provider", "api_key") or at == ("secrets",)
+def _host_secrets(given: Mapping[str, Any], draft: Draft) -> dict[Key, Any]:
+    """The named secrets and the API key among the flags, by where each goes in the file."""
+    secrets = {}
+    for name, value in given.get("secrets", {}).items():
+        secrets[draft.host_key("secrets", name)] = value
+    if "api_key" in given.get("provider", {}):
+        secrets[draft.host_key("provider", "api_key")] = given["provider"]["api_key"]
+    return secrets
+
+
+def _is_additive(path: Key) -> bool:
+    """Whether a flag adds to the list in the file, as it does in a run."""
+    return path[0] in ADDED_UP or path in (("rules", "deny"), ("rules", "ask"))
+
+
+def _take_secret(key: Key, value: Any, draft: Draft, screen: Screen) -> None:
+    """Put a reference to a secret in the file. A literal goes to the keychain, or nowhere."""
+    dotted_key = ".".join(key)
+    if isinstance(value, Mapping) and "value" not in value:
+        source = secret_source(value, dotted_key)
+        draft.changes[key] = source.model_dump(mode="json", exclude_unset=True)
+    elif isinstance(value, str) and keychain.is_available():
+        draft.keep_secret(key, value)
+    else:
+        warning = _(
+            "{key} was not saved: a secret does not belong in the file, and there is no "
+            'keychain to keep it. Refer to a variable instead, as {{ env = "NAME" }}.',
+            key=dotted_key,
+        )
+        screen.say(warning, "warning")
+
+
+def _leaves(table: Mapping[str, Any], parent: Key = ()) -> Iterator[tuple[Key, Any]]:
+    """Each setting in nested tables, with its path. A secret's source counts as one setting."""
+    for name, value in table.items():
+        path = (*parent, name)
+        is_secret_source = path == ("provider", "api_key") or parent == ("secrets",)
         if isinstance(value, dict) and not is_secret_source:
-            yield from _leaves(value, (*at, key))
+            yield from _leaves(value, path)
         else:
-            yield (*at, key), value
+            yield path, value
 
 
-def _credentials(project: Project, entry: Entry) -> str | None:
+def _describe_credentials(project: Project, entry: Entry) -> str | None:
+    """The credentials that a run would use. None while a provider setting is untrusted."""
+    workspace = project.workspace
     layers = project.layers_for(entry, [])
-    waiting = trust.untrusted(trust.risky_settings(layers, project.workspace), project.workspace)
-    if not any("provider." in key for key in waiting):
-        with suppress(UsageError):
-            return find_credentials(
-                merge(layers, project.workspace.root), Vault(project.workspace)
-            ).description
-    return None
+    untrusted = trust.untrusted(trust.risky_settings(layers, workspace), workspace)
+    if any("provider." in key for key in untrusted):
+        return None
+    try:
+        settings = merge(layers, workspace.root)
+        return find_credentials(settings, Vault(workspace)).description
+    except UsageError:
+        return None
 
 
 def _show_change(old: str, new: str, screen: Screen) -> None:
-    # With no context and no old values, since the file may hold a secret as a literal.
-    for line in list(unified_diff(old.splitlines(), new.splitlines(), n=0, lineterm=""))[2:]:
+    """Show a diff with no context and no old values, since the file may hold a literal secret."""
+    diff = list(unified_diff(old.splitlines(), new.splitlines(), n=0, lineterm=""))
+    for line in diff[2:]:  # After the `---` and `+++` headers.
         if line.startswith("+"):
             screen.say(line, "success")
         elif line.startswith("-"):
             screen.say(re.sub(r"""(=\s*)["'].*""", r'\1"…"', line), "error")
 
 
-def _trust_what_was_said(draft: Draft, project: Project) -> None:
-    """Only that: the rest of the file may be a stranger's."""
-    said = {".".join(key) for key in draft.changes}
-    risky = replace(project, layers=file_layers(project.workspace)).risky_settings()
-    if own := {
-        key: value for key, value in risky.items() if key in said or _is_all_said(key, value, said)
-    }:
+def _trust_own_changes(draft: Draft, project: Project) -> None:
+    """Trust only the settings that the person gave: the rest of the file may be a stranger's."""
+    changed = {".".join(key) for key in draft.changes}
+    reloaded = replace(project, layers=file_layers(project.workspace))
+    own = {}
+    for key, value in reloaded.risky_settings().items():
+        if key in changed or _is_whole_table_changed(key, value, changed):
+            own[key] = value
+    if own:
         trust.accept(own, project.workspace)
 
 
-def _is_all_said(key: str, value: Any, said: set[str]) -> bool:
-    return isinstance(value, dict) and all(
-        f"{key}.{'.'.join(at)}" in said for at, _value in _leaves(value)
-    )
+def _is_whole_table_changed(key: str, value: Any, changed: set[str]) -> bool:
+    if not isinstance(value, dict):
+        return False
+    for path, _value in _leaves(value):
+        dotted_key = ".".join((key, *path))
+        if dotted_key not in changed:
+            return False
+    return True

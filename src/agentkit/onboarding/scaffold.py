@@ -6,6 +6,7 @@ from string import Template
 
 from agentkit.errors import UsageError
 
+# Each template, with the path that it is written to.
 _FILES = {
     "pyproject.toml": "pyproject.toml",
     "README.md": "README.md",
@@ -16,21 +17,30 @@ _FILES = {
 
 
 def write_plugin(name: str, parent: Path) -> Path:
+    """Create the plugin `agentkit-<name>` under `parent`, and return its folder."""
     name = name.removeprefix("agentkit-")
+    _check_name(name)
+    folder = parent / f"agentkit-{name}"
+    if folder.exists():
+        raise UsageError(f"{folder} already exists. Choose another name, or move it.")
+    placeholders = {
+        "name": name,
+        "module": "agentkit_" + name.replace("-", "_"),
+        "Name": name.title().replace("-", "") + "Agent",
+    }
+    for source, target in _FILES.items():
+        template = Path(__file__).with_name("template") / f"{source}.tmpl"
+        path = folder / Template(target).substitute(placeholders)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        content = Template(template.read_text("utf-8")).substitute(placeholders)
+        path.write_text(content, "utf-8")
+    return folder
+
+
+def _check_name(name: str) -> None:
     if not re.fullmatch(r"[a-z][a-z0-9]*(-[a-z0-9]+)*", name) or len(name) > 40:
         raise UsageError(
             f"'{name}' will not do. Use lowercase words joined by hyphens, as in tea-shop."
         )
     if name in ("host", "assistant"):
         raise UsageError(f"The name '{name}' is agentkit's own. Choose another.")
-    folder = parent / f"agentkit-{name}"
-    if folder.exists():
-        raise UsageError(f"{folder} already exists. Choose another name, or move it.")
-    title = name.title().replace("-", "")
-    names = {"name": name, "module": f"agentkit_{name.replace('-', '_')}", "Name": f"{title}Agent"}
-    for source, target in _FILES.items():
-        template = Path(__file__).with_name("template") / f"{source}.tmpl"
-        path = folder / Template(target).substitute(names)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(Template(template.read_text("utf-8")).substitute(names), "utf-8")
-    return folder
