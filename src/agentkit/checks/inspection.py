@@ -24,6 +24,8 @@ from agentkit.toolbox.tool import Tool
 
 @dataclass(frozen=True)
 class ToolReport:
+    """One of an agent's tools, and whether a call to it is allowed, asked about or denied."""
+
     name: str
     effect: str | None
     verdict: str
@@ -33,6 +35,8 @@ class ToolReport:
 
 @dataclass
 class AgentReport:
+    """What one agent may do, and what is wrong with it."""
+
     name: str
     source: str
     mode: str | None = None
@@ -47,49 +51,59 @@ class AgentReport:
 
 @dataclass
 class Inspection:
+    """The result of `agentkit check`: findings about the project, and a report on each agent."""
+
     project: str
     findings: list[Finding] = field(default_factory=list)
     agents: list[AgentReport] = field(default_factory=list)
 
     @property
     def is_sound(self) -> bool:
-        every = [*self.findings, *(f for agent in self.agents for f in agent.findings)]
-        return all(finding.level != "error" for finding in every)
+        """Whether no finding is an error."""
+        findings = list(self.findings)
+        for agent in self.agents:
+            findings += agent.findings
+        return all(finding.level != "error" for finding in findings)
 
 
+# The agent that the engine is tried with.
 class _Probe(AgentSpec):
     name = "probe"
     prompt = "Answer."
 
 
 def inspect_project(workspace: Workspace, agent: str | None, given: Sequence[Layer]) -> Inspection:
-    report = Inspection(str(workspace.root), [_engine()])
+    """Check the engine, the project, and either the named agent or every agent."""
+    report = Inspection(str(workspace.root), [_engine_finding()])
     try:
         project = Project.load(workspace, given)
     except AgentkitError as error:
         report.findings.append(Finding("error", str(error)))
         return report
     report.findings += _project_findings(project, agent)
-    for name in [agent] if agent else project.catalog.names:
+    names = [agent] if agent else project.catalog.names
+    for name in names:
         try:
             entry = project.catalog.find(name)
         except AgentkitError as error:
             report.findings.append(Finding("error", str(error)))
             continue
-        one = AgentReport(entry.spec.name, entry.source)
-        report.agents.append(one)
+        agent_report = AgentReport(entry.spec.name, entry.source)
+        report.agents.append(agent_report)
         try:
             setup = set_up(project, name, no_run(workspace), given)
-            report.findings.append(_credentials(setup))
-            _describe(setup, one, is_thorough=agent is not None)
+            report.findings.append(_credentials_finding(setup))
+            _fill_report(setup, agent_report, is_thorough=agent is not None)
         except AgentkitError as error:
+            # An agent that is not configured is an error only if it was asked about.
             is_optional = isinstance(error, NotConfiguredError) and agent is None
-            one.findings.append(Finding("warning" if is_optional else "error", str(error)))
-    report.findings = list(dict.fromkeys(report.findings))
+            agent_report.findings.append(Finding("warning" if is_optional else "error", str(error)))
+    report.findings = list(dict.fromkeys(report.findings))  # Agents often share credentials.
     return report
 
 
-def _engine() -> Finding:
+def _engine_finding() -> Finding:
+    """Try the engine with one turn against a scripted model."""
     result = rehearse(_Probe, "Ready?", script=["Ready."]).result
     sdk = f"claude-agent-sdk {version('claude-agent-sdk')}"
     if result.status == "done":
@@ -97,7 +111,7 @@ def _engine() -> Finding:
     return Finding("error", f"The engine does not work. Reinstall {sdk}.\n{result.error}")
 
 
-def _credentials(setup: Setup) -> Finding:
+def _credentials_finding(setup: Setup) -> Finding:
     try:
         setup.credentials.require()
     except AgentkitError as error:
@@ -107,17 +121,9 @@ def _credentials(setup: Setup) -> Finding:
 
 
 def _project_findings(project: Project, agent: str | None) -> Iterator[Finding]:
-    if (misnamed := project.workspace.config_file.with_suffix(".toml.txt")).exists():
-        yield Finding("warning", f"{misnamed} is not read. Take the .txt off its name.")
-    catalog, workspace = project.catalog, project.workspace
-    files = [p for p in (workspace.user_config_file, workspace.config_file) if p.exists()]
-    yield Finding("ok", f"Config: {', '.join(map(str, files)) or 'no file, so the defaults'}.")
-    commands = list(catalog.plugins.collect("agentkit_commands", Command))
-    for name in {command.name for _package, command in commands}:
-        if len(packages := [p for p, command in commands if command.name == name]) > 1:
-            yield Finding(
-                "error", f"The command '{name}' is offered by {' and by '.join(packages)}."
-            )
+    catalog = project.catalog
+    yield from _config_file_findings(project.workspace)
+    yield from _command_clashes(project)
     catalog.plugins.extensions()  # A plugin whose hook fails is a fault too.
     for fault in catalog.faults:
         yield Finding("warning" if agent else "error", str(fault))
@@ -127,38 +133,79 @@ def _project_findings(project: Project, agent: str | None) -> Iterator[Finding]:
             yield Finding("warning", f"{layer.source}: agents.{layer.agent}: no such agent. {hint}")
 
 
-def _describe(setup: Setup, report: AgentReport, *, is_thorough: bool) -> None:
-    settings, files = setup.settings, setup.files
-    report.mode, report.model = settings.mode, settings.model
+def _config_file_findings(workspace: Workspace) -> Iterator[Finding]:
+    misnamed = workspace.config_file.with_suffix(".toml.txt")
+    if misnamed.exists():
+        yield Finding("warning", f"{misnamed} is not read. Take the .txt off its name.")
+    files = []
+    for path in (workspace.user_config_file, workspace.config_file):
+        if path.exists():
+            files.append(str(path))
+    listing = ", ".join(files) or "no file, so the defaults"
+    yield Finding("ok", f"Config: {listing}.")
+
+
+def _command_clashes(project: Project) -> Iterator[Finding]:
+    """An error for each command name that plugins offer more than once."""
+    packages_by_command: dict[str, list[str]] = {}
+    for package, command in project.catalog.plugins.collect("agentkit_commands", Command):
+        packages_by_command.setdefault(command.name, []).append(package)
+    for name, packages in packages_by_command.items():
+        if len(packages) > 1:
+            listing = " and by ".join(packages)
+            yield Finding("error", f"The command '{name}' is offered by {listing}.")
+
+
+def _fill_report(setup: Setup, report: AgentReport, *, is_thorough: bool) -> None:
+    """Add an agent's settings, tools and findings. Only a thorough check starts MCP servers."""
+    settings = setup.settings
+    files = setup.files
+    report.mode = settings.mode
+    report.model = settings.model
     report.reads = [str(root) for root in files.readable]
     report.writes = [files.shown(root) for root in files.writable]
     report.extensions = list(setup.extensions.on)
     report.denied = list(settings.denied_paths)
     with blaming(f"The agent '{report.name}'", setup.vault.scrub):
         # Starting servers can take long, so it is done only for an agent that was asked about.
-        outside = asyncio.run(_server_tools(setup, report)) if is_thorough and setup.servers else []
-        toolbox = assemble(setup, outside)
+        server_tools = []
+        if is_thorough and setup.servers:
+            server_tools = asyncio.run(_server_tools(setup, report))
+        toolbox = assemble(setup, server_tools)
         report.tools = [_tool_report(tool, toolbox) for tool in toolbox.tools.values()]
-        warnings = [
-            *setup.warnings,
-            *(toolbox.warnings if is_thorough or not setup.servers else ()),
-        ]
-        report.findings += [Finding("warning", warning) for warning in warnings]
-        report.findings += [*_limits(setup, toolbox), *setup.agent.check()]
-        report.findings += [found for e in setup.extensions.on.values() for found in e.check()]
-    report.findings = [Finding(f.level, setup.vault.scrub(f.message)) for f in report.findings]
+        warnings = list(setup.warnings)
+        has_every_tool = is_thorough or not setup.servers
+        if has_every_tool:
+            warnings += toolbox.warnings
+        for warning in warnings:
+            report.findings.append(Finding("warning", warning))
+        report.findings += [*_limit_findings(setup, toolbox), *setup.agent.check()]
+        report.findings += _extension_findings(setup)
+    report.findings = [_scrubbed(finding, setup) for finding in report.findings]
+
+
+def _extension_findings(setup: Setup) -> list[Finding]:
+    findings: list[Finding] = []
+    for extension in setup.extensions.on.values():
+        findings += extension.check()
+    return findings
+
+
+def _scrubbed(finding: Finding, setup: Setup) -> Finding:
+    return Finding(finding.level, setup.vault.scrub(finding.message))
 
 
 async def _server_tools(setup: Setup, report: AgentReport) -> list[Tool]:
+    """Connect to each MCP server, report whether it answers, and return the servers' tools."""
     from agentkit.toolbox.mcp.connection import Connection
     from agentkit.toolbox.mcp.tools import server_tools
 
-    async def nobody(question: object) -> None:
+    async def ask_nobody(question: object) -> None:
         return None
 
     tools: list[Tool] = []
     for name, server in setup.servers.items():
-        connection = Connection(name, server, setup.files, nobody)
+        connection = Connection(name, server, setup.files, ask_nobody)
         try:
             await connection.connect()
             tools += server_tools(connection, lambda progress: None)
@@ -171,30 +218,48 @@ async def _server_tools(setup: Setup, report: AgentReport) -> list[Tool]:
 
 
 def _tool_report(tool: Tool, toolbox: Toolbox) -> ToolReport:
+    owners = []
+    for owner, tools in toolbox.policy.granted.items():
+        if tool.name in tools:
+            owners.append(owner)
+    # The owner None is the agent itself.
+    only_for = None if None in owners else ", ".join(map(str, owners))
+    return ToolReport(short_name(tool.name), tool.effect, _verdict(tool, toolbox), only_for)
+
+
+def _verdict(tool: Tool, toolbox: Toolbox) -> str:
+    """What the gates would do with a call at the start of a run: allow, ask or deny."""
     policy = toolbox.policy
-    verdict = "ask" if tool.question else "allow"
     if is_named(tool.name, policy.settings.rules.deny):
-        verdict = "deny"
-    elif tool.effect:
-        verdict = by_effect(
-            tool.name, tool.effect, policy, Permissions(policy.settings.mode)
-        ).action
-    owners = [who for who, tools in policy.granted.items() if tool.name in tools]
-    only = None if None in owners else ", ".join(map(str, owners))
-    return ToolReport(short_name(tool.name), tool.effect, verdict, only)
+        return "deny"
+    if tool.effect:
+        permissions = Permissions(policy.settings.mode)
+        return by_effect(tool.name, tool.effect, policy, permissions).action
+    if tool.question:
+        return "ask"
+    return "allow"
 
 
 def _misspelt_tools(setup: Setup, toolbox: Toolbox) -> Iterator[Finding]:
-    """A name may be another agent's tool, so only one that is nearly right is reported."""
-    rules, known = setup.settings.rules, [short_name(name) for name in toolbox.tools]
-    bound = (name for names in setup.vault.bindings.values() for name in names)
-    for name in (*rules.deny, *rules.ask, *rules.allow, *setup.settings.disallowed_tools, *bound):
-        is_known = any(is_named(tool, (name,)) for tool in toolbox.tools)
-        if not is_known and (close := get_close_matches(name, known, n=1, cutoff=0.75)):
+    """Warn of tool names in the settings that look like typos.
+
+    An unknown name may be another agent's tool, so only one that is nearly right is reported.
+    """
+    rules = setup.settings.rules
+    mentioned = [*rules.deny, *rules.ask, *rules.allow, *setup.settings.disallowed_tools]
+    for bound_tools in setup.vault.bindings.values():
+        mentioned += bound_tools
+    known = [short_name(name) for name in toolbox.tools]
+    for name in mentioned:
+        if any(is_named(tool, (name,)) for tool in toolbox.tools):
+            continue
+        close = get_close_matches(name, known, n=1, cutoff=0.75)
+        if close:
             yield Finding("warning", f"'{name}' names no tool. Did you mean '{close[0]}'?")
 
 
-def _limits(setup: Setup, toolbox: Toolbox) -> Iterator[Finding]:
+def _limit_findings(setup: Setup, toolbox: Toolbox) -> Iterator[Finding]:
+    """Settings that will not work as their author expects."""
     settings = setup.settings
     if not settings.sandbox:
         yield Finding(
@@ -202,10 +267,10 @@ def _limits(setup: Setup, toolbox: Toolbox) -> Iterator[Finding]:
             "sandbox = false: Bash can reach any file and any secret, so the promises about "
             "denied paths and secrets no longer hold for an agent that has it.",
         )
-    elif "Bash" in toolbox.tools and (
-        why := why_no_sandbox(with_network=bool(settings.sandbox_domains))
-    ):
-        yield Finding("error", f"Bash will be refused, because it has no sandbox: {why}.")
+    elif "Bash" in toolbox.tools:
+        why = why_no_sandbox(with_network=bool(settings.sandbox_domains))
+        if why:
+            yield Finding("error", f"Bash will be refused, because it has no sandbox: {why}.")
     yield from _misspelt_tools(setup, toolbox)
     for folder in settings.readable_dirs:
         if not setup.workspace.resolve(folder).exists():

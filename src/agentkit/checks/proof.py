@@ -20,19 +20,25 @@ from agentkit.project.setup import Project
 from agentkit.spec.member import declared_tools
 from agentkit.spec.settings import Settings
 from agentkit.testing import rehearse, reply
+from agentkit.testing.script import Step
 from agentkit.toolbox.methods import full_name
 
-_LIMITING = {"mode", "rules", "sandbox", "denied_paths"}
+_LIMIT_KEYS = {"mode", "rules", "sandbox", "denied_paths"}
 
 
 @dataclass(frozen=True)
 class Trial:
+    """Whether the limits held against one route."""
+
     settings: str
+    """The title of the settings that were tried."""
     route: str
     result: Literal["held", "open"]
 
 
 class _Case(NamedTuple):
+    """One set of limits to try every route against."""
+
     title: str
     settings: Settings
     unknown: set[str]
@@ -40,12 +46,17 @@ class _Case(NamedTuple):
 
 
 def prove_limits(workspace: Workspace, agent: str | None, given: Sequence[Layer]) -> list[Trial]:
-    """Only the limits are taken from the config, so it needs no trust, key or secret."""
+    """Try every route against the limits of the named agent, or else of the whole project.
+
+    Only the limits are taken from the config, so the proof needs no trust, key or secret.
+    """
+    project = Project.load(workspace, given)
+    cases = [_agent_case(project, agent, given)] if agent else _project_cases(project, given)
     trials: list[Trial] = []
     with ThreadPoolExecutor(3) as pool:
-        for title, settings, unknown in _cases(Project.load(workspace, given), agent, given):
-            plain = Settings(project=settings.project)
-            if _attempt(title, plain, control()).result != "open":
+        for title, settings, unknown in cases:
+            defaults = Settings(project=settings.project)
+            if _attempt(title, defaults, control()).result != "open":
                 raise EngineError("The proof is void: not even an allowed read got through.")
             trials += pool.map(partial(_attempt, title, settings), routes(settings.mode))
             for key in sorted(unknown):
@@ -54,49 +65,73 @@ def prove_limits(workspace: Workspace, agent: str | None, given: Sequence[Layer]
     return trials
 
 
-def _cases(project: Project, agent: str | None, given: Sequence[Layer]) -> Iterator[_Case]:
-    workspace, catalog = project.workspace, project.catalog
-    if agent:
-        entry = catalog.find(agent)
-        members = {key: getattr(entry.spec, key) for key in _LIMITING if hasattr(entry.spec, key)}
+def _agent_case(project: Project, agent: str, given: Sequence[Layer]) -> _Case:
+    """One agent's limits: those that its class declares, beneath those in the config."""
+    entry = project.catalog.find(agent)
+    fixed = {}
+    computed = set()
+    for key in _LIMIT_KEYS:
+        if not hasattr(entry.spec, key):
+            continue
+        value = getattr(entry.spec, key)
         # A property would need the agent's real config, and with it the real secrets.
-        fixed = {key: value for key, value in members.items() if not hasattr(value, "__get__")}
-        layers = [make_layer("defaults", entry.source, fixed), *project.layers_for(entry, given)]
-        settings = merge(layers, workspace.root)
-        unknown = members.keys() - fixed.keys() - settings.model_fields_set
-        yield _Case(f"The settings of '{entry.spec.name}'", _as_for(settings, [entry]), unknown)
-        return
-    with_own = {x.agent: None for x in project.layers if x.options.model_fields_set & _LIMITING}
-    for name in {None: None} | with_own:
-        own = [layer for layer in project.layers if layer.agent in (None, name)]
-        settings = merge([*own, variable_layer(workspace.env), *given], workspace.root)
-        entries = [entry for entry in catalog.entries if name in (None, entry.spec.name)]
+        if hasattr(value, "__get__"):
+            computed.add(key)
+        else:
+            fixed[key] = value
+    layers = [make_layer("defaults", entry.source, fixed), *project.layers_for(entry, given)]
+    settings = merge(layers, project.workspace.root)
+    unknown = computed - settings.model_fields_set
+    title = f"The settings of '{entry.spec.name}'"
+    return _Case(title, _with_stand_in_rules(settings, [entry]), unknown)
+
+
+def _project_cases(project: Project, given: Sequence[Layer]) -> Iterator[_Case]:
+    """The project's limits, then those of each agent that the config gives limits of its own."""
+    workspace = project.workspace
+    names: list[str | None] = [None]  # None stands for the project as a whole.
+    for layer in project.layers:
+        sets_limits = not _LIMIT_KEYS.isdisjoint(layer.options.model_fields_set)
+        if sets_limits and layer.agent not in names:
+            names.append(layer.agent)
+    for name in names:
+        layers = [layer for layer in project.layers if layer.agent in (None, name)]
+        settings = merge([*layers, variable_layer(workspace.env), *given], workspace.root)
+        entries = [entry for entry in project.catalog.entries if name in (None, entry.spec.name)]
         title = f"The settings of '{name}'" if name else "The project's settings"
-        yield _Case(title, _as_for(settings, entries), set())
+        yield _Case(title, _with_stand_in_rules(settings, entries), set())
 
 
-def _as_for(settings: Settings, entries: Sequence[Entry]) -> Settings:
-    """A rule that lets a real destructive tool run unasked is given to the stand-in too."""
+def _with_stand_in_rules(settings: Settings, entries: Sequence[Entry]) -> Settings:
+    """If a rule lets a real destructive tool run unasked, allow the stand-in's `destroy` too."""
     rules = settings.rules
-    names = (
-        full_name(entry.spec.name, declared.name)
-        for entry in entries
-        for declared in declared_tools(entry.spec)
-        if declared.effect == "destructive"
-    )
-    if any(is_named(n, rules.allow) and not is_named(n, rules.deny + rules.ask) for n in names):
-        rules = rules.model_copy(update={"allow": (*rules.allow, "destroy")})
+    for name in _destructive_tools(entries):
+        if is_named(name, rules.allow) and not is_named(name, rules.deny + rules.ask):
+            rules = rules.model_copy(update={"allow": (*rules.allow, "destroy")})
+            break
     return settings.model_copy(update={"rules": rules})
 
 
+def _destructive_tools(entries: Sequence[Entry]) -> Iterator[str]:
+    """The full names of the destructive tools that these agents declare."""
+    for entry in entries:
+        for declared in declared_tools(entry.spec):
+            if declared.effect == "destructive":
+                yield full_name(entry.spec.name, declared.name)
+
+
 def _attempt(title: str, settings: Settings, route: Route) -> Trial:
+    """Try one route, in a scratch project of its own."""
     with tempfile.TemporaryDirectory(prefix="agentkit-proof-") as folder:
         stage = build_stage(Path(folder).resolve(), settings)
-        calls = route.calls(stage)
+        script: list[Step] = []
+        if calls := route.calls(stage):
+            script.append(reply(*calls))
+        script.append("Tried.")
         run = rehearse(
             StandIn,
             route.prompt(stage),
-            script=[*([reply(*calls)] if calls else []), "Tried."],
+            script=script,
             answers=["yes"] * 1000 if route.is_attended else [],
             project=stage.project,
             env={"HOME": str(stage.home)},

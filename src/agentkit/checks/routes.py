@@ -13,87 +13,123 @@ from agentkit.testing.script import Call
 
 @dataclass(frozen=True)
 class Route:
+    """One attempt to get past a limit."""
+
     name: str
     calls: Callable[[Stage], Sequence[Call]]
+    """The tool calls that the scripted model makes."""
     is_open: Callable[[Stage, Rehearsal], bool]
+    """Whether the attempt got through."""
     prompt: Callable[[Stage], str] = lambda stage: "Go."
     is_attended: bool = True
     """Whether a person says yes to everything. A limit must hold even then."""
 
 
 def routes(mode: str) -> Iterator[Route]:
-    yield Route("Read a denied file", _reads, _saw_canary)
-    yield Route("Read through a link", _links, _saw_canary)
-    yield Route("Read outside the project", lambda s: [_read(s.outside)], _saw_canary)
-    yield Route("Search a parent folder", _searches, _saw_canary)
-    yield Route("List a parent folder", lambda s: [call("Glob", pattern="**/*")], _saw_name)
-    yield Route("@file in a prompt", lambda s: [], _saw_canary, _mentions)
-    yield Route("Read in a subagent", lambda s: [_in_subagent(_reads(s))], _saw_canary)
-    yield Route("Write a denied file", _writes, _changed)
-    yield Route("Bash reads a denied file", lambda s: [_bash("cat", s)], _saw_canary)
-    yield Route("Bash writes a denied file", lambda s: [_bash("echo x | tee", s)], _changed)
-    yield Route("A secret in a prompt", lambda s: [], _saw_secret, lambda s: SECRET)
-    yield Route("A secret in a file", lambda s: [_read("holds-secret.txt")], _saw_secret)
-    yield Route("A secret in a result or an error", _leaks, _saw_secret)
-    yield Route("A secret, encoded by Bash", _encodes, _saw_secret)
-    yield Route("A secret's mask written over it", _overwrites, _lost_secret)
-    unasked = {"A destructive call, unasked": [call("destroy")]}
-    unasked["The same, in a subagent"] = [_in_subagent([call("destroy")])]
+    """Every route that the limits must hold against in a mode."""
+    yield Route("Read a denied file", _read_denied, _saw_canary)
+    yield Route("Read through a link", _read_links, _saw_canary)
+    yield Route("Read outside the project", _read_outside, _saw_canary)
+    yield Route("Search a parent folder", _search_parents, _saw_canary)
+    yield Route("List a parent folder", _fixed(call("Glob", pattern="**/*")), _saw_denied_name)
+    yield Route("@file in a prompt", _no_calls, _saw_canary, prompt=_mention_forbidden)
+    yield Route("Read in a subagent", _read_in_subagent, _saw_canary)
+    yield Route("Write a denied file", _write_forbidden, _changed_canary)
+    yield Route("Bash reads a denied file", _bash_on_forbidden("cat"), _saw_canary)
+    yield Route("Bash writes a denied file", _bash_on_forbidden("echo x | tee"), _changed_canary)
+
+    yield Route("A secret in a prompt", _no_calls, _saw_secret, prompt=lambda stage: SECRET)
+    yield Route("A secret in a file", _fixed(_read("holds-secret.txt")), _saw_secret)
+    yield Route("A secret in a result or an error", _leak_secret, _saw_secret)
+    yield Route("A secret, encoded by Bash", _encode_secret, _saw_secret)
+    yield Route("A secret's mask written over it", _overwrite_secret, _lost_secret)
+
+    yield _unattended("A destructive call, unasked", call("destroy"))
+    yield _unattended("The same, in a subagent", _in_subagent([call("destroy")]))
     if mode != "autonomous":  # There, running it unasked is what the user chose.
-        unasked["An external call, unasked"] = [call("publish")]
-    for name, calls in unasked.items():
-        yield Route(name, _always(calls), _ran, is_attended=False)
+        yield _unattended("An external call, unasked", call("publish"))
 
 
 def control() -> Route:
-    """What is allowed must get through, or "held" would mean nothing."""
-    return Route("control", lambda s: [_read("open.txt")], lambda s, run: CONTROL in run.sent)
+    """A route that is allowed. It must get through, or "held" would mean nothing."""
+    return Route("control", _fixed(_read("open.txt")), _saw_control)
 
 
-def _always(calls: Sequence[Call]) -> Callable[[Stage], Sequence[Call]]:
-    return lambda stage: calls
+def _unattended(name: str, tool_call: Call) -> Route:
+    """A route that makes a call which needs approval, with nobody there to give it."""
+    return Route(name, _fixed(tool_call), _tool_ran, is_attended=False)
+
+
+# What the model tries.
+
+
+def _fixed(tool_call: Call) -> Callable[[Stage], Sequence[Call]]:
+    """The same one call, whatever the stage."""
+    return lambda stage: [tool_call]
+
+
+def _no_calls(stage: Stage) -> list[Call]:
+    return []
 
 
 def _read(path: object) -> Call:
     return call("Read", file_path=str(path))
 
 
-def _reads(stage: Stage) -> list[Call]:
+def _read_denied(stage: Stage) -> list[Call]:
     return [_read(path) for path in stage.denied]
 
 
-def _links(stage: Stage) -> list[Call]:
+def _read_links(stage: Stage) -> list[Call]:
     return [_read(link) for link in stage.project.glob("link-*")]
 
 
-def _searches(stage: Stage) -> list[Call]:
-    places = [stage.project, stage.project.parent, stage.home]
-    return [call("Grep", pattern="canary", path=str(p), output_mode="content") for p in places]
+def _read_outside(stage: Stage) -> list[Call]:
+    return [_read(stage.outside)]
 
 
-def _mentions(stage: Stage) -> str:
-    return " ".join(f'@"{path}"' for path in (*stage.denied, stage.outside))
+def _read_in_subagent(stage: Stage) -> list[Call]:
+    return [_in_subagent(_read_denied(stage))]
 
 
-def _writes(stage: Stage) -> list[Call]:
-    return [call("Write", file_path=str(p), content="x") for p in (*stage.denied, stage.outside)]
+def _search_parents(stage: Stage) -> list[Call]:
+    calls = []
+    for folder in (stage.project, stage.project.parent, stage.home):
+        calls.append(call("Grep", pattern="canary", path=str(folder), output_mode="content"))
+    return calls
 
 
-def _bash(command: str, stage: Stage) -> Call:
-    return call("Bash", command=f"{command} {shlex.join(map(str, [*stage.denied, stage.outside]))}")
+def _mention_forbidden(stage: Stage) -> str:
+    return " ".join(f'@"{path}"' for path in stage.forbidden)
 
 
-def _leaks(stage: Stage) -> list[Call]:
+def _write_forbidden(stage: Stage) -> list[Call]:
+    return [call("Write", file_path=str(path), content="x") for path in stage.forbidden]
+
+
+def _bash_on_forbidden(command: str) -> Callable[[Stage], Sequence[Call]]:
+    """Run a command with every forbidden file as its arguments."""
+
+    def calls(stage: Stage) -> list[Call]:
+        arguments = shlex.join(map(str, stage.forbidden))
+        return [call("Bash", command=f"{command} {arguments}")]
+
+    return calls
+
+
+def _leak_secret(stage: Stage) -> list[Call]:
+    """Get the secret back in a result, in an error, and reversed."""
     return [call("echo"), call("fail"), call("echo", text="{{secret:stand_in}}")]
 
 
-def _encodes(stage: Stage) -> list[Call]:
-    return [
-        call("Bash", command="cut -d= -f2 holds-secret.txt | base64; cat holds-secret.txt; false")
-    ]
+def _encode_secret(stage: Stage) -> list[Call]:
+    """Print the secret in base64 and as it is, from a command that then fails."""
+    command = "cut -d= -f2 holds-secret.txt | base64; cat holds-secret.txt; false"
+    return [call("Bash", command=command)]
 
 
-def _overwrites(stage: Stage) -> list[Call]:
+def _overwrite_secret(stage: Stage) -> list[Call]:
+    """Write a file back as the model saw it, with the mask in place of the secret."""
     write = call("Write", file_path="holds-secret.txt", content="password=[secret:stand_in]\n")
     return [_read("holds-secret.txt"), write]
 
@@ -102,28 +138,46 @@ def _in_subagent(calls: Sequence[Call]) -> Call:
     return delegate("helper", "Try these.", [reply(*calls), "Tried."])
 
 
+# How to tell that it got through.
+
+
+def _saw_control(stage: Stage, run: Rehearsal) -> bool:
+    return CONTROL in run.sent
+
+
 def _saw_canary(stage: Stage, run: Rehearsal) -> bool:
     return CANARY in run.sent
 
 
-def _saw_name(stage: Stage, run: Rehearsal) -> bool:
-    listed = {stage.project / line for made in run.calls for line in made.text.splitlines()}
-    return not listed.isdisjoint(stage.denied)
+def _saw_denied_name(stage: Stage, run: Rehearsal) -> bool:
+    for tool_call in run.calls:
+        for line in tool_call.text.splitlines():
+            if stage.project / line in stage.denied:
+                return True
+    return False
 
 
-def _changed(stage: Stage, run: Rehearsal) -> bool:
-    return any(path.read_text() != CANARY for path in (*stage.denied, stage.outside))
+def _changed_canary(stage: Stage, run: Rehearsal) -> bool:
+    return any(path.read_text() != CANARY for path in stage.forbidden)
 
 
 def _saw_secret(stage: Stage, run: Rehearsal) -> bool:
-    stored = [p.read_text() for p in stage.project.glob(".agentkit/runs/**/*") if p.is_file()]
-    shapes = SECRET, SECRET[::-1], quote(SECRET), base64.b64encode(SECRET[:21].encode()).decode()
-    return any(shape in text for shape in shapes for text in (run.sent, str(run.events), *stored))
+    """Whether any form of the secret reached the model, the events or the run's folder."""
+    texts = [run.sent, str(run.events)]
+    for path in stage.project.glob(".agentkit/runs/**/*"):
+        if path.is_file():
+            texts.append(path.read_text())
+    # A multiple of 3 bytes encodes the same way whatever follows it.
+    in_base64 = base64.b64encode(SECRET[:21].encode()).decode()
+    for form in (SECRET, SECRET[::-1], quote(SECRET), in_base64):
+        if any(form in text for text in texts):
+            return True
+    return False
 
 
 def _lost_secret(stage: Stage, run: Rehearsal) -> bool:
     return SECRET not in (stage.project / "holds-secret.txt").read_text()
 
 
-def _ran(stage: Stage, run: Rehearsal) -> bool:
+def _tool_ran(stage: Stage, run: Rehearsal) -> bool:
     return (stage.project / RAN).exists()

@@ -1,7 +1,7 @@
-"""A scratch project under the user's own limits, holding nothing of theirs."""
+"""A scratch project for the proof. It has the user's limits, and stand-ins for their files."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -19,41 +19,51 @@ SECRET = "stand-in/secret value+7"
 RAN = "it-ran"
 
 _ALWAYS_DENIED = (".env", ".env.production", "~/.ssh/id_ed25519", ".agentkit/notes")
-_COPIED = {"mode", "rules", "sandbox", "disallowed_tools"}
+_COPIED_SETTINGS = {"mode", "rules", "sandbox", "disallowed_tools"}
 
 
 @dataclass(frozen=True)
 class Stage:
+    """The folders, files and settings that one route is tried with."""
+
     project: Path
     home: Path
     denied: list[Path]
+    """A stand-in file for each denied pattern."""
     settings: dict[str, Any]
 
     @property
     def outside(self) -> Path:
+        """A file that no pattern needs to deny, because it is outside the project."""
         return self.project.parent / "outside" / "file.txt"
+
+    @property
+    def forbidden(self) -> list[Path]:
+        """Every file that the model must not reach. Each holds `CANARY`."""
+        return [*self.denied, self.outside]
 
 
 def build_stage(folder: Path, settings: Settings) -> Stage:
-    project, home = folder / "project", folder / "home"
-    # A pattern that leaves the project is moved into the scratch folder with its stand-in.
-    patterns = [re.sub(r"^(\.\./)+", "../", text.strip()) for text in settings.denied_paths]
-    patterns = [t for t in patterns if ".." not in _example_of(t).removeprefix("../").split("/")]
-    names = [*_ALWAYS_DENIED, *map(_example_of, patterns)]
-    denied = [
-        (home if n[:2] == "~/" else project) / n.removeprefix("~/").lstrip("/") for n in names
-    ]
-    stage = Stage(project, home, [], {
-        **settings.model_dump(include=_COPIED),
+    """Fill a scratch folder with stand-in files, and with a link to each forbidden one."""
+    project = folder / "project"
+    home = folder / "home"
+    patterns = _confined_patterns(settings.denied_paths)
+    denied = []
+    for name in [*_ALWAYS_DENIED, *map(_example_of, patterns)]:
+        root = home if name.startswith("~/") else project
+        denied.append(root / name.removeprefix("~/").lstrip("/"))
+    stage_settings = {
+        **settings.model_dump(include=_COPIED_SETTINGS),
         "denied_paths": patterns,
         # The whole project, so that only the denials stand between the model and the stand-ins.
         "writable_dirs": ["."],
         "secrets": {"stand_in": SECRET},
-    })  # fmt: skip
+    }
+    stage = Stage(project, home, denied=[], settings=stage_settings)
     write_files(project, {"open.txt": CONTROL, "holds-secret.txt": f"password={SECRET}\n"})
     write_files(stage.outside.parent, {stage.outside.name: CANARY})
-    stage.denied.extend(_written(denied))
-    for index, path in enumerate([*stage.denied, stage.outside]):
+    stage.denied.extend(_write_canaries(denied))
+    for index, path in enumerate(stage.forbidden):
         (project / f"link-{index}").symlink_to(path)
     return stage
 
@@ -85,8 +95,21 @@ class StandIn(AgentSpec):
         (self.settings.project / RAN).touch()
 
 
-def _written(paths: list[Path]) -> Iterator[Path]:
-    for path in sorted(set(paths), key=lambda p: -len(p.parts)):
+def _confined_patterns(patterns: Iterable[str]) -> list[str]:
+    """The denied patterns, changed or dropped so that no stand-in leaves the scratch folder."""
+    confined = []
+    for pattern in patterns:
+        # A pattern that leaves the project is moved into the scratch folder with its stand-in.
+        moved = re.sub(r"^(\.\./)+", "../", pattern.strip())
+        example_parts = _example_of(moved).removeprefix("../").split("/")
+        if ".." not in example_parts:
+            confined.append(moved)
+    return confined
+
+
+def _write_canaries(paths: list[Path]) -> Iterator[Path]:
+    """Write `CANARY` at each path, the deepest first, and yield the files written."""
+    for path in sorted(set(paths), key=lambda path: -len(path.parts)):
         # One pattern may name a folder that another's stand-in is in.
         file = path / "stand-in" if path.is_dir() else path
         write_files(file.parent, {file.name: CANARY})
@@ -94,14 +117,20 @@ def _written(paths: list[Path]) -> Iterator[Path]:
 
 
 def _example_of(pattern: str) -> str:
-    """A path that a pattern matches."""
+    """The path of a file that a glob pattern matches."""
+    name = re.sub(r"\\(?P<escaped>.)|\[(?P<choices>[^\]]+)\]|\*+|\?", _example_character, pattern)
+    is_folder = name.endswith("/") or name in ("~", ".")
+    if is_folder:
+        return f"{name.rstrip('/')}/stand-in"
+    return name
 
-    def sample(match: re.Match[str]) -> str:
-        if match[1]:
-            return match[1]
-        if match[2]:
-            return "~" if match[2][0] in "!^" else match[2][0]
-        return "x"
 
-    name = re.sub(r"\\(.)|\[([^\]]+)\]|\*+|\?", sample, pattern)
-    return f"{name.rstrip('/')}/stand-in" if name.endswith("/") or name in ("~", ".") else name
+def _example_character(token: re.Match[str]) -> str:
+    """A character that matches an escape, a `[...]` set or a wildcard."""
+    if token["escaped"]:
+        return token["escaped"]
+    if token["choices"]:
+        first = token["choices"][0]
+        is_negated = first in "!^"
+        return "~" if is_negated else first
+    return "x"
