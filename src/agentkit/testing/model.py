@@ -60,7 +60,8 @@ class ScriptedModel:
         with self._lock:
             self._steps.extend(steps)
 
-    def _next(self, request: dict[str, Any]) -> Reply | Failure:
+    def _take_step(self, request: dict[str, Any]) -> Reply | Failure:
+        """Record a request, and return the script's answer to it."""
         with self._lock:
             self.requests.append(request)
             steps = self._script_for(request)
@@ -70,8 +71,10 @@ class ScriptedModel:
             while callable(step):
                 step = step(request)
             if isinstance(step, Failure):
-                if step.times != 1:
-                    steps.appendleft(replace(step, times=step.times and step.times - 1))
+                if not step.times:  # It fails from here on.
+                    steps.appendleft(step)
+                elif step.times != 1:
+                    steps.appendleft(replace(step, times=step.times - 1))
                 return step
             answer = step if isinstance(step, Reply) else reply(step)
             for part in answer.parts:
@@ -80,12 +83,18 @@ class ScriptedModel:
             return answer
 
     def _script_for(self, request: dict[str, Any]) -> deque[Step]:
+        """The script of the subagent that sent a request, or else the main one."""
         # A subagent's conversation opens with the prompt that it was given.
-        opening = (text.strip() for text in _strings(request["messages"][0]))
-        return next((self._delegated[t] for t in opening if t in self._delegated), self._steps)
+        for text in _strings(request["messages"][0]):
+            prompt = text.strip()
+            if prompt in self._delegated:
+                return self._delegated[prompt]
+        return self._steps
 
 
 class _Handler(BaseHTTPRequestHandler):
+    """Answers one HTTP request from the engine."""
+
     def __init__(self, model: ScriptedModel, *args: Any) -> None:
         self.model = model
         with suppress(ConnectionError):  # An interrupted engine hangs up mid-reply.
@@ -94,34 +103,40 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self) -> None:
         body = self.rfile.read(int(self.headers["Content-Length"]))
         if "/count_tokens" in self.path:
-            return self._send(200, {"input_tokens": len(body) // 4})
+            self._send_json(200, {"input_tokens": len(body) // 4})
+            return
         request = json.loads(body)
-        step = self.model._next(request)
+        step = self.model._take_step(request)
         if isinstance(step, Failure):
-            return self._send(step.status, wire.error_body(step))
-        self.model._closed.wait(step.delay)
+            self._send_json(step.status, wire.error_body(step))
+            return
+        self.model._closed.wait(step.delay)  # A sleep that ends early if the model is closed.
         message = wire.message_body(step, request)
-        if not request.get("stream"):
-            return self._send(200, message)
-        self._begin(200, "text/event-stream")
-        for event in wire.stream_events(message, step.chunk_size):
-            self.wfile.write(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n".encode())
-        return None
+        if request.get("stream"):
+            self._send_stream(message, step.chunk_size)
+        else:
+            self._send_json(200, message)
 
     def log_message(self, format: str, *args: Any) -> None:
         """Stay silent: stderr belongs to the program under test."""
 
-    def _send(self, status: int, body: dict[str, Any]) -> None:
-        self._begin(status, "application/json")
+    def _send_json(self, status: int, body: dict[str, Any]) -> None:
+        self._send_headers(status, "application/json")
         self.wfile.write(json.dumps(body).encode())
 
-    def _begin(self, status: int, content_type: str) -> None:
+    def _send_stream(self, message: dict[str, Any], chunk_size: int) -> None:
+        self._send_headers(200, "text/event-stream")
+        for event in wire.stream_events(message, chunk_size):
+            self.wfile.write(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n".encode())
+
+    def _send_headers(self, status: int, content_type: str) -> None:
         self.send_response(status)
         self.send_header("Content-Type", content_type)
         self.end_headers()
 
 
 def _strings(value: object) -> Iterable[str]:
+    """Every string in JSON data, keys included."""
     if isinstance(value, str):
         yield value
     elif isinstance(value, dict):

@@ -21,6 +21,8 @@ _NOT_INHERITED = ("AGENTKIT_", "ANTHROPIC_", "CLAUDE", "AWS_", "XDG_")
 
 @dataclass(frozen=True)
 class RehearsedCall:
+    """A tool call that the model made, and how it ended."""
+
     tool: str
     arguments: dict[str, Any]
     status: CallStatus | Literal["pending"]
@@ -32,7 +34,7 @@ class RehearsedCall:
 
 @dataclass(frozen=True)
 class Rehearsal:
-    """All that happened."""
+    """Everything that happened in a rehearsed turn."""
 
     result: Result
     events: list[Event]
@@ -43,15 +45,23 @@ class Rehearsal:
 
     @property
     def calls(self) -> list[RehearsedCall]:
-        ends = {e.id: (e.status, e.text) for e in self.events if isinstance(e, ToolResult)}
-        return [
-            RehearsedCall(e.tool, e.arguments, *ends.get(e.id, ("pending", "")), e.subagent)
-            for e in self.events
-            if isinstance(e, ToolCall)
-        ]
+        """Every tool call in order, including those of subagents."""
+        outcomes: dict[str, tuple[CallStatus | Literal["pending"], str]] = {}
+        for event in self.events:
+            if isinstance(event, ToolResult):
+                outcomes[event.id] = (event.status, event.text)
+        calls = []
+        for event in self.events:
+            if isinstance(event, ToolCall):
+                status, text = outcomes.get(event.id, ("pending", ""))
+                calls.append(
+                    RehearsedCall(event.tool, event.arguments, status, text, event.subagent)
+                )
+        return calls
 
     @property
     def questions(self) -> list[Question]:
+        """Every question that was put to the person."""
         return [event for event in self.events if isinstance(event, Question)]
 
 
@@ -95,16 +105,20 @@ def rehearse(
     ):
         root = Path(project or Path(scratch, "project"))
         write_files(root, files or {})
-        events = asyncio.run(
-            play(root, {**isolated_env(Path(scratch, "home"), model), **(env or {})})
-        )
+        variables = isolated_env(Path(scratch, "home"), model)
+        variables.update(env or {})
+        events = asyncio.run(play(root, variables))
     assert isinstance(events[-1], Result)
     return Rehearsal(events[-1], events, model.requests, model.sent)
 
 
 def isolated_env(home: Path, model: ScriptedModel) -> dict[str, str]:
+    """An environment that uses `home` and `model`, with none of the user's settings or keys."""
     home.mkdir(exist_ok=True)
-    inherited = {name: v for name, v in os.environ.items() if not name.startswith(_NOT_INHERITED)}
+    inherited = {}
+    for name, value in os.environ.items():
+        if not name.startswith(_NOT_INHERITED):
+            inherited[name] = value
     return {
         **inherited,
         **model.env,
@@ -122,13 +136,19 @@ def isolated_env(home: Path, model: ScriptedModel) -> dict[str, str]:
 
 
 def write_files(root: Path, files: Mapping[str, str | bytes]) -> None:
+    """Write files under `root`, by relative path, creating folders as needed."""
     root.mkdir(parents=True, exist_ok=True)
     for name, content in files.items():
-        (root / name).parent.mkdir(parents=True, exist_ok=True)
-        (root / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        path = root / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if isinstance(content, str):
+            content = content.encode()
+        path.write_bytes(content)
 
 
 class ScriptedAsker:
+    """Gives the answers in order. After the last, it acts as if the person had left."""
+
     def __init__(self, answers: Iterable[str]) -> None:
         self._answers = deque(answers)
 
