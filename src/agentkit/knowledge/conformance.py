@@ -31,15 +31,16 @@ def _keeps_pages(store: KnowledgeStore) -> None:
 
 
 def _refuses_conflicts(store: KnowledgeStore) -> None:
-    seen, new = _read(store, _TEA.id), Page("concept/new", "New", "New.")
-    store.write([replace(seen, content="Changed.")], "Changed.")
-    for pages, rule in (([new, _TEA], "a duplicate"), ([new, seen], "a stale version")):
+    stale = _read(store, _TEA.id)
+    new = Page("concept/new", "New", "New.")
+    store.write([replace(stale, content="Changed.")], "Changed.")
+    for conflict, page in (("a duplicate", _TEA), ("a stale version", stale)):
         try:
-            store.write(pages, "Must fail.")
+            store.write([new, page], "Must fail.")
         except ConflictError:
             _expect(store.read(new.id) is None, "a refused write saves none of its pages")
         else:
-            _expect(False, f"{rule} raises ConflictError")
+            _expect(False, f"{conflict} raises ConflictError")
     _expect(_read(store, _TEA.id).content == "Changed.", "a refused write changes nothing")
 
 
@@ -56,15 +57,16 @@ def _searches(store: KnowledgeStore) -> None:
 
 def _hides_retired_pages(store: KnowledgeStore) -> None:
     store.write([replace(_read(store, _SHOP.id), status="retired")], "Retired.")
-    hidden = store.ids() == [_TEA.id] and not (
-        store.search("coffee", 10) or store.backlinks(_TEA.id)
-    )
-    _expect(hidden, "a retired page leaves ids(), search() and backlinks()")
+    rule = "a retired page leaves ids(), search() and backlinks()"
+    _expect(store.ids() == [_TEA.id], rule)
+    _expect(not store.search("coffee", 10), rule)
+    _expect(not store.backlinks(_TEA.id), rule)
     store.write([replace(_read(store, _SHOP.id), status="active")], "Restored.")
     _expect(len(store.search("coffee", 10)) == 1, "a restored page comes back")
 
 
 def _read(store: KnowledgeStore, id: str) -> Page:
+    """Read a page that must have been saved."""
     page = store.read(id)
     if page is None or page.version is None:
         raise AssertionError("The store breaks a rule: a saved page can be read, with a version.")

@@ -10,7 +10,7 @@ from agentkit import ToolError
 SLUG = r"[a-z0-9]+(?:-[a-z0-9]+)*"
 OVERVIEW = "overview"
 
-# Code comes first, so that a link inside it is left alone.
+# Group 1 is a link's target. Code matches first, without it, so a link inside code is left alone.
 _LINK = re.compile(
     r"```.*?```|`[^`\n]*`|(?<=\]\()([^()\s#]+)(?=(?:#[^()\s]*)?(?: \"[^\"\n]*\")?\))", re.DOTALL
 )
@@ -36,6 +36,8 @@ class PageType:
 
 @dataclass(frozen=True)
 class Page:
+    """One page of the wiki."""
+
     id: str
     """`type/slug`, or `overview`."""
     title: str
@@ -49,34 +51,43 @@ class Page:
     @property
     def links(self) -> set[str]:
         """The ids that the content links to."""
-        targets = (match[1] for match in _LINK.finditer(self.content) if match[1])
-        return {target for target in targets if re.fullmatch(rf"{SLUG}/{SLUG}|{OVERVIEW}", target)}
+        ids = set()
+        for match in _LINK.finditer(self.content):
+            target = match[1]
+            if target and re.fullmatch(rf"{SLUG}/{SLUG}|{OVERVIEW}", target):
+                ids.add(target)
+        return ids
 
     def index_note(self, kind: PageType | None) -> str:
-        """What an index says of the page after its title."""
-        shown = {
-            key: self.fields.get(key) for key in (*(kind.fields if kind else ()), "superseded_by")
-        }
-        values = {
-            k: ", ".join(map(str, v)) if isinstance(v, list) else v for k, v in shown.items() if v
-        }
-        text = "; ".join(f"{key}: {' '.join(str(value).split())}" for key, value in values.items())
-        return f" ({text})" if text else ""
+        """What an index shows after the title, such as ` (aliases: sencha)`. It may be empty."""
+        type_fields = kind.fields if kind else ()
+        notes = []
+        for key in dict.fromkeys([*type_fields, "superseded_by"]):
+            if value := self.fields.get(key):
+                notes.append(f"{key}: {_on_one_line(value)}")
+        if not notes:
+            return ""
+        return f" ({'; '.join(notes)})"
 
 
 @dataclass(frozen=True)
 class Hit:
+    """A search result."""
+
     id: str
     title: str
     snippet: str
 
 
 class ConflictError(ToolError):
-    """A page is not as its writer last saw it."""
+    """A page has changed since its writer read it, or already exists."""
 
 
 class KnowledgeStore(Protocol):
-    """Methods may block, and may be called from any thread. `check_store` tests one."""
+    """Where a wiki's pages are kept. `check_store` tests an implementation.
+
+    Methods may block, and may be called from any thread.
+    """
 
     def read(self, id: str) -> Page | None:
         """A page of any status. Raises `ToolError` if it is there but unreadable."""
@@ -112,5 +123,18 @@ USUAL_TYPES = (
 )
 
 
-def relinked(content: str, change: Callable[[str], str]) -> str:
-    return _LINK.sub(lambda match: change(match[1]) if match[1] else match[0], content)
+def rewrite_links(content: str, rewrite: Callable[[str], str]) -> str:
+    """Pass the target of each markdown link through `rewrite`."""
+
+    def replacement(match: re.Match[str]) -> str:
+        if target := match[1]:
+            return rewrite(target)
+        return match[0]
+
+    return _LINK.sub(replacement, content)
+
+
+def _on_one_line(value: Any) -> str:
+    if isinstance(value, list):
+        value = ", ".join(map(str, value))
+    return " ".join(str(value).split())

@@ -17,6 +17,7 @@ _SNIPPET_LENGTH = 200
 
 
 def fold(text: str) -> str:
+    """Remove the differences of case and accents."""
     bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", text).casefold())
     return unicodedata.normalize("NFC", bare).translate(_PLAIN)
 
@@ -24,17 +25,27 @@ def fold(text: str) -> str:
 def terms(text: str, *, for_query: bool = False) -> Iterator[str]:
     """Words, or where a script has no spaces, each character and each pair of them."""
     for match in _WORD.finditer(fold(text)):
-        if run := match[1]:
-            yield from (run[i : i + 2] for i in range(len(run) - 1))
-            yield from run if not for_query or len(run) == 1 else ()
-        else:
+        unspaced = match[1]
+        if not unspaced:
             yield match[0]
+            continue
+        for start in range(len(unspaced) - 1):
+            yield unspaced[start : start + 2]
+        # A query uses single characters only where it has no pair.
+        if not for_query or len(unspaced) == 1:
+            yield from unspaced
 
 
 def snippet(content: str, query: str) -> str:
-    """The part of the line that holds the most of the query."""
-    wanted = set(terms(query, for_query=True))
-    line = max(content.split("\n"), key=lambda line: sum(map(fold(line).__contains__, wanted)))
-    first = min((fold(line).find(term) for term in wanted if term in fold(line)), default=0)
-    start = max(0, first - _SNIPPET_LENGTH // 4)
-    return "…" * bool(start) + line[start : start + _SNIPPET_LENGTH].strip()
+    """An excerpt of the line with the most query terms, from a little before the first of them."""
+    query_terms = set(terms(query, for_query=True))
+
+    def terms_in(line: str) -> list[str]:
+        folded = fold(line)
+        return [term for term in query_terms if term in folded]
+
+    best_line = max(content.split("\n"), key=lambda line: len(terms_in(line)))
+    positions = [fold(best_line).find(term) for term in terms_in(best_line)]
+    start = max(0, min(positions, default=0) - _SNIPPET_LENGTH // 4)
+    excerpt = best_line[start : start + _SNIPPET_LENGTH].strip()
+    return f"…{excerpt}" if start else excerpt
