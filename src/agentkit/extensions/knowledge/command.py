@@ -1,4 +1,4 @@
-"""agentkit knowledge: a look at the wiki that spends no tokens."""
+"""agentkit knowledge: inspect the wiki without calling the model."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -27,35 +27,38 @@ def search(
     project: _Project = None,
 ) -> None:
     """Find pages, best first."""
-    _print(lambda wiki: wiki.knowledge_search(" ".join(words), limit), agent, project)
+    query = " ".join(words)
+    _run(lambda knowledge: knowledge.knowledge_search(query, limit), agent, project)
 
 
 @app.command()
 def show(page: _Page, agent: _Agent = "assistant", project: _Project = None) -> None:
     """Print a page, with its fields and the pages that link to it."""
-    _print(lambda wiki: wiki.knowledge_read(page), agent, project)
+    _run(lambda knowledge: knowledge.knowledge_read(page), agent, project)
 
 
 @app.command()
 def check(agent: _Agent = "assistant", project: _Project = None) -> None:
     """List what is wrong in the wiki, and exit 1 if anything is."""
-    if _print(lambda wiki: "\n".join(wiki.problems()), agent, project):
+    problems = _run(lambda knowledge: "\n".join(knowledge.problems()), agent, project)
+    if problems:
         raise Exit(1)
 
 
 @app.command()
 def restore(page: _Page, agent: _Agent = "assistant", project: _Project = None) -> None:
     """Bring back a retired or superseded page."""
-    _print(lambda wiki: wiki.wiki.restore(page), agent, project)
+    _run(lambda knowledge: knowledge.wiki.restore(page), agent, project)
 
 
-def _print(work: Callable[[Knowledge], str | None], agent: str, project: Path | None) -> str | None:
+def _run(action: Callable[[Knowledge], str | None], agent: str, project: Path | None) -> str | None:
+    """Call `action` with the agent's knowledge extension. Print its text, and return it."""
     _agent, extensions = prepare(agent, project=project, extensions=["knowledge", "sources"])
     knowledge = extensions.get("knowledge")
     if not isinstance(knowledge, Knowledge):
         raise UsageError(f"The knowledge extension is off. `agentkit check {agent}` says why.")
     try:
-        text = work(knowledge)
+        text = action(knowledge)
     except ToolError as error:
         raise UsageError(str(error)) from None
     if text:

@@ -1,4 +1,4 @@
-"""The originals that an agent's knowledge rests on."""
+"""The original documents that an agent's knowledge is based on."""
 
 import asyncio
 import os
@@ -14,13 +14,15 @@ from pydantic import Field
 from agentkit import Answer, Finding, Question, ToolError, tool
 from agentkit.extending import Extension, Folders
 from agentkit.extensions.sources.readers import main_text, pages_of
-from agentkit.extensions.sources.shelf import MAX_BYTES, Shelf, Source, digest
+from agentkit.extensions.sources.store import MAX_BYTES, Source, SourceStore, digest
 from agentkit.i18n import _
 
-_EXTRACTED_CHARACTERS = 50_000
+_MAX_EXTRACTED_CHARACTERS = 50_000
 
 
 class Sources(Extension):
+    """Tools to keep, list, read and retire source files."""
+
     def unavailable(self) -> str | None:
         return self.why_unfit(self._root, "sources_dir")
 
@@ -28,136 +30,165 @@ class Sources(Extension):
         return Folders(readable=[self._root])
 
     def prompt(self) -> str:
-        return (
-            f"# Sources\nOriginals are kept in {self._shown('')}. Only the source tools change it."
-        )
+        folder = self._display_path("")
+        return f"# Sources\nOriginals are kept in {folder}. Only the source tools change it."
 
     def check(self) -> Iterator[Finding]:
         try:
-            for source in self._shelf.survey():
-                if state := self._trouble(source):
-                    yield Finding("warning", f"The source {self._shown(source.name)} is {state}.")
-        except ToolError as damage:
-            yield Finding("error", str(damage))
+            for source in self._store.scan():
+                if problem := self._problem_with(source):
+                    path = self._display_path(source.name)
+                    yield Finding("warning", f"The source {path} is {problem}.")
+        except ToolError as error:
+            yield Finding("error", str(error))
 
-    def standing(self) -> dict[str, tuple[str, bool]]:
-        """For other extensions: each source's path, its original's, and whether it is current."""
-        sources = [s for s in self._shelf.survey() if self.files.can_read(self._root / s.name)]
+    def provenance(self) -> dict[str, tuple[str, bool]]:
+        """Map each source's path to its original's path and whether it is current.
+
+        This is for other extensions. A source is its own original, unless it is a markdown copy.
+        """
+        sources = self._readable(self._store.scan())
         replaced = {source.replaces for source in sources}
-        return {
-            self._shown(s.name): (
-                self._shown(s.text_of or s.name),
-                not (s.retired or s.name in replaced),
-            )
-            for s in sources
-        }
+        provenance = {}
+        for source in sources:
+            original = self._display_path(source.text_of or source.name)
+            is_current = not source.retired and source.name not in replaced
+            provenance[self._display_path(source.name)] = (original, is_current)
+        return provenance
 
-    @tool(effect="read", label=lambda a: _("List the sources"))
+    @tool(effect="read", label=lambda args: _("List the sources"))
     def list_sources(self) -> str:
         """List the originals that are kept, with where each came from."""
         if not self._root.is_dir():
             return "There are no sources yet."
-        with self._shelf.changing() as sources:
-            shown = [s for s in sources if self.files.can_read(self._root / s.name)]
-        return "\n".join(map(self._line, shown)) or "There are no sources yet."
+        with self._store.editing() as sources:
+            readable = self._readable(sources)
+        return "\n".join(map(self._describe, readable)) or "There are no sources yet."
 
-    @tool(effect="write", label=lambda a: _("Keep {name} as a source", name=Path(a["path"]).name))
+    @tool(
+        effect="write",
+        label=lambda args: _("Keep {name} as a source", name=Path(args["path"]).name),
+    )
     def save_to_sources(self, path: str, origin: str = "", replaces: str = "") -> str:
         """Keep a file that a tool made in this run's files folder. Returns its new path."""
-        file = self.files.for_reading(path if os.sep in path else self.run.files / path)
+        if os.sep in path:
+            file = self.files.for_reading(path)
+        else:
+            file = self.files.for_reading(self.run.files / path)
         if not file.is_relative_to(self.run.files.resolve()):
             raise ToolError(
                 f"Only files in {self.run.files} can be saved. Use request_file for others."
             )
         return self._keep(file, origin or f"run {self.run.id}", replaces)
 
-    @tool(effect="write", label=lambda a: _("Fetch {url}", url=a["url"]))
+    @tool(effect="write", label=lambda args: _("Fetch {url}", url=args["url"]))
     async def download_to_sources(self, url: str) -> str:
         """Keep what an address holds. A web page also gets a markdown copy of its main text."""
-        from agentkit.extensions.sources.download import (
-            download,
-        )  # An HTTP client is slow to import.
+        # Imported here, because an HTTP client is slow to import.
+        from agentkit.extensions.sources.download import download
 
         found = await download(url, self.settings.web_domains, self.settings.private_domains)
 
         def keep() -> str:
-            kept = [self._shelf.add(found.content, found.name, url)]
+            original = self._store.add(found.content, found.name, url)
+            kept = [original]
             if found.is_page:
-                text, page = main_text(found.content, found.encoding).encode(), kept[0].name
-                kept.append(self._shelf.add(text, f"{Path(page).stem}.md", url, text_of=page))
-            return "\n".join(self._shown(source.name) for source in kept)
+                text = main_text(found.content, found.encoding).encode()
+                name = f"{Path(original.name).stem}.md"
+                kept.append(self._store.add(text, name, url, text_of=original.name))
+            return "\n".join(self._display_path(source.name) for source in kept)
 
         return await asyncio.to_thread(keep)
 
     def _which_file(self, arguments: Mapping[str, Any]) -> Question:
         return Question(_("Give the path of a file to keep as a source"), arguments["description"])
 
-    @tool(effect="write", question=_which_file, label=lambda a: _("Ask for a file"))
+    @tool(effect="write", question=_which_file, label=lambda args: _("Ask for a file"))
     def request_file(self, description: str, answer: Answer) -> str:
         """Ask the person for a file, and keep it. Returns its new path."""
         file = self.path(answer.text)
         with suppress(ValueError):  # A terminal quotes the path of a file that is dropped on it.
-            file = file if file.exists() else self.path(" ".join(shlex.split(answer.text)))
+            if not file.exists():
+                file = self.path(" ".join(shlex.split(answer.text)))
         if not os.path.isfile(file):  # noqa: PTH113 (no error on a long name)
             return f"No file was given. The person said: {answer.text}"
         if self.files.is_denied(file):
             raise ToolError("That is a denied path, so it cannot be kept.")
         return self._keep(file, f"given as {file.name}", "")
 
-    @tool(effect="destructive", label=lambda a: _("Retire {name}", name=a["path"]))
+    @tool(effect="destructive", label=lambda args: _("Retire {name}", name=args["path"]))
     def retire_source(self, path: str, reason: str) -> str:
         """Move aside a source that is wrong or unwanted."""
-        self._shelf.retire(self._name_of(path), reason)
+        self._store.retire(self._name_of(path), reason)
         return "Retired."
 
-    @tool(effect="read", label=lambda a: _("Read {path}", path=a["path"]))
+    @tool(effect="read", label=lambda args: _("Read {path}", path=args["path"]))
     def extract_text(
         self, path: str, first: Annotated[int, Field(ge=1)] = 1, last: int | None = None
     ) -> str:
         """Read a PDF, DOCX, PPTX, XLSX or HTML file, from page `first` to page `last`."""
-        pages, parts = pages_of(self.files.for_reading(path)), list[str]()
-        for number in range(first, min(last or len(pages), len(pages)) + 1):
-            if sum(map(len, parts)) > _EXTRACTED_CHARACTERS:
+        pages = pages_of(self.files.for_reading(path))
+        last = min(last or len(pages), len(pages))
+        parts: list[str] = []
+        for number in range(first, last + 1):
+            if sum(map(len, parts)) > _MAX_EXTRACTED_CHARACTERS:
                 parts.append(f"(To go on, set first={number}.)")
                 break
-            text = pages[number - 1]().strip() or "(No text. It may be a picture.)"
+            read_page = pages[number - 1]
+            text = read_page().strip() or "(No text. It may be a picture.)"
             parts.append(f"--- page {number} of {len(pages)} ---\n{text}")
         return "\n".join(parts) or f"There are {len(pages)} pages."
 
     @cached_property
     def _root(self) -> Path:
-        given = self.settings.sources_dir
-        return self.path(given) if given else self.settings.project / "sources"
+        if self.settings.sources_dir:
+            return self.path(self.settings.sources_dir)
+        return self.settings.project / "sources"
 
     @cached_property
-    def _shelf(self) -> Shelf:
-        return Shelf(self._root, self.files.can_read)
+    def _store(self) -> SourceStore:
+        return SourceStore(self._root, self.files.can_read)
+
+    def _readable(self, sources: list[Source]) -> list[Source]:
+        return [source for source in sources if self.files.can_read(self._root / source.name)]
 
     def _keep(self, file: Path, origin: str, replaces: str) -> str:
+        """Copy a file into the store, and return the copy's path."""
         with file.open("rb") as opened:
             content = opened.read(MAX_BYTES + 1)
         earlier = self._name_of(replaces) if replaces else None
-        return self._shown(self._shelf.add(content, file.name, origin, replaces=earlier).name)
+        source = self._store.add(content, file.name, origin, replaces=earlier)
+        return self._display_path(source.name)
 
     def _name_of(self, path: str) -> str:
+        """The store's name for a path that the model gave."""
         file = self.files.for_reading(path)
         if not file.is_relative_to(self._root):
             raise ToolError(f"{path} is not a source. See list_sources.")
         return file.relative_to(self._root).as_posix()
 
-    def _shown(self, name: str) -> str:
+    def _display_path(self, name: str) -> str:
         return self.files.shown(self._root / name)
 
-    def _trouble(self, source: Source) -> str | None:
+    def _problem_with(self, source: Source) -> str | None:
         path = self._root / source.name
         if source.retired or not self.files.can_read(path):
             return None
         if not path.is_file():
             return "missing"
-        return "changed since it was kept" if digest(path) != source.sha256 else None
+        if digest(path) != source.sha256:
+            return "changed since it was kept"
+        return None
 
-    def _line(self, source: Source) -> str:
-        notes = {"from": source.origin, "replaces": source.replaces, "RETIRED": source.retired}
-        is_missing = not (source.retired or (self._root / source.name).is_file())
-        about = "".join(f"; {key} {value}" for key, value in notes.items() if value)
-        return f"{self._shown(source.name)} ({source.size} bytes{about}{'; MISSING' * is_missing})"
+    def _describe(self, source: Source) -> str:
+        """A source's line in `list_sources`."""
+        notes = [f"{source.size} bytes"]
+        if source.origin:
+            notes.append(f"from {source.origin}")
+        if source.replaces:
+            notes.append(f"replaces {source.replaces}")
+        if source.retired:
+            notes.append(f"RETIRED {source.retired}")
+        elif not (self._root / source.name).is_file():
+            notes.append("MISSING")
+        return f"{self._display_path(source.name)} ({'; '.join(notes)})"

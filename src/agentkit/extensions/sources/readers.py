@@ -13,17 +13,22 @@ MAX_UNPACKED_BYTES = 200 * 2**20
 PAGE_CHARACTERS = 10_000
 
 Pages = Sequence[Callable[[], str]]
-"""Lazy, so that a range of a long PDF costs only its own pages."""
+"""A function for each page that returns its text. Only the pages asked for are extracted."""
+
+_CLUTTER_TAGS = ("script", "style", "noscript", "template", "svg", "nav", "footer", "title")
+# As many whole lines as fit in a page, or else a page's worth of one long line.
+_PAGE = rf"(?s).{{1,{PAGE_CHARACTERS}}}(?:\n|\Z)|.{{{PAGE_CHARACTERS}}}"
 
 
 def pages_of(path: Path) -> Pages:
+    """Open a document with the reader for its suffix."""
     readers = {
-        ".pdf": _pdf,
-        ".docx": _docx,
-        ".pptx": _pptx,
-        ".xlsx": _xlsx,
-        ".html": _html,
-        ".htm": _html,
+        ".pdf": _read_pdf,
+        ".docx": _read_docx,
+        ".pptx": _read_pptx,
+        ".xlsx": _read_xlsx,
+        ".html": _read_html,
+        ".htm": _read_html,
     }
     reader = readers.get(path.suffix.lower())
     if reader is None:
@@ -46,15 +51,16 @@ def main_text(html: bytes, encoding: str | None = None) -> str:
 
     soup = BeautifulSoup(html, "html.parser", from_encoding=encoding)
     title = soup.title.get_text(strip=True) if soup.title else ""
-    for clutter in soup(
-        ["script", "style", "noscript", "template", "svg", "nav", "footer", "title"]
-    ):
+    for clutter in soup.find_all(_CLUTTER_TAGS):
         clutter.extract()
-    articles = soup("article")
-    main = soup.find("main") or (articles[0] if len(articles) == 1 else soup)
+    articles = soup.find_all("article")
+    fallback = articles[0] if len(articles) == 1 else soup
+    main = soup.find("main") or fallback
     text = MarkdownConverter(heading_style="atx").convert_soup(main)
     text = re.sub(r"\n{3,}", "\n\n", text).strip()
-    return f"# {title}\n\n{text}\n" if title and not text.startswith("# ") else f"{text}\n"
+    if title and not text.startswith("# "):
+        return f"# {title}\n\n{text}\n"
+    return f"{text}\n"
 
 
 def _unpacked_size(path: Path) -> int:
@@ -64,59 +70,84 @@ def _unpacked_size(path: Path) -> int:
         return sum(member.file_size for member in archive.infolist())
 
 
-def _cut(text: str) -> list[Callable[[], str]]:
-    """For a format that has no pages of its own."""
-    pieces = re.findall(rf"(?s).{{1,{PAGE_CHARACTERS}}}(?:\n|\Z)|.{{{PAGE_CHARACTERS}}}", text)
-    return [partial(str, piece) for piece in pieces]
+def _paginate(text: str) -> list[Callable[[], str]]:
+    """Cut text into pages, for a format that has none of its own."""
+    return [partial(str, page) for page in re.findall(_PAGE, text)]
 
 
-def _html(path: Path) -> Pages:
-    return _cut(main_text(path.read_bytes()))
+def _read_html(path: Path) -> Pages:
+    return _paginate(main_text(path.read_bytes()))
 
 
-def _pdf(path: Path) -> Pages:
+def _read_pdf(path: Path) -> Pages:
     from pypdf import PdfReader
 
     return [page.extract_text for page in PdfReader(path).pages]
 
 
-def _docx(path: Path) -> Pages:
+def _read_docx(path: Path) -> Pages:
     from docx import Document
 
     blocks: Any = Document(str(path)).iter_inner_content()
-    return _cut("\n".join(_table(b) if hasattr(b, "rows") else b.text for b in blocks))
+    return _paginate("\n".join(map(_block_text, blocks)))
 
 
-def _pptx(path: Path) -> Pages:
+def _block_text(block: Any) -> str:
+    """The text of a Word table or paragraph."""
+    if hasattr(block, "rows"):
+        return _table_text(block)
+    return str(block.text)
+
+
+def _read_pptx(path: Path) -> Pages:
     from pptx import Presentation
 
-    def texts(shapes: Any) -> str:
-        return "\n".join(
-            texts(s.shapes)
-            if hasattr(s, "shapes")
-            else _table(s.table)
-            if getattr(s, "has_table", False)
-            else getattr(s, "text", "")
-            for s in shapes
-        )
-
-    def slide_text(slide: Any) -> str:
-        notes = slide.notes_slide.notes_text_frame if slide.has_notes_slide else None
-        return texts(slide.shapes) + (f"\nNotes: {notes.text}" if notes and notes.text else "")
-
-    return [partial(slide_text, slide) for slide in Presentation(str(path)).slides]
+    return [partial(_slide_text, slide) for slide in Presentation(str(path)).slides]
 
 
-def _xlsx(path: Path) -> Pages:
+def _slide_text(slide: Any) -> str:
+    text = "\n".join(map(_shape_text, slide.shapes))
+    if slide.has_notes_slide:
+        notes = slide.notes_slide.notes_text_frame
+        if notes and notes.text:
+            text += f"\nNotes: {notes.text}"
+    return text
+
+
+def _shape_text(shape: Any) -> str:
+    if hasattr(shape, "shapes"):  # A group.
+        return "\n".join(map(_shape_text, shape.shapes))
+    if getattr(shape, "has_table", False):
+        return _table_text(shape.table)
+    return getattr(shape, "text", "")
+
+
+def _read_xlsx(path: Path) -> Pages:
     from openpyxl import load_workbook
 
     pages: list[Callable[[], str]] = []
     with path.open("rb") as file:
         for sheet in load_workbook(file, read_only=True, data_only=True).worksheets:
-            rows = ("\t".join("" if v is None else str(v) for v in row) for row in sheet.values)
-            pages += _cut("\n".join([f"Sheet: {sheet.title}", *filter(str.strip, rows)]))
+            pages += _paginate(_sheet_text(sheet))
     return pages
 
 
-def _table(table: Any) -> str:
-    return "\n".join("\t".join(cell.text for cell in row.cells) for row in table.rows)
+def _sheet_text(sheet: Any) -> str:
+    """The sheet's title, and then each row that is not blank, with tabs between its cells."""
+    lines = [f"Sheet: {sheet.title}"]
+    for row in sheet.values:
+        line = "\t".join(map(_cell_text, row))
+        if line.strip():
+            lines.append(line)
+    return "\n".join(lines)
+
+
+def _cell_text(value: object) -> str:
+    return "" if value is None else str(value)
+
+
+def _table_text(table: Any) -> str:
+    lines = []
+    for row in table.rows:
+        lines.append("\t".join(cell.text for cell in row.cells))
+    return "\n".join(lines)
