@@ -1,4 +1,7 @@
-"""Filling a skill's body in. What is filled in is never read again as a template or a command."""
+"""Expanding the variables and shell commands in a skill's body.
+
+Substituted text is never read again as a template or a command.
+"""
 
 import re
 import shlex
@@ -7,53 +10,90 @@ from collections.abc import Awaitable, Callable, Mapping
 from agentkit.extensions.skills.loading import Skill
 
 _COMMAND = re.compile(r"!`([^`\n]+)`")
-_VARIABLE = re.compile(r"\$ARGUMENTS\[(\d+)\]|\$\{(\w+)\}|\$(\w+)")
+_VARIABLE = re.compile(r"\$ARGUMENTS\[(?P<index>\d+)\]|\$\{(?P<braced>\w+)\}|\$(?P<bare>\w+)")
 
 
 async def expand(
-    skill: Skill, arguments: str, places: Mapping[str, str], run: Callable[[str], Awaitable[str]]
+    skill: Skill,
+    arguments: str,
+    variables: Mapping[str, str],
+    run_shell: Callable[[str], Awaitable[str]],
 ) -> str:
-    own = {"CLAUDE_SKILL_DIR": str(skill.path.parent), "CLAUDE_PLUGIN_ROOT": str(skill.root)}
-    given = _arguments(skill, arguments)
-    values, body = {**places, **own, **given}, skill.document.body
-    parts = _COMMAND.split(body)
-    for index, part in enumerate(parts):
-        parts[index] = await run(_as_script(part, values)) if index % 2 else _filled(part, values)
-    if arguments and given.keys().isdisjoint(map(_key, _VARIABLE.finditer(body))):
+    """The prompt for a skill, with its variables filled in and each !`command` run."""
+    argument_values = _parse_arguments(skill, arguments)
+    values = {
+        **variables,
+        "CLAUDE_SKILL_DIR": str(skill.path.parent),
+        "CLAUDE_PLUGIN_ROOT": str(skill.root),
+        **argument_values,
+    }
+    body = skill.document.body
+    parts = []
+    for index, part in enumerate(_COMMAND.split(body)):
+        is_command = index % 2 == 1  # The split alternates between text and commands.
+        if is_command:
+            parts.append(await run_shell(_as_script(part, values)))
+        else:
+            parts.append(_substitute(part, values))
+    if arguments and argument_values.keys().isdisjoint(_variables_in(body)):
         parts.append(f"\n\nARGUMENTS: {arguments}")
     return f"Follow the skill '{skill.name}', from {skill.path.parent}:\n\n{''.join(parts)}"
 
 
-def _arguments(skill: Skill, arguments: str) -> dict[str, str]:
+def _parse_arguments(skill: Skill, arguments: str) -> dict[str, str]:
+    """The arguments as variables: by declared name, by position, and whole as ARGUMENTS."""
     try:
         words = shlex.split(arguments)
     except ValueError:  # An apostrophe, as in ordinary speech.
         words = arguments.split()
+    names = _declared_names(skill)
+    values = dict.fromkeys(names, "")
+    values.update(zip(names, words, strict=False))
+    for position, word in enumerate(words):
+        values[str(position)] = word
+    values["ARGUMENTS"] = arguments
+    return values
+
+
+def _declared_names(skill: Skill) -> list[str]:
+    """The names that the front matter gives to the arguments."""
     declared = skill.document.fields.get("arguments") or []
-    names = (
-        [str(name) for name in declared] if isinstance(declared, list) else str(declared).split()
-    )
-    named = dict.fromkeys(names, "") | dict(zip(names, words, strict=False))
-    return {
-        **named,
-        **{str(index): word for index, word in enumerate(words)},
-        "ARGUMENTS": arguments,
-    }
+    if isinstance(declared, list):
+        return [str(name) for name in declared]
+    return str(declared).split()
 
 
-def _key(match: re.Match[str]) -> str:
-    return match[1] or match[2] or match[3]
+def _variable_name(match: re.Match[str]) -> str:
+    return match["index"] or match["braced"] or match["bare"]
 
 
-def _filled(text: str, values: Mapping[str, str]) -> str:
-    """`$5` stays as it is when there is no such argument: it may be a price."""
-    return _VARIABLE.sub(lambda m: values.get(_key(m), "" if m[1] else m[0]), text)
+def _variables_in(text: str) -> list[str]:
+    return [_variable_name(match) for match in _VARIABLE.finditer(text)]
+
+
+def _substitute(text: str, values: Mapping[str, str]) -> str:
+    """Replace each variable with its value.
+
+    A missing `$ARGUMENTS[5]` becomes empty, but a missing `$5` stays as it is: it may be a price.
+    """
+
+    def value_of(match: re.Match[str]) -> str:
+        name = _variable_name(match)
+        if name in values:
+            return values[name]
+        if match["index"]:
+            return ""
+        return match[0]
+
+    return _VARIABLE.sub(value_of, text)
 
 
 def _as_script(command: str, values: Mapping[str, str]) -> str:
-    """Values become the shell's variables, which no quoting in the command can turn into code."""
-    used = [key for match in _VARIABLE.finditer(command) if (key := _key(match)) in values]
-    assignments = "".join(
-        f"skill_{key}={shlex.quote(values[key])}; " for key in dict.fromkeys(used)
-    )
-    return assignments + _filled(command, {key: f"${{skill_{key}}}" for key in used})
+    """Pass values to a command as shell variables, which no quoting in it can turn into code."""
+    assignments = ""
+    references = {}
+    for name in _variables_in(command):
+        if name in values and name not in references:
+            assignments += f"skill_{name}={shlex.quote(values[name])}; "
+            references[name] = f"${{skill_{name}}}"
+    return assignments + _substitute(command, references)

@@ -1,4 +1,7 @@
-"""Finding skills, commands and subagents in plugin roots. Real files break the format, and load."""
+"""Finding skills, commands and subagents in plugin roots.
+
+Real files often break the format's rules. They still load, with a warning.
+"""
 
 import json
 import re
@@ -11,9 +14,13 @@ from agentkit.extending import Document, parse_tool_list, read_document
 
 MAX_DESCRIPTION = 1024
 
+_VALID_NAME = r"(?=.{1,64}$)[a-z0-9]+(-[a-z0-9]+)*"
+
 
 @dataclass(frozen=True)
 class Skill:
+    """A skill or a command: a markdown prompt that the model or the user can invoke."""
+
     plugin: str
     name: str
     path: Path
@@ -26,15 +33,27 @@ class Skill:
 
     @property
     def description(self) -> str:
+        """The declared description, or else the body's first line."""
         text = self.document.fields.get("description") or self.document.body.partition("\n")[0]
         return " ".join(str(text).lstrip("# ").split())[:MAX_DESCRIPTION]
 
-    def says(self, key: str, value: bool) -> bool:
-        return str(self.document.fields.get(key)).lower() == str(value).lower()
+    @property
+    def is_user_invocable(self) -> bool:
+        return self._flag("user-invocable") != "false"
+
+    @property
+    def is_model_invocable(self) -> bool:
+        return self._flag("disable-model-invocation") != "true"
+
+    def _flag(self, key: str) -> str:
+        """A field as lowercase text, so that a boolean counts whether or not it is quoted."""
+        return str(self.document.fields.get(key)).lower()
 
 
 @dataclass
-class Shelf:
+class SkillCatalog:
+    """The skills and subagents found so far, and warnings about their files."""
+
     files: FileScope
     skills: list[Skill] = field(default_factory=list)
     subagents: list[tuple[str, Subagent]] = field(default_factory=list)
@@ -42,23 +61,26 @@ class Shelf:
     warnings: list[str] = field(default_factory=list)
 
     def add_root(self, root: Path, plugin: str | None = None) -> None:
+        """Load the `skills/`, `commands/` and `agents/` of a plugin root."""
         if not root.is_dir():
             self.warnings.append(f"plugin_roots: {root} is not a folder.")
             return
-        plugin = _word(plugin or self._named_in_manifest(root) or root.name)
+        plugin = _sanitize(plugin or self._name_in_manifest(root) or root.name)
         self.add_skills(root / "skills", plugin, root)
-        for path, document in self._documents(root.glob("commands/*.md")):
-            self.skills.append(Skill(plugin, _word(path.stem), path, root, document))
-        for path, document in self._documents(root.glob("agents/*.md")):
-            self.subagents.append((plugin, _subagent(path, document)))
+        for path, document in self._read_documents(root.glob("commands/*.md")):
+            self.skills.append(Skill(plugin, _sanitize(path.stem), path, root, document))
+        for path, document in self._read_documents(root.glob("agents/*.md")):
+            self.subagents.append((plugin, _parse_subagent(path, document)))
 
     def add_skills(self, folder: Path, plugin: str, root: Path) -> None:
-        found = (p for p in folder.glob("*/*") if p.name.lower() == "skill.md")
-        for path, document in self._documents(found):
-            self.skills.append(Skill(plugin, _word(path.parent.name), path, root, document))
-            self.warnings += _breaches(path, document)
+        """Load the SKILL.md of each subfolder."""
+        paths = (path for path in folder.glob("*/*") if path.name.lower() == "skill.md")
+        for path, document in self._read_documents(paths):
+            self.skills.append(Skill(plugin, _sanitize(path.parent.name), path, root, document))
+            self.warnings += _format_warnings(path, document)
 
-    def _documents(self, paths: Iterator[Path]) -> Iterator[tuple[Path, Document]]:
+    def _read_documents(self, paths: Iterator[Path]) -> Iterator[tuple[Path, Document]]:
+        """Read each file. One that is denied or unreadable becomes a warning."""
         for path in sorted(paths):
             try:
                 if not self.files.can_read(path):
@@ -70,10 +92,13 @@ class Shelf:
                 self.warnings += document.warnings
                 yield path, document
 
-    def _named_in_manifest(self, root: Path) -> str | None:
+    def _name_in_manifest(self, root: Path) -> str | None:
         path = root / ".claude-plugin/plugin.json"
         try:
-            return str(json.loads(path.read_bytes())["name"]) if self.files.can_read(path) else None
+            if not self.files.can_read(path):
+                return None
+            manifest = json.loads(path.read_bytes())
+            return str(manifest["name"])
         except FileNotFoundError:
             return None
         except (OSError, ValueError, KeyError, TypeError):
@@ -81,32 +106,33 @@ class Shelf:
             return None
 
 
-def _subagent(path: Path, document: Document) -> Subagent:
+def _parse_subagent(path: Path, document: Document) -> Subagent:
     fields = document.fields
-    barred = [name.partition("(")[0] for name in parse_tool_list(fields.get("disallowedTools"))]
+    disallowed = [rule.partition("(")[0] for rule in parse_tool_list(fields.get("disallowedTools"))]
     tools = parse_tool_list(fields.get("tools")) or ("Read", "Grep", "Glob")
     return Subagent(
-        _word(str(fields.get("name") or path.stem)),
+        _sanitize(str(fields.get("name") or path.stem)),
         description=str(fields.get("description") or path.stem),
         prompt=document.body,
-        tools=[name for name in tools if name not in barred],
+        tools=[name for name in tools if name not in disallowed],
         model=str(fields["model"]) if fields.get("model") else None,
     )
 
 
-def _breaches(path: Path, document: Document) -> Iterator[str]:
-    name, description = document.fields.get("name"), str(document.fields.get("description") or "")
-    if name != path.parent.name or not re.fullmatch(
-        r"(?=.{1,64}$)[a-z0-9]+(-[a-z0-9]+)*", str(name)
-    ):
+def _format_warnings(path: Path, document: Document) -> Iterator[str]:
+    """Where a skill's front matter breaks the format's rules."""
+    name = document.fields.get("name")
+    if name != path.parent.name or not re.fullmatch(_VALID_NAME, str(name)):
         yield (
             f"{path}:{document.line_of('name')}: name should be its folder's, "
             "in up to 64 lowercase letters, digits and single hyphens."
         )
+    description = str(document.fields.get("description") or "")
     if not 0 < len(description) <= MAX_DESCRIPTION:
         line = document.line_of("description")
         yield f"{path}:{line}: description should have 1 to 1024 characters."
 
 
-def _word(name: str) -> str:
+def _sanitize(name: str) -> str:
+    """Make a name into one word, which can be typed as a slash command."""
     return re.sub(r"[^\w-]+", "-", name).strip("-")
