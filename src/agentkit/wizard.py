@@ -13,6 +13,7 @@ __all__ = ["Step", "confirm", "password", "select", "text"]
 
 T = TypeVar("T")
 Dynamic: TypeAlias = T | Callable[[Mapping[str, Any]], T]
+"""A value, or a function that computes it from the answers so far."""
 
 
 @dataclass(frozen=True)

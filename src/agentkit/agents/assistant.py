@@ -1,3 +1,5 @@
+"""The general-purpose agent."""
+
 from agentkit import AgentSpec
 
 

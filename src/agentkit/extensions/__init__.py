@@ -5,6 +5,7 @@ from agentkit import Command, hookimpl
 
 @hookimpl
 def agentkit_extensions() -> dict[str, str]:
+    """Each extension's import path, so that only those in use are imported."""
     names = ("awareness", "clock", "knowledge", "memory", "skills", "sources")
     return {name: f"{__name__}.{name}:{name.title()}" for name in names}
 

@@ -1,4 +1,4 @@
-"""The time, and sums with dates, which models get wrong."""
+"""The current time and date arithmetic, which models get wrong."""
 
 import calendar
 from datetime import date, datetime, timedelta
@@ -15,7 +15,9 @@ _SATURDAY = 5
 
 
 class Clock(Extension):
-    @tool(effect="read", label=lambda a: _("Look at the clock"))
+    """Tools that tell the time and calculate with dates."""
+
+    @tool(effect="read", label=lambda args: _("Look at the clock"))
     def current_time(self, zone: str = "") -> str:
         """The date, time and weekday, here or in an IANA zone."""
         try:
@@ -24,7 +26,7 @@ class Clock(Extension):
             raise ToolError(f"'{zone}' is not a zone. Name one such as Europe/Paris.") from None
         return f"{now:%A} {now.isoformat(timespec='seconds')} ({zone or now.tzname()})"
 
-    @tool(effect="read", label=lambda a: _("Work out a date"))
+    @tool(effect="read", label=lambda args: _("Work out a date"))
     def date_math(
         self,
         start: date,
@@ -34,30 +36,47 @@ class Clock(Extension):
     ) -> str:
         """The days from start to end, or else start plus `add` units. Working days are Mon-Fri."""
         if end is not None:
-            return f"{(end - start).days} days, {_working_days(start, end)} working days"
+            return f"{(end - start).days} days, {_count_working_days(start, end)} working days"
         try:
-            day = _added(start, add, unit)
+            day = _add(start, add, unit)
         except (OverflowError, ValueError):
             raise ToolError("That date is outside the years 1 to 9999.") from None
         return f"{day:%A} {day}"
 
 
-def _added(day: date, count: int, unit: str) -> date:
+def _add(day: date, count: int, unit: str) -> date:
     if unit == "months":
-        year, month = divmod(day.year * 12 + day.month - 1 + count, 12)
-        return date(year, month + 1, min(day.day, calendar.monthrange(year, month + 1)[1]))
-    if unit != "working_days":
-        return day + timedelta(**{unit: count})
-    step, left = timedelta(1 if count > 0 else -1), abs(count)
-    while left:
+        return _add_months(day, count)
+    if unit == "working_days":
+        return _add_working_days(day, count)
+    return day + timedelta(**{unit: count})
+
+
+def _add_months(day: date, count: int) -> date:
+    """The same day of the month, or the last day if that month is shorter."""
+    year, month_index = divmod(day.year * 12 + day.month - 1 + count, 12)
+    month = month_index + 1
+    days_in_month = calendar.monthrange(year, month)[1]
+    return date(year, month, min(day.day, days_in_month))
+
+
+def _add_working_days(day: date, count: int) -> date:
+    step = timedelta(days=1 if count > 0 else -1)
+    remaining = abs(count)
+    while remaining:
         day += step
-        left -= day.weekday() < _SATURDAY
+        if day.weekday() < _SATURDAY:
+            remaining -= 1
     return day
 
 
-def _working_days(start: date, end: date) -> int:
-    """Those after the earlier date, up to and including the later."""
-    first, last = sorted((start, end))
-    weeks, rest = divmod((last - first).days, 7)
-    count = weeks * 5 + sum((first.weekday() + n + 1) % 7 < _SATURDAY for n in range(rest))
-    return count if end >= start else -count
+def _count_working_days(start: date, end: date) -> int:
+    """Count those after the earlier date, up to and including the later. Negative if backwards."""
+    if end < start:
+        return -_count_working_days(end, start)
+    weeks, extra_days = divmod((end - start).days, 7)
+    count = weeks * 5
+    for offset in range(1, extra_days + 1):
+        if (start.weekday() + offset) % 7 < _SATURDAY:
+            count += 1
+    return count

@@ -18,99 +18,127 @@ FORMAT = 1
 MAX_ENTRY_LENGTH = 1000
 PROMPT_BYTES = 2000
 
-_RECALLED = 30
+_MAX_RECALLED = 30
 
 
 class Memory(Extension):
+    """Remembers what the user said, in one JSON file for each agent."""
+
     def unavailable(self) -> str | None:
         try:
-            self._stored()
-        except UsageError as damage:
-            return str(damage)
+            self._load()
+        except UsageError as error:
+            return str(error)
         return None
 
     def prompt(self) -> str:
-        lines, room = [], PROMPT_BYTES
-        for line in self._lines():
-            if (room := room - len(line.encode()) - 1) < 0:
-                break
-            lines.append(line)
-        known = (
-            "\n".join(["What they have told you before, newest first:", *lines]) if lines else ""
-        )
-        return (
-            f"# Memory\nUse remember for lasting facts and wishes of the person's. {known}".strip()
-        )
+        text = "# Memory\nUse remember for lasting facts and wishes of the person's."
+        if lines := self._lines_for_prompt():
+            text += " What they have told you before, newest first:\n" + "\n".join(lines)
+        return text.strip()
 
     def commands(self) -> Iterator[SlashCommand]:
-        about = _("List what is remembered, or: /memory forget NUMBER")
-        yield SlashCommand("memory", about, self._command, is_prompt=False)
+        help_text = _("List what is remembered, or: /memory forget NUMBER")
+        yield SlashCommand("memory", help_text, self._memory_command, is_prompt=False)
 
-    @tool(effect="write", label=lambda a: _("Remember: {text}", text=a["quote"]))
+    @tool(effect="write", label=lambda args: _("Remember: {text}", text=args["quote"]))
     def remember(self, quote: str) -> str:
         """Keep something that the person said in this run. Quote their words exactly."""
         said = self._sentences_with(quote)
         if len(said) > MAX_ENTRY_LENGTH:
             raise ToolError("That passage is too long to remember. Ask the person for the gist.")
-        with self._changing() as stored:
+        with self._editing() as stored:
             if all(entry["text"] != said for entry in stored["entries"]):
-                stored["entries"].append(
-                    {"id": stored["next"], "date": str(date.today()), "text": said}
-                )
+                new = {"id": stored["next"], "date": str(date.today()), "text": said}
+                stored["entries"].append(new)
                 stored["next"] += 1
         return f"Remembered: {said}"
 
-    @tool(effect="read", label=lambda a: _("Search the memory"))
+    @tool(effect="read", label=lambda args: _("Search the memory"))
     def recall(self, query: str = "") -> str:
         """Find what the person has told you before."""
         words = query.casefold().split()
-        scored = [(sum(word in line.casefold() for word in words), line) for line in self._lines()]
-        best = sorted((pair for pair in scored if pair[0] or not words), key=lambda pair: -pair[0])
-        return (
-            "\n".join(line for _score, line in best[:_RECALLED]) or "Nothing is remembered of that."
-        )
 
-    @tool(effect="write", label=lambda a: _("Forget entry {number}", number=a["number"]))
+        def score(line: str) -> int:
+            return sum(word in line.casefold() for word in words)
+
+        lines = self._entry_lines()
+        if words:
+            lines = sorted(filter(score, lines), key=score, reverse=True)
+        return "\n".join(lines[:_MAX_RECALLED]) or "Nothing is remembered of that."
+
+    @tool(effect="write", label=lambda args: _("Forget entry {number}", number=args["number"]))
     def forget(self, number: int) -> str:
         """Drop an entry that the person wants gone, or has contradicted."""
-        with self._changing() as stored:
+        with self._editing() as stored:
             kept = [entry for entry in stored["entries"] if entry["id"] != number]
             if kept == stored["entries"]:
                 raise ToolError(_("There is no entry {number}.", number=number))
             stored["entries"] = kept
         return _("Forgotten.")
 
-    async def _command(self, arguments: str) -> str:
-        if wanted := re.fullmatch(r"forget #?(\d{1,9})", arguments):
-            return self.forget(int(wanted[1]))
-        return "\n".join(self._lines()) or _("Nothing is remembered yet.")
+    async def _memory_command(self, arguments: str) -> str:
+        if match := re.fullmatch(r"forget #?(\d{1,9})", arguments):
+            return self.forget(int(match[1]))
+        return "\n".join(self._entry_lines()) or _("Nothing is remembered yet.")
 
     def _sentences_with(self, quote: str) -> str:
-        """Whole sentences, so that a cut cannot turn "never do X" into "do X"."""
+        """Find a quote in what the person said, and return the sentences that contain it.
+
+        They are kept whole, so that a partial quote cannot turn "never do X" into "do X".
+        """
         pattern = r"\s+".join(map(re.escape, quote.split()))
         for said in reversed(self.session.said_by_person()):
-            if pattern and (found := re.search(pattern, said, re.IGNORECASE)):
-                ends = [0, *(m.end() for m in re.finditer(r"[.!?](?=\s)|[\n。]", said)), len(said)]
-                start = max(end for end in ends if end <= found.start())
-                return " ".join(said[start : min(e for e in ends if e >= found.end())].split())
+            match = re.search(pattern, said, re.IGNORECASE)
+            if pattern and match:
+                return _sentences_around(match)
         raise ToolError("The person did not say that in this run. Only their own words are kept.")
 
-    def _lines(self) -> list[str]:
-        return [
-            f"- #{e['id']} ({e['date']}) {e['text']}" for e in reversed(self._stored()["entries"])
-        ]
+    def _entry_lines(self) -> list[str]:
+        """One line for each entry, newest first."""
+        entries = reversed(self._load()["entries"])
+        return [f"- #{entry['id']} ({entry['date']}) {entry['text']}" for entry in entries]
+
+    def _lines_for_prompt(self) -> list[str]:
+        """The newest entries that fit in `PROMPT_BYTES`."""
+        lines = []
+        size = 0
+        for line in self._entry_lines():
+            size += len(line.encode()) + 1
+            if size > PROMPT_BYTES:
+                break
+            lines.append(line)
+        return lines
 
     @property
     def _file(self) -> Path:
         return self.data_dir / f"{escape(self.agent.name, safe='')}.json"
 
-    def _stored(self) -> dict[str, Any]:
-        return read_json(self._file, FORMAT) if self._file.exists() else {"next": 1, "entries": []}
+    def _load(self) -> dict[str, Any]:
+        if not self._file.exists():
+            return {"next": 1, "entries": []}
+        return read_json(self._file, FORMAT)
 
     @contextmanager
-    def _changing(self) -> Iterator[dict[str, Any]]:
+    def _editing(self) -> Iterator[dict[str, Any]]:
+        """Lock and load the file, and save it again unless the block raises."""
         self.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
         with FileLock(self.data_dir / ".lock"):
-            stored = self._stored()
+            stored = self._load()
             yield stored
             write_json(self._file, stored, FORMAT)
+
+
+def _sentences_around(match: re.Match[str]) -> str:
+    """Widen a match to whole sentences, on one line."""
+    text = match.string
+    start = 0
+    end = len(text)
+    for sentence_end in re.finditer(r"[.!?](?=\s)|[\n。]", text):
+        boundary = sentence_end.end()
+        if boundary <= match.start():
+            start = boundary
+        elif boundary >= match.end():
+            end = boundary
+            break
+    return " ".join(text[start:end].split())
