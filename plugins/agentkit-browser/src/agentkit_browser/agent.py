@@ -9,7 +9,7 @@ from agentkit import AgentSpec, Effect, Finding, McpServer, Secret
 from agentkit.events import Event, ToolCall, ToolResult
 from agentkit_browser import policy
 from agentkit_browser.config import BrowserConfig
-from agentkit_browser.login import Login
+from agentkit_browser.login import LoginTracker
 from agentkit_browser.server import has_window, playwright_server
 
 
@@ -19,32 +19,37 @@ class Browser(AgentSpec[BrowserConfig]):
     name = "browser"
     prompt = Path("prompt.md")
     extensions = ("sources",)
-    # It fetches from any public address, and without the browser's login.
+    # That tool fetches from any public address, and without the browser's login.
     disallowed_tools = ("download_to_sources",)
 
     @property
     def secrets(self) -> Mapping[str, Any]:
         if self.config.password is None:
             return {}
-        found: dict[str, Any] = {
+        secrets: dict[str, Any] = {
             "password": {"value": self.config.password, "tools": ["browser_type"]}
         }
         # A snapshot shows a field's value with its white space collapsed. That must be masked too.
-        real = self.config.password.get_secret_value()
-        if (shown := " ".join(real.split())) != real:
-            found["password_as_shown"] = {"value": Secret(shown)}
-        return found
+        password = self.config.password.get_secret_value()
+        collapsed = " ".join(password.split())
+        if collapsed != password:
+            secrets["password_as_shown"] = {"value": Secret(collapsed)}
+        return secrets
 
     @property
     def manual_intervention(self) -> Mapping[str, str]:  # type: ignore[override]
+        if has_window(self.config):
+            detail = "Do the step in the browser's window, and leave the window open."
+        else:
+            detail = (
+                "The browser has no window. If the step needs one, give up and run again on a "
+                "desktop, with headless = false."
+            )
         return {
             "description": "Have the person do what you cannot: a login, a code or a CAPTCHA. "
             "Say what is needed first.",
             "title": "The site needs you",
-            "detail": "Do the step in the browser's window, and leave the window open."
-            if has_window(self.config)
-            else "The browser has no window. If the step needs one, give up and run again on a "
-            "desktop, with headless = false.",
+            "detail": detail,
         }
 
     def system_prompt(self) -> str:
@@ -65,15 +70,19 @@ class Browser(AgentSpec[BrowserConfig]):
         return {"playwright": playwright_server(self.config, self.settings.project, downloads)}
 
     def guard(self, call: ToolCall) -> str | None:
-        if call.tool in policy.TOOLS and (reason := policy.refusal(call, self.config.origins)):
-            return reason
+        if call.tool in policy.TOOLS:
+            reason = policy.refusal(call, self.config.origins)
+            if reason:
+                return reason
         self._login.note_call(call)
         return None
 
     def effect_of(self, call: ToolCall) -> Effect | None:
         if call.tool not in policy.TOOLS:
             return None
-        return "write" if self._login.is_made_by(call) else policy.effect(call)
+        if self._login.is_login(call):
+            return "write"
+        return policy.effect(call)
 
     def on_event(self, event: Event) -> None:
         if isinstance(event, ToolResult):
@@ -84,5 +93,5 @@ class Browser(AgentSpec[BrowserConfig]):
             yield Finding("warning", "With no password and no window, nobody can log in.")
 
     @cached_property
-    def _login(self) -> Login:
-        return Login(self.config.login_page)
+    def _login(self) -> LoginTracker:
+        return LoginTracker(self.config.login_page)

@@ -42,8 +42,12 @@ class BrowserConfig(Config):
 
     @property
     def origins(self) -> list[Origin]:
-        """All that the browser may reach."""
-        return [found for a in (self.site, *self.other_origins) if (found := origin_of(a))]
+        """The origins that the browser may reach."""
+        origins = []
+        for address in (self.site, *self.other_origins):
+            if origin := origin_of(address):
+                origins.append(origin)
+        return origins
 
     @model_validator(mode="after")
     def _need_a_reachable_login(self) -> Self:

@@ -1,13 +1,18 @@
-"""Reading an address's origin, only where Python and Chromium would read the same."""
+"""Parsing a URL's origin, but only where Python and Chromium would agree on it."""
 
 import re
 from typing import NamedTuple
 
 # Parsers disagree about user names, backslashes and white space, so only plain addresses match.
-_PLAIN = re.compile(r"(https?)://([a-z0-9.-]+)(?::(\d{1,5}))?(?:[/?#].*)?", re.I | re.ASCII)
+_PLAIN_URL = re.compile(
+    r"(https?)://([a-z0-9.-]+)(?::(\d{1,5}))?(?:[/?#].*)?", re.IGNORECASE | re.ASCII
+)
+_DEFAULT_PORTS = {"http": 80, "https": 443}
 
 
 class Origin(NamedTuple):
+    """A web origin, in lowercase and with its port made explicit."""
+
     scheme: str
     host: str
     port: int
@@ -17,9 +22,13 @@ class Origin(NamedTuple):
 
 
 def origin_of(address: str) -> Origin | None:
-    """None for anything but a plain http or https address."""
-    if not (match := _PLAIN.fullmatch(address)):
+    """The origin of a plain http or https URL. None for anything else."""
+    match = _PLAIN_URL.fullmatch(address)
+    if not match:
         return None
     scheme = match[1].lower()
-    port = int(match[3] or (443 if scheme == "https" else 80))
-    return Origin(scheme, match[2].lower(), port) if 0 < port < 2**16 else None
+    host = match[2].lower()
+    port = int(match[3] or _DEFAULT_PORTS[scheme])
+    if not 0 < port < 2**16:
+        return None
+    return Origin(scheme, host, port)

@@ -1,4 +1,4 @@
-"""Which of the server's calls may be made, and which of those need a person."""
+"""Which of the server's calls may be made, and which of those need approval."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -26,25 +26,32 @@ TOOLS: Mapping[str, Sequence[str]] = MappingProxyType(
 PASSWORD = "{{secret:password}}"
 PASSWORD_FIELD = "input[type=password]:visible"
 
-_LOOKING = ("browser_navigate", "browser_snapshot", "browser_wait_for", "browser_tabs")
+_READING_TOOLS = ("browser_navigate", "browser_snapshot", "browser_wait_for", "browser_tabs")
 _PLACEHOLDER = re.compile(r"\{\{\s*secret:")
-_REF = re.compile(r"(f\d+)?e\d+")
+_SNAPSHOT_REF = re.compile(r"(f\d+)?e\d+")
 _QUOTED = r'"(?:[^"\\]|\\.)+"'
 # The browser matches these against the page, so what a person approves is what is acted on.
-_NAMED = re.compile(rf"(role=[a-z]+(\[name={_QUOTED}\])?|text={_QUOTED})( >> nth=\d+)?")
+_NAMED_TARGET = re.compile(rf"(role=[a-z]+(\[name={_QUOTED}\])?|text={_QUOTED})( >> nth=\d+)?")
 
 
 def effect(call: ToolCall) -> Effect:
-    """Any click or key may submit, whatever it looks like, so only looking and filling are free."""
-    if call.tool in _LOOKING:
+    """Classify a call. Only reading and filling in a field need no approval.
+
+    Any click or key may submit a form, whatever it looks like.
+    """
+    if call.tool in _READING_TOOLS:
         return "read"
     is_filling = call.tool == "browser_type" and call.arguments.get("submit", False) is False
     return "write" if is_filling else "external"
 
 
 def types_password(call: ToolCall) -> bool:
-    given = call.arguments.get("text"), call.arguments.get("target")
-    return call.tool == "browser_type" and given == (PASSWORD, PASSWORD_FIELD)
+    """Whether a call types the password, and nothing else, into a password field."""
+    return (
+        call.tool == "browser_type"
+        and call.arguments.get("text") == PASSWORD
+        and call.arguments.get("target") == PASSWORD_FIELD
+    )
 
 
 def refusal(call: ToolCall, origins: Sequence[Origin]) -> str | None:
@@ -58,11 +65,17 @@ def refusal(call: ToolCall, origins: Sequence[Origin]) -> str | None:
         return None
     if any(_PLACEHOLDER.search(str(value)) for value in arguments.values()):
         return f"Type the password by itself, as {PASSWORD}, with the target {PASSWORD_FIELD}"
-    if "target" in arguments:
-        target = str(arguments["target"])
-        if not (_NAMED.fullmatch(target) or (effect(call) == "write" and _REF.fullmatch(target))):
-            return (
-                'Name the target as the page does: role=button[name="Send"] or text="Send". '
-                "Add ` >> nth=0` to pick the first of several."
-            )
+    if "target" in arguments and not _has_valid_target(call):
+        return (
+            'Name the target as the page does: role=button[name="Send"] or text="Send". '
+            "Add ` >> nth=0` to pick the first of several."
+        )
     return None
+
+
+def _has_valid_target(call: ToolCall) -> bool:
+    """A target must be named. A ref, such as `e12`, will do only where nobody has to approve it."""
+    target = str(call.arguments["target"])
+    if _NAMED_TARGET.fullmatch(target):
+        return True
+    return effect(call) == "write" and _SNAPSHOT_REF.fullmatch(target) is not None

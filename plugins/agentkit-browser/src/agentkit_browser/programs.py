@@ -14,24 +14,27 @@ _CHROMIUMS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-st
 
 def find_chromium(setting: Path | None, project: Path) -> str:
     if setting:
-        return _named("chromium", setting, project)
-    if found := next(filter(None, map(shutil.which, _CHROMIUMS)), None):
-        return found
+        return _configured_program("chromium", setting, project)
+    for name in _CHROMIUMS:
+        if found := shutil.which(name):
+            return found
     raise UsageError("Chromium is not on PATH. Install it, or set the agent's `chromium`.")
 
 
 def find_server(setting: Path | None, project: Path) -> list[str]:
-    """The command that starts it."""
+    """The command that starts the MCP server."""
     if setting:
-        return [_named("server", setting, project)]
-    if (installed := shutil.which("playwright-mcp")) and _is_the_pinned_version(installed):
+        return [_configured_program("server", setting, project)]
+    installed = shutil.which("playwright-mcp")
+    if installed and _is_the_pinned_version(installed):
         return [installed]
     if npx := shutil.which("npx"):
         return [npx, "-y", "--prefer-offline", PACKAGE]
     raise UsageError(f"The browser needs {PACKAGE}. Install Node.js 20 or later, with npx.")
 
 
-def _named(key: str, setting: Path, project: Path) -> str:
+def _configured_program(key: str, setting: Path, project: Path) -> str:
+    """The program that the setting `key` names, which must be outside the project."""
     path = project / setting.expanduser()
     # An agent's fields take effect without `agentkit trust`, and the project may be a stranger's.
     if path.resolve().is_relative_to(project.resolve()):
@@ -43,9 +46,9 @@ def _named(key: str, setting: Path, project: Path) -> str:
 
 def _is_the_pinned_version(program: str) -> bool:
     try:
-        said = subprocess.check_output(
+        output = subprocess.check_output(
             [program, "--version"], stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL, timeout=20
         )
     except (OSError, subprocess.SubprocessError):
         return False
-    return VERSION.encode() in said.split()
+    return VERSION.encode() in output.split()

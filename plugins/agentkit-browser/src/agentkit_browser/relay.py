@@ -14,26 +14,30 @@ from pathlib import Path
 from typing import Any
 
 
-def _narrowed(line: bytes, tools: Mapping[str, Sequence[str]]) -> bytes:
+def _filter_tool_list(line: bytes, allowed: Mapping[str, Sequence[str]]) -> bytes:
+    """Cut a list of tools down to those allowed. Any other message passes unchanged."""
     try:
         message = json.loads(line)
         listed = message["result"]["tools"]
     except (ValueError, KeyError, TypeError):
         return line
-    message["result"]["tools"] = [
-        _trimmed(t, tools[t["name"]]) for t in listed if t["name"] in tools
-    ]
+    kept = []
+    for tool in listed:
+        if tool["name"] in allowed:
+            _drop_other_arguments(tool["inputSchema"], allowed[tool["name"]])
+            kept.append(tool)
+    message["result"]["tools"] = kept
     return json.dumps(message).encode() + b"\n"
 
 
-def _trimmed(tool: dict[str, Any], kept: Sequence[str]) -> dict[str, Any]:
-    schema = tool["inputSchema"]
-    schema["properties"] = {k: v for k, v in schema["properties"].items() if k in kept}
-    schema["required"] = [name for name in schema.get("required", ()) if name in kept]
-    return tool
+def _drop_other_arguments(schema: dict[str, Any], allowed: Sequence[str]) -> None:
+    properties = schema["properties"]
+    schema["properties"] = {name: properties[name] for name in properties if name in allowed}
+    schema["required"] = [name for name in schema.get("required", ()) if name in allowed]
 
 
 def main(plan: Mapping[str, Any]) -> int:
+    """Run the plan's `command` with its `options`, offering its `tools`. Returns the exit code."""
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # So that the folder is removed.
     with tempfile.TemporaryDirectory(prefix="browser-", ignore_cleanup_errors=True) as folder:
         options = Path(folder, "options.json")
@@ -46,7 +50,7 @@ def main(plan: Mapping[str, Any]) -> int:
             env={**os.environ, "TMPDIR": folder},
         ) as server:
             for line in server.stdout or ():
-                sys.stdout.buffer.write(_narrowed(line, plan["tools"]))
+                sys.stdout.buffer.write(_filter_tool_list(line, plan["tools"]))
                 sys.stdout.buffer.flush()
         return server.returncode
 

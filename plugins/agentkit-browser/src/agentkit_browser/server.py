@@ -12,37 +12,50 @@ from agentkit_browser.policy import TOOLS
 from agentkit_browser.programs import find_chromium, find_server
 
 _HERE = Path(__file__).parent
-_DISPLAYS = ("DISPLAY", "WAYLAND_DISPLAY")
-_PASSED_ON = (*_DISPLAYS, "XAUTHORITY", "XDG_RUNTIME_DIR", "TMPDIR", "NODE_EXTRA_CA_CERTS")
+_DISPLAY_VARIABLES = ("DISPLAY", "WAYLAND_DISPLAY")
+_INHERITED_VARIABLES = (
+    *_DISPLAY_VARIABLES,
+    "XAUTHORITY",
+    "XDG_RUNTIME_DIR",
+    "TMPDIR",
+    "NODE_EXTRA_CA_CERTS",
+)
 
 
 def has_window(config: BrowserConfig) -> bool:
+    """Whether the browser is shown: as configured, or else if there is a display."""
     if config.headless is not None:
         return not config.headless
-    return sys.platform == "darwin" or any(map(os.environ.get, _DISPLAYS))
+    return sys.platform == "darwin" or any(map(os.environ.get, _DISPLAY_VARIABLES))
 
 
 def playwright_server(config: BrowserConfig, project: Path, downloads: Path) -> McpServer:
+    """The MCP server, run behind `relay.py`."""
     plan = {
         "command": find_server(config.server, project),
-        "options": _options(config, find_chromium(config.chromium, project), downloads),
+        "options": _server_options(config, find_chromium(config.chromium, project), downloads),
         "tools": dict(TOOLS),
     }
     return McpServer(
         command=sys.executable,
         args=("-I", str(_HERE / "relay.py"), json.dumps(plan)),
-        env={
-            name: value
-            for name, value in os.environ.items()
-            if name in _PASSED_ON or name.lower().startswith("npm_config_")
-        },
+        env=_environment(),
         start_timeout=120,  # npx may have to fetch the package.
     )
 
 
-def _options(config: BrowserConfig, chromium: str, downloads: Path) -> dict[str, Any]:
+def _environment() -> dict[str, str]:
+    environment = {}
+    for name, value in os.environ.items():
+        if name in _INHERITED_VARIABLES or name.lower().startswith("npm_config_"):
+            environment[name] = value
+    return environment
+
+
+def _server_options(config: BrowserConfig, chromium: str, downloads: Path) -> dict[str, Any]:
     # `allowedOrigins` misses redirects and WebSockets. Chromium's resolver sees every connection.
-    rules = [f"MAP {o.host}:{o.port} {o.host}:{o.port}" for o in config.origins]
+    endpoints = [f"{origin.host}:{origin.port}" for origin in config.origins]
+    rules = [f"MAP {endpoint} {endpoint}" for endpoint in endpoints]
     return {
         "browser": {
             "browserName": "chromium",

@@ -13,7 +13,10 @@ _MAX_MIB = 50
 
 
 class Intake(Extension):
-    """An extension because only those can call another tool, here `save_to_sources`."""
+    """A tool that copies a project file into the sources.
+
+    It is an extension because only an extension can call another tool, here `save_to_sources`.
+    """
 
     requires = ("sources",)
 
@@ -38,7 +41,8 @@ class Intake(Extension):
             replaces=replaces,
         )
         if saved.status != "ok":
-            # The copy stays: a call that parked looks like any error, and needs it once answered.
+            # Keep the copy. A call parked for approval looks like any other error here, and it
+            # needs the copy when it is resumed.
             raise ToolError(saved.text)
         shutil.rmtree(copy.parent)
         return saved.text
