@@ -40,8 +40,14 @@ class ReviewConfig(Config):
 
 
 def _subject(arguments: Mapping[str, Any]) -> str:
+    """What a call compares, for its label."""
     default = "staged changes" if arguments.get("staged") else "uncommitted changes"
     return str(arguments.get("revisions") or default)
+
+
+def _log_label(arguments: Mapping[str, Any]) -> str:
+    subject = arguments.get("path") or arguments.get("revisions") or "HEAD"
+    return f"Reading the log of {subject}"
 
 
 def _first_line(text: str) -> str:
@@ -64,6 +70,7 @@ class Reviewer(AgentSpec[ReviewConfig]):
 
     @cached_property
     def output(self) -> type[Review]:  # type: ignore[override]
+        """`Review`, with a count of the files that were withheld in this turn."""
         withheld = self._withheld
 
         class Result(Review):
@@ -92,13 +99,17 @@ class Reviewer(AgentSpec[ReviewConfig]):
         else:
             yield Finding("ok", "git can read the repository.")
 
-    @tool(effect="read", label=lambda a: f"Listing files in {_subject(a)}", result_line=_first_line)
+    @tool(
+        effect="read",
+        label=lambda args: f"Listing files in {_subject(args)}",
+        result_line=_first_line,
+    )
     def git_changed_files(self, revisions: _Revisions = "", staged: _Staged = False) -> str:
         """List changed files: A added, M modified, D deleted, R renamed, T retyped, ? untracked."""
         with self._view() as view:
             return view.changed_files(revisions, staged)
 
-    @tool(effect="read", label=lambda a: f"Diffing {_subject(a)}", result_line=_first_line)
+    @tool(effect="read", label=lambda args: f"Diffing {_subject(args)}", result_line=_first_line)
     def git_diff(
         self,
         revisions: _Revisions = "",
@@ -111,11 +122,7 @@ class Reviewer(AgentSpec[ReviewConfig]):
         with self._view() as view:
             return view.diff(revisions, staged, allowed, context_lines)
 
-    @tool(
-        effect="read",
-        label=lambda a: f"Reading the log of {a.get('path') or a.get('revisions') or 'HEAD'}",
-        result_line=_first_line,
-    )
+    @tool(effect="read", label=_log_label, result_line=_first_line)
     def git_log(
         self,
         revisions: str = "HEAD",
@@ -129,7 +136,7 @@ class Reviewer(AgentSpec[ReviewConfig]):
 
     @tool(
         effect="read",
-        label=lambda a: f"Reading {a.get('path')} at {a.get('revision', 'HEAD')}",
+        label=lambda args: f"Reading {args.get('path')} at {args.get('revision', 'HEAD')}",
         result_line=_first_line,
     )
     def git_show(
@@ -159,6 +166,7 @@ class Reviewer(AgentSpec[ReviewConfig]):
 
     @contextmanager
     def _view(self) -> Iterator[View]:
+        """The repository, for the length of one tool call."""
         # Parallel calls run in threads, and must not meet a half-built lineage.
         with self._lock:
             git = Git(self.files.project, self.config.git_timeout)

@@ -1,4 +1,4 @@
-"""Which files differ, read from git's raw format, where no file name can be mistaken."""
+"""Which files differ, read from git's raw format, in which file names are unambiguous."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -7,8 +7,10 @@ from agentkit_review.git import Git, batches
 from agentkit_review.revisions import Comparison
 
 RAW = ("--raw", "-z", "--no-abbrev")
+# Detect renames and copies, from any file and with no limit on their number.
 FIND_ORIGINS = ("-B", "-C", "--find-copies-harder", "-l0")
-# To learn whether a submodule is dirty, git would run there, under a config not yet disarmed.
+# To learn whether a submodule is dirty, git would run inside it, under the submodule's own config.
+# The programs that this config names have not been disabled.
 SKIP_SUBMODULES = "--ignore-submodules=dirty"
 
 
@@ -23,7 +25,10 @@ class Version:
 
 @dataclass(frozen=True)
 class Change:
+    """How one file differs between two states of the repository."""
+
     status: str
+    """Git's letter for it, such as A (added), D (deleted), R (renamed) or C (copied)."""
     old: Version
     new: Version
     commit: str = ""
@@ -31,34 +36,78 @@ class Change:
     @property
     def paths(self) -> tuple[str, ...]:
         """The paths that it alters. A copy leaves its source alone."""
-        return (self.old.path, self.new.path) if self.status == "R" else (self.new.path,)
+        if self.status == "R":
+            return (self.old.path, self.new.path)
+        return (self.new.path,)
 
 
 def changes_in(git: Git, comparison: Comparison) -> list[Change]:
-    """Over the whole repository: a narrower look would miss where a file came from."""
-    changes = list(parse(git.run(*comparison.command, *RAW, *FIND_ORIGINS, SKIP_SUBMODULES, "--")))
-    # Git gives no id for a working file whose timestamp moved, whether or not its content did.
-    unsure = [c.new.path for c in changes if c.new.mode[:3] == "100" and not c.new.blob.strip("0")]
-    blobs = hash_files(git, unsure) if comparison.working_tree else {}
-    hashed = (
-        replace(c, new=replace(c.new, blob=blobs.get(c.new.path, c.new.blob))) for c in changes
-    )
-    return [change for change in hashed if change.old != change.new]
+    """The changes in the whole repository. A narrower diff would miss where a file came from."""
+    raw = git.run(*comparison.command, *RAW, *FIND_ORIGINS, SKIP_SUBMODULES, "--")
+    changes = list(_parse_raw(raw))
+    if comparison.working_tree:
+        changes = _with_working_blobs(git, changes)
+    return [change for change in changes if change.old != change.new]
+
+
+def versions_in(changes: Iterable[Change]) -> set[Version]:
+    """Both sides of every change."""
+    versions: set[Version] = set()
+    for change in changes:
+        versions.update((change.old, change.new))
+    return versions
+
+
+def paths_in(changes: Iterable[Change]) -> Iterator[str]:
+    """The paths that the changes alter, in order. One may come twice."""
+    for change in changes:
+        yield from change.paths
 
 
 def changes_by(git: Git, commits: Iterable[str], *options: str) -> Iterator[Change]:
-    """What commits changed. Each is given as its id and then its first parent's."""
+    """The changes that commits made. Give each as its id, a space, and its first parent's id."""
     lines = "".join(f"{commit}\n" for commit in commits)
-    return parse(git.run("diff-tree", "--stdin", "--root", "-r", *RAW, *options, stdin=lines))
+    raw = git.run("diff-tree", "--stdin", "--root", "-r", *RAW, *options, stdin=lines)
+    return _parse_raw(raw)
 
 
 def hash_files(git: Git, paths: Sequence[str]) -> dict[str, str]:
     """The blob id that each working file would get."""
-    blobs = [b for batch in batches(paths) for b in git.run("hash-object", "--", *batch).split()]
+    blobs = []
+    for batch in batches(paths):
+        blobs += git.run("hash-object", "--", *batch).split()
     return dict(zip(paths, blobs, strict=True))
 
 
-def parse(raw: str) -> Iterator[Change]:
+def _with_working_blobs(git: Git, changes: list[Change]) -> list[Change]:
+    """Fill in the blob ids of working files.
+
+    Git gives no id for a working file whose timestamp moved, whether or not its content did.
+    """
+    unhashed = []
+    for change in changes:
+        if _is_unhashed_file(change.new):
+            unhashed.append(change.new.path)
+    blobs = hash_files(git, unhashed)
+    filled = []
+    for change in changes:
+        blob = blobs.get(change.new.path, change.new.blob)
+        new = replace(change.new, blob=blob)
+        filled.append(replace(change, new=new))
+    return filled
+
+
+def _is_unhashed_file(version: Version) -> bool:
+    """Whether it is a regular file with an id of all zeros."""
+    return version.mode.startswith("100") and not version.blob.strip("0")
+
+
+def _parse_raw(raw: str) -> Iterator[Change]:
+    """Parse `--raw -z` output.
+
+    A change is a field that starts with a colon, and then its path, or two for a rename or a copy.
+    Any other field is the id of the commit whose changes follow.
+    """
     fields = iter(raw.split("\0"))
     commit = ""
     for field in fields:
@@ -66,7 +115,9 @@ def parse(raw: str) -> Iterator[Change]:
             commit = field
             continue
         old_mode, new_mode, old_blob, new_blob, status = field[1:].split()
-        source = next(fields)
-        target = next(fields) if status[0] in "RC" else source
-        old, new = Version(source, old_blob, old_mode), Version(target, new_blob, new_mode)
-        yield Change(status[0], old, new, commit)
+        letter = status[0]  # A similarity score may follow.
+        old_path = next(fields)
+        new_path = next(fields) if letter in "RC" else old_path
+        old = Version(old_path, old_blob, old_mode)
+        new = Version(new_path, new_blob, new_mode)
+        yield Change(letter, old, new, commit)

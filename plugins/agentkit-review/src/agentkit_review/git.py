@@ -12,6 +12,7 @@ from agentkit import ToolError
 
 _MAX_BYTES = 128 * 2**20
 _MAX_TEXT_BYTES = 2 * 2**20
+_PATHS_PER_COMMAND = 200
 
 _VARIABLES = {
     "LC_ALL": "C",  # Some failures are recognised by their wording.
@@ -21,7 +22,9 @@ _VARIABLES = {
     "GIT_ALLOW_PROTOCOL": "",
     # A replacement could put a denied file's content behind another file's id.
     "GIT_NO_REPLACE_OBJECTS": "1",
-    **dict.fromkeys(("GIT_TRACE2", "GIT_TRACE2_EVENT", "GIT_TRACE2_PERF"), "0"),
+    "GIT_TRACE2": "0",
+    "GIT_TRACE2_EVENT": "0",
+    "GIT_TRACE2_PERF": "0",
 }
 # These say which of the user's own files to read, and `safe.directory` lives there.
 _INHERITED = ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM")
@@ -47,7 +50,7 @@ class Git:
         self._seconds = seconds
         self._deadline = time.monotonic() + seconds
         self._settings = dict(_SETTINGS)
-        self.root = folder
+        self.root = folder  # Where git runs until the real root is known.
         self.root = self._find_root()
         self._disable_filters()
 
@@ -62,7 +65,7 @@ class Git:
         """Output for the model to read, cut short if it is huge."""
         output = self._execute(arguments, "", _MAX_TEXT_BYTES)
         if len(output) > _MAX_TEXT_BYTES:
-            # At a line's end, since the host would not recognise half of a secret.
+            # Cut at a line's end, since the host would not recognise half of a secret.
             output = output.rpartition(b"\n")[0] + b"\n(Cut at 2 MiB. The rest is not shown.)\n"
         return output.decode(errors="replace")
 
@@ -85,17 +88,24 @@ class Git:
         for key in self.run("config", "--list", "--name-only", "-z").split("\0"):
             if key.startswith("filter."):
                 driver = key.rpartition(".")[0]
-                self._settings |= {f"{driver}.{k}": "" for k in ("clean", "smudge", "process")}
+                for command in ("clean", "smudge", "process"):
+                    self._settings[f"{driver}.{command}"] = ""
                 self._settings[f"{driver}.required"] = "false"
 
     def _environment(self) -> dict[str, str]:
-        env = {k: v for k, v in os.environ.items() if k in _INHERITED or not k.startswith("GIT_")}
-        # Not with -c, which cannot spell a filter that has "=" in its name.
+        """Our own environment, without the variables that steer git, and with the settings."""
+        env = {}
+        for name, value in os.environ.items():
+            if name in _INHERITED or not name.startswith("GIT_"):
+                env[name] = value
+        # Settings go here because -c cannot spell a filter that has "=" in its name.
         for index, (key, value) in enumerate(self._settings.items()):
-            env |= {f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": value}
+            env[f"GIT_CONFIG_KEY_{index}"] = key
+            env[f"GIT_CONFIG_VALUE_{index}"] = value
         return {**env, **_VARIABLES, "GIT_CONFIG_COUNT": str(len(self._settings))}
 
     def _execute(self, arguments: Sequence[str], stdin: str, limit: int) -> bytes:
+        """Run git, and return its output. More than `limit` bytes means that it was cut short."""
         try:
             process = subprocess.Popen(
                 # A git older than 2.31 would ignore the settings in the environment. It does not
@@ -109,59 +119,61 @@ class Git:
             )
         except OSError as error:
             raise ToolError(f"Cannot start git: {error.strerror}. Is it on the PATH?") from None
-        output, errors = _collect(process, stdin, limit, self._deadline - time.monotonic())
+        seconds_left = self._deadline - time.monotonic()
+        output, errors = _communicate(process, stdin, limit, seconds_left)
         if time.monotonic() >= self._deadline:
             raise ToolError(
                 f"git took more than {self._seconds:g} s. Ask for less, or tell the person to "
                 "raise git_timeout or lower history_depth."
             )
         if process.returncode and len(output) <= limit:
-            raise GitError(f"git {arguments[0]} failed: {_cause(errors)}")
+            raise GitError(f"git {arguments[0]} failed: {_failure_reason(errors)}")
         return output
 
 
 def batches(paths: Sequence[str]) -> Iterator[Sequence[str]]:
-    """Groups small enough for one command line."""
-    return (paths[start : start + 200] for start in range(0, len(paths), 200))
+    """Split paths into groups that are small enough for one command line."""
+    for start in range(0, len(paths), _PATHS_PER_COMMAND):
+        yield paths[start : start + _PATHS_PER_COMMAND]
 
 
-def _collect(
+def _communicate(
     process: "subprocess.Popen[bytes]", stdin: str, limit: int, seconds: float
 ) -> tuple[bytes, bytes]:
-    """Like `communicate`, which has no way to stop at a size."""
-    source, out, err = process.stdin, process.stdout, process.stderr
-    assert source is not None
-    assert out is not None
-    assert err is not None
+    """Like `Popen.communicate`, but kills the process once its output is over `limit` bytes."""
     errors = bytearray()
 
-    def feed() -> None:
-        with suppress(BrokenPipeError), source:
-            source.write(stdin.encode())
+    def write_stdin() -> None:
+        assert process.stdin is not None
+        with suppress(BrokenPipeError), process.stdin:
+            process.stdin.write(stdin.encode())
+
+    def read_stderr() -> None:
+        assert process.stderr is not None
+        errors.extend(process.stderr.read())
 
     timer = threading.Timer(seconds, process.kill)
-    pumps = [
-        threading.Thread(target=feed),
-        threading.Thread(target=lambda: errors.extend(err.read())),
-    ]
-    for thread in (timer, *pumps):
+    pipe_threads = [threading.Thread(target=write_stdin), threading.Thread(target=read_stderr)]
+    for thread in (timer, *pipe_threads):
         thread.daemon = True
         thread.start()
     with process:
-        output = out.read(limit + 1)
+        assert process.stdout is not None
+        output = process.stdout.read(limit + 1)
         if len(output) > limit:
             process.kill()
         process.wait()
         timer.cancel()
-        for thread in pumps:
+        for thread in pipe_threads:
             thread.join()
     return output, bytes(errors)
 
 
-def _cause(errors: bytes) -> str:
+def _failure_reason(errors: bytes) -> str:
     if b"unknown option: --config-env" in errors:
         return "version 2.31 or later is needed."
     # Warnings are left out: they can quote a file.
-    lines = errors.decode(errors="replace").splitlines()
-    fatal = (line.removeprefix("fatal: ") for line in lines if line.startswith("fatal: "))
-    return next(fatal, "it gave no reason.")
+    for line in errors.decode(errors="replace").splitlines():
+        if line.startswith("fatal: "):
+            return line.removeprefix("fatal: ")
+    return "it gave no reason."

@@ -40,10 +40,15 @@ class Review(BaseModel):
     @classmethod
     def _worst_first(cls, findings: list[Finding]) -> list[Finding]:
         order = get_args(Severity)
-        return sorted(findings, key=lambda f: (order.index(f.severity), f.file, f.line or 0))
+
+        def rank(finding: Finding) -> tuple[int, str, int]:
+            return order.index(finding.severity), finding.file, finding.line or 0
+
+        return sorted(findings, key=rank)
 
 
 def render(review: Review, withheld: int) -> str:
+    """A review as plain text. `withheld` is the number of files that were held back."""
     blocks = [review.summary.strip(), *map(_render_finding, review.findings)]
     if review.kind == "review" and not review.findings:
         blocks.append("No findings.")
@@ -53,7 +58,10 @@ def render(review: Review, withheld: int) -> str:
 
 
 def count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"
+    """A number with its noun, such as "1 file" or "2 files"."""
+    if number == 1:
+        return f"1 {noun}"
+    return f"{number} {noun}s"
 
 
 def _render_finding(finding: Finding) -> str:
