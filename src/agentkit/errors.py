@@ -3,6 +3,8 @@
 AgentkitError            for the person; exit 1
 ├── UsageError           wrong usage or config, and nothing ran; exit 2
 │   ├── NotConfiguredError
+│   ├── RunBusyError
+│   ├── StaleQuestionError
 │   └── UntrustedError
 ├── ProviderError        no credentials; exit 3
 ├── BusyError
@@ -31,6 +33,14 @@ class UsageError(AgentkitError):
 
 class NotConfiguredError(UsageError):
     """A setting or a secret that the agent needs has no value."""
+
+
+class RunBusyError(UsageError):
+    """Another process holds the run, or a plugin owns it."""
+
+
+class StaleQuestionError(UsageError):
+    """The question is not open. If another answer came first, the message says what it was."""
 
 
 class UntrustedError(UsageError):
@@ -73,7 +83,9 @@ def describe(error: BaseException) -> str:
         error = error.exceptions[0]
     if isinstance(error, AgentkitError | ToolError):
         # The message itself, where str() would forget that it can be translated.
-        return error.args[0] if error.args and isinstance(error.args[0], str) else str(error)
+        if error.args and isinstance(error.args[0], str):
+            return error.args[0]
+        return str(error)
     return f"{type(error).__name__}: {error}".removesuffix(": ")
 
 

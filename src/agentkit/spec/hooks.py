@@ -1,12 +1,15 @@
 """The hooks through which a package adds to agentkit."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Awaitable, Iterable, Mapping
 from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pluggy
 
 if TYPE_CHECKING:
+    from agentkit.events import Event
     from agentkit.spec.agent import AgentSpec
 
 GROUP = "agentkit"
@@ -41,3 +44,20 @@ def agentkit_extensions() -> Mapping[str, str | type]:
 def agentkit_commands() -> Iterable[Command]:
     """Return the commands that this package adds."""
     return ()
+
+
+@_hookspec
+def agentkit_run_sources(project: Path) -> Iterable[Any]:
+    """Return an `agentkit.inbox.RunSource` for each kind of run that this package owns."""
+    return ()
+
+
+@_hookspec
+def agentkit_on_event(
+    event: "Event", run: str, time: datetime, agent: str, project: Path
+) -> Awaitable[None] | None:
+    """Hear of every scrubbed event of every run in this process, in order. May be async.
+
+    Take only the parameters that you need. `run` is the run's id.
+    """
+    return None

@@ -17,6 +17,9 @@ _STYLE_WORD = (
     "bold|dim|italic|underline|reverse|default|#[0-9a-fA-F]{6}"
     "|(bright_)?(black|red|green|yellow|blue|magenta|cyan|white)"
 )
+_SECONDS_IN = {"s": 1, "m": 60, "h": 3600, "d": 86400}
+_MAX_DURATION = 10 * 365 * _SECONDS_IN["d"]
+_NOT_A_DURATION = 'a duration is seconds, or text such as "90m", "12h" or "7d"'
 
 
 def _check_style(style: str) -> str:
@@ -27,6 +30,18 @@ def _check_style(style: str) -> str:
 
 def _one_or_many(value: object) -> object:
     return [value] if isinstance(value, str | Path) else value
+
+
+def _as_seconds(duration: object) -> object:
+    """A duration is seconds, or text such as "90m", "12h" or "7d"."""
+    if isinstance(duration, bool):
+        raise ValueError(_NOT_A_DURATION)
+    if not isinstance(duration, str):
+        return duration
+    match = re.fullmatch(r"([0-9]+(?:\.[0-9]+)?) ?([smhd]?)", duration.strip().lower())
+    if match is None:
+        raise ValueError(_NOT_A_DURATION)
+    return float(match[1]) * _SECONDS_IN[match[2] or "s"]
 
 
 def _check_url(url: str) -> str:
@@ -51,10 +66,13 @@ _Patterns = Annotated[tuple[Annotated[str, AfterValidator(check_pattern)], ...],
 _Domains = Annotated[tuple[Annotated[str, AfterValidator(_check_domain)], ...], _Many]
 _Url = Annotated[str, AfterValidator(_check_url)]
 _Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+Duration = Annotated[float, Field(gt=0, le=_MAX_DURATION), BeforeValidator(_as_seconds)]
 _Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]*$")]
 
 
 class _Table(Config):
+    """A table of agentkit.toml that is the host's own."""
+
     # Finding the docstrings means parsing this file at each start, and no wizard asks by them.
     model_config = ConfigDict(use_attribute_docstrings=False)
 
@@ -73,11 +91,14 @@ class SecretSource(_Table):
     def _accept_a_literal(cls, given: object) -> object:
         if isinstance(given, Secret):
             return {"value": given}
-        return {"value": str(given)} if isinstance(given, str | int) else given
+        if isinstance(given, str | int):
+            return {"value": str(given)}
+        return given
 
     @model_validator(mode="after")
     def _need_one_source(self) -> Self:
-        if sum(x is not None for x in (self.value, self.env, self.keyring, self.file)) != 1:
+        sources = [self.value, self.env, self.keyring, self.file]
+        if sources.count(None) != len(sources) - 1:
             raise ValueError("give exactly one of env, keyring, file and value")
         return self
 
@@ -133,6 +154,7 @@ class Options(_Table):
     language: str | None = None
     theme: dict[Role, Annotated[str, AfterValidator(_check_style)]] = Field(default_factory=dict)
     on_ask: OnAsk = "park"
+    ask_expires: Duration | None = None
     max_budget_usd: _Positive | None = None
     max_turns: int | None = Field(default=None, gt=0)
     timeout: _Positive | None = None

@@ -18,6 +18,7 @@ ADDED_UP = (
     "plugin_roots",
 )
 _MERGED_BY_NAME = ("secrets", "mcp_servers", "theme")
+_ONLY_TIGHTENED = ("ask_expires",)
 
 
 def merge(layers: Sequence[Layer], project: Path) -> Settings:
@@ -27,8 +28,12 @@ def merge(layers: Sequence[Layer], project: Path) -> Settings:
 def as_table(layers: Sequence[Layer]) -> dict[str, Any]:
     """What the layers set, as one table of JSON values. A `Secret` comes out as stars."""
     table = Options.model_construct(**_fold(layers)).model_dump(mode="json", exclude_unset=True)
-    config = {key: value for layer in layers for key, value in layer.config.items()}
-    return table | ({"config": to_jsonable_python(config, fallback=str)} if config else {})
+    config: dict[str, Any] = {}
+    for layer in layers:
+        config.update(layer.config)
+    if config:
+        table["config"] = to_jsonable_python(config, fallback=str)
+    return table
 
 
 def _fold(layers: Sequence[Layer]) -> dict[str, Any]:
@@ -36,8 +41,9 @@ def _fold(layers: Sequence[Layer]) -> dict[str, Any]:
     for layer in layers:
         for key in layer.options.model_fields_set:
             value = getattr(layer.options, key)
-            weaker = values.get(key)
-            values[key] = value if weaker is None else _combine(key, weaker, value)
+            if values.get(key) is not None:
+                value = _combine(key, values[key], value)
+            values[key] = value
     return values
 
 
@@ -46,13 +52,23 @@ def _combine(key: str, weak: Any, strong: Any) -> Any:
         return tuple(dict.fromkeys(weak + strong))
     if key in _MERGED_BY_NAME:
         return weak | strong
+    if key in _ONLY_TIGHTENED:
+        return min(weak, strong or weak)
     if isinstance(strong, Provider):
-        return weak.model_copy(update={k: getattr(strong, k) for k in strong.model_fields_set})
+        changes = {name: getattr(strong, name) for name in strong.model_fields_set}
+        return weak.model_copy(update=changes)
     if isinstance(strong, Rules):
         allow = strong.allow if "allow" in strong.model_fields_set else weak.allow
         return Rules(deny=weak.deny + strong.deny, ask=weak.ask + strong.ask, allow=allow)
     if key == "web_domains":
-        lists = (weak, weak if strong is None else strong)
-        listed = dict.fromkeys(lists[0] + lists[1])
-        return tuple(d for d in listed if all(in_domains(d, domains) for domains in lists))
+        return _common_domains(weak, weak if strong is None else strong)
     return strong
+
+
+def _common_domains(weak: tuple[str, ...], strong: tuple[str, ...]) -> tuple[str, ...]:
+    """The domains that both lists allow."""
+    common = []
+    for domain in dict.fromkeys(weak + strong):
+        if in_domains(domain, weak) and in_domains(domain, strong):
+            common.append(domain)
+    return tuple(common)

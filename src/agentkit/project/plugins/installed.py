@@ -24,7 +24,23 @@ class Fault:
         return f"{self.source} could not be loaded: {self.reason}"
 
 
+@dataclass(frozen=True)
+class Implementation:
+    """One plugin's function for a hook."""
+
+    package: str
+    entry_point: str
+    function: Callable[..., Any]
+    parameters: tuple[str, ...]
+
+    def __call__(self, **arguments: Any) -> Any:
+        """Call it with those of the hook's arguments that it takes."""
+        return self.function(*[arguments[name] for name in self.parameters])
+
+
 class Plugins:
+    """Every package with an `agentkit` entry point. `faults` lists those that failed."""
+
     def __init__(self) -> None:
         self.faults: list[Fault] = []
         self._manager = pluggy.PluginManager(hooks.GROUP)
@@ -38,29 +54,44 @@ class Plugins:
             except (Exception, SystemExit) as error:
                 self.faults.append(Fault(package, describe(error), entry.name))
 
+    def implementations(self, hook: str) -> list[Implementation]:
+        found = []
+        for registered in getattr(self._manager.hook, hook).get_hookimpls():
+            package, entry_point = self._origins[registered.plugin_name]
+            found.append(
+                Implementation(package, entry_point, registered.function, registered.argnames)
+            )
+        return found
+
     def collect(self, hook: str, kind: type[Any]) -> Iterator[tuple[str, Any]]:
         """All that plugins return from a hook, each with its package's name.
 
         Whatever is neither an instance nor a subclass of `kind` is its plugin's fault.
         """
-        return self._each(hook, lambda items: [_checked(item, kind, hook) for item in items or ()])
+
+        def read(items: Any) -> list[Any]:
+            return [_checked(item, kind, hook) for item in items or ()]
+
+        return self._each(hook, read)
 
     def extensions(self) -> dict[str, list[tuple[str, Any]]]:
         """Each extension's name, with the packages that offer it and what they offer."""
         offered: dict[str, list[tuple[str, Any]]] = {}
-        for package, (name, target) in self._each("agentkit_extensions", lambda m: list(m.items())):
+        pairs = self._each("agentkit_extensions", lambda named: list(named.items()))
+        for package, (name, target) in pairs:
             offered.setdefault(name, []).append((package, target))
         return offered
 
     def _each(self, hook: str, read: Callable[[Any], list[Any]]) -> Iterator[tuple[str, Any]]:
-        for implementation in getattr(self._manager.hook, hook).get_hookimpls():
-            package, name = self._origins[implementation.plugin_name]
+        for implementation in self.implementations(hook):
+            package = implementation.package
             try:
-                items = read(implementation.function())
+                items = read(implementation())
             except (Exception, SystemExit) as error:
-                self.faults.append(Fault(package, describe(error), name))
-            else:
-                yield from ((package, item) for item in items)
+                self.faults.append(Fault(package, describe(error), implementation.entry_point))
+                continue
+            for item in items:
+                yield package, item
 
     def _register(self, plugin: object, package: str, name: str) -> None:
         if self._manager.is_registered(plugin):  # Two entry points may name one module.
@@ -76,11 +107,13 @@ class Plugins:
 
 
 def _checked(item: Any, kind: type[Any], hook: str) -> Any:
-    wants_class = kind is not hooks.Command
-    if not (
-        isinstance(item, type) and issubclass(item, kind) if wants_class else type(item) is kind
-    ):
-        wanted = f"subclasses of {kind.__name__}" if wants_class else "Command objects"
+    if kind is hooks.Command:
+        fits = type(item) is kind
+        wanted = "Command objects"
+    else:
+        fits = isinstance(item, type) and issubclass(item, kind)
+        wanted = f"subclasses of {kind.__name__}"
+    if not fits:
         raise TypeError(f"{hook} must return a list of {wanted}, not {item!r}")
     if not (isinstance(item.name, str) and item.name):
         raise TypeError(f"{item!r} needs a `name`")
