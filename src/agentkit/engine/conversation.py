@@ -21,6 +21,8 @@ ENGINE_KEYS = frozenset(
 )
 """Keys whose strings are the engine's own ids and bytes, which scrubbing must leave whole."""
 
+_LINKS = ("parentUuid", "leafUuid")
+
 
 class ConversationStore:
     """The SDK's `SessionStore` for one run. Keys name no project, so that a project can move."""
@@ -35,7 +37,7 @@ class ConversationStore:
     async def append(self, key: Mapping[str, Any], entries: Sequence[Any]) -> None:
         path = self._path(key)
         # The engine's log of its requests repeats the whole conversation, and is never read back.
-        # Its running cost is left out so that each process counts from zero: the ledger adds up.
+        # Its running cost is left out so that each process counts from zero: the host adds up.
         kept = [e for e in entries if not e["type"].startswith(("api-request", "cost-state"))]
         try:
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -53,7 +55,7 @@ class ConversationStore:
 
     def restore(self, target: Path, project: Path, replay: str | None) -> bool:
         """Write the conversation where the engine will look. False if nothing was said yet."""
-        saved = _without_parked(read_lines(self._folder / FILE), but=replay)
+        saved = _without_parked(_relinked(list(read_lines(self._folder / FILE))), but=replay)
         entries = [rebased(entry, entry.get("cwd"), project) for entry in saved]
         if not any(entry.get("type") == "user" for entry in entries):
             return False
@@ -97,11 +99,28 @@ def _parked_id(entry: Mapping[str, Any]) -> str | None:
     return attachment.get("toolUseID") if attachment.get("type") == "hook_deferred_tool" else None
 
 
+def _relinked(entries: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Link an entry whose parent's line is damaged to the entry before the gap.
+
+    The engine follows these links back from the last entry, and silently stops at a broken one,
+    unless another entry was written within five seconds of it.
+    """
+    known = {entry.get("uuid") for entry in entries}
+    previous = None
+    for entry in entries:
+        for link in _LINKS:
+            if entry.get(link) and entry[link] not in known:
+                entry[link] = previous
+        if "parentUuid" in entry:
+            previous = entry.get("uuid")
+    return entries
+
+
 def _without_parked(entries: Iterable[dict[str, Any]], but: str | None) -> Iterator[dict[str, Any]]:
     """Drop the marks of other parked calls: one may have been approved, and run, before a crash."""
     parents: dict[str, str] = {}
     for entry in entries:
-        for link in ("parentUuid", "leafUuid"):
+        for link in _LINKS:
             if entry.get(link) in parents:
                 entry[link] = parents[entry[link]]
         if _parked_id(entry) in (None, but):

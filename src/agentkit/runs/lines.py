@@ -16,7 +16,9 @@ def append_text(path: Path, text: str) -> None:
     """Add whole lines, after ending one that a crash left torn."""
     with open(path, "ab+", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
         is_torn = file.tell() > 0 and os.pread(file.fileno(), 1, file.tell() - 1) != b"\n"
-        file.write(b"\n" * is_torn + text.encode(errors="replace"))
+        if is_torn:
+            text = f"\n{text}"
+        file.write(text.encode(errors="replace"))
 
 
 def read_from(path: Path, offset: int) -> Iterator[tuple[int, dict[str, Any]]]:
@@ -25,20 +27,33 @@ def read_from(path: Path, offset: int) -> Iterator[tuple[int, dict[str, Any]]]:
         file.seek(offset)
         for line in file.readlines(2**20):
             offset += len(line)
-            with suppress(ValueError):
-                if line.endswith(b"\n") and isinstance(entry := json.loads(line), dict):
-                    yield offset, entry
+            entry = _parsed(line)
+            if entry is not None and line.endswith(b"\n"):
+                yield offset, entry
 
 
 def read_lines(path: Path) -> Iterator[dict[str, Any]]:
-    """Every whole entry. A torn one was never acted on, and is skipped."""
-    if not path.exists():
-        return
-    with path.open("rb") as file:
+    """Every entry that can be read. A torn or damaged line is skipped."""
+    with suppress(FileNotFoundError), path.open("rb") as file:
         for line in file:
-            try:
-                entry = json.loads(line)
-            except ValueError:
-                continue
-            if isinstance(entry, dict):
+            entry = _parsed(line)
+            if entry is not None:
                 yield entry
+
+
+def damaged_lines(path: Path) -> list[int]:
+    """The numbers of the lines that `read_lines` skips, but for blank ones."""
+    numbers = []
+    with suppress(FileNotFoundError), path.open("rb") as file:
+        for number, line in enumerate(file, 1):
+            if line.strip() and _parsed(line) is None:
+                numbers.append(number)
+    return numbers
+
+
+def _parsed(line: bytes) -> dict[str, Any] | None:
+    try:
+        entry = json.loads(line)
+    except ValueError:
+        return None
+    return entry if isinstance(entry, dict) else None
