@@ -1,18 +1,21 @@
 """What the author of an extension, or of a command, writes against."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+from agentkit.errors import UsageError
 from agentkit.inert import inert
+from agentkit.project.config.assignments import parse_assignments
 from agentkit.project.config.layers import make_layer
 from agentkit.project.files.storage import read_json, write_atomically, write_json
 from agentkit.project.files.workspace import Workspace
 from agentkit.project.plugins.catalog import AgentRef
-from agentkit.project.setup import Project, set_up
-from agentkit.runs.folder import no_run
+from agentkit.project.secrets.detection import literal_secrets, quotes_a_secret
+from agentkit.project.setup import Project, Setup, set_up
+from agentkit.runs.folder import make_state_dir, no_run
 from agentkit.spec.agent import AgentSpec
-from agentkit.spec.extension import Extension, Folders, SlashCommand
+from agentkit.spec.extension import Extension, Folders, LiveSession, SlashCommand
 from agentkit.spec.frontmatter import Document, read_document
 from agentkit.spec.markdown import parse_tool_list
 
@@ -20,12 +23,17 @@ __all__ = [
     "Document",
     "Extension",
     "Folders",
+    "LiveSession",
     "SlashCommand",
+    "find_project",
     "inert",
+    "parse_settings",
     "parse_tool_list",
     "prepare",
     "read_document",
     "read_json",
+    "refuse_secrets",
+    "state_folder",
     "write_atomically",
     "write_json",
 ]
@@ -38,6 +46,49 @@ def prepare(
 
     Raises `UsageError` for whatever would stop a run from starting.
     """
-    workspace, given = Workspace.find(project), [make_layer("flags", "The options given", settings)]
-    setup = set_up(Project.load(workspace, given), agent, no_run(workspace), given)
+    setup = _set_up(agent, project, settings)
     return setup.agent, setup.extensions.on
+
+
+def refuse_secrets(
+    stored: object, agent: AgentRef, *, project: str | Path | None = None, **settings: Any
+) -> None:
+    """Check what a plugin is about to keep outside a run: some JSON data, and the run's settings.
+
+    Raises `UsageError` if either spells out one of the secrets or credentials that the run would
+    have, and for whatever `prepare` would. A reference, such as `{ env = "NAME" }`, passes.
+    """
+    setup = _set_up(agent, project, settings)
+    for key in literal_secrets(settings, setup.agent.config):
+        raise UsageError(
+            f"{key} holds a secret, and would be stored. "
+            'Give a reference such as { env = "NAME" }, or put it in the config.'
+        )
+    if quotes_a_secret([stored, settings], setup.vault):
+        raise UsageError(
+            "That holds the value of a secret, and would be stored. "
+            "Write {{secret:NAME}} in its place."
+        )
+
+
+def find_project(given: str | Path | None = None) -> Path:
+    """The given folder; else the nearest with agentkit.toml, the git root, or this one."""
+    return Workspace.find(given).root
+
+
+def state_folder(project: str | Path) -> Path:
+    """The project's `.agentkit/`, which is private and ignored by git. It is made if need be."""
+    folder = Workspace.find(project).state_dir
+    make_state_dir(folder / "runs")
+    return folder
+
+
+def parse_settings(pairs: Iterable[str]) -> dict[str, Any]:
+    """The `KEY=VALUE` pairs of `--set`, as keywords for a session or for `prepare`."""
+    return parse_assignments(pairs)
+
+
+def _set_up(agent: AgentRef, project: str | Path | None, settings: Mapping[str, Any]) -> Setup:
+    workspace = Workspace.find(project)
+    given = [make_layer("flags", "The options given", settings)]
+    return set_up(Project.load(workspace, given), agent, no_run(workspace), given)

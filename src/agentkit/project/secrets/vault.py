@@ -16,7 +16,7 @@ MIN_LENGTH = 4
 MAX_LENGTH = 2**16
 # A provider's key that is shorter than this is a stand-in, such as "ollama", and a common word.
 _MIN_CREDENTIAL_LENGTH = 8
-_SENSITIVE_NAME = re.compile(r"key|token|secret|passw|authorization|cookie", re.IGNORECASE)
+SENSITIVE_NAME = re.compile(r"key|token|secret|passw|authorization|cookie", re.IGNORECASE)
 
 
 @dataclass
@@ -45,7 +45,7 @@ class Vault:
         """Scrub a variable's or a header's value, if its name says that it is a credential."""
         value = re.sub(r"^(Bearer|Basic) ", "", value.strip())
         is_new = value not in self.values.values()
-        if is_new and _SENSITIVE_NAME.search(name) and len(value) >= _MIN_CREDENTIAL_LENGTH:
+        if is_new and SENSITIVE_NAME.search(name) and len(value) >= _MIN_CREDENTIAL_LENGTH:
             if name in self.values:
                 name = f"{name}.{len(self.values)}"
             self.values[name] = value
