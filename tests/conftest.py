@@ -7,6 +7,7 @@ from hypothesis import HealthCheck, settings
 
 from agentkit.testing import ScriptedModel
 from tests.support.command import REPO, Command
+from tests.support.server import TOKEN, start_server
 from tests.support.terminal import Terminal
 
 settings.register_profile(
@@ -102,3 +103,10 @@ def terminal(agentkit):
         yield lambda *args, **options: stack.enter_context(
             closing(Terminal(agentkit.cwd, args, **options))
         )
+
+
+@pytest.fixture
+def serve(agentkit, model, monkeypatch):
+    """Starts the real `agentkit serve`, with these arguments."""
+    monkeypatch.setenv("AGENTKIT_TOKEN", TOKEN)
+    return lambda *args: start_server(agentkit, args, os.environ["AGENTKIT_TOKEN"])

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agentkit import Answer, Question
+from agentkit import Answer, Question, UsageError
 from agentkit.asking import normalise
 
 ONCE = Question("?", options=("Yes", "No"), kind="approval")
@@ -40,3 +40,34 @@ def test_an_answer_is_read_against_its_question(question, said, meant):
 @given(st.text(min_size=1).filter(lambda text: any(c.isalnum() for c in text)))
 def test_a_yes_with_more_words_never_approves(more):
     assert normalise(ONCE, Answer(f"yes {more}")).text.startswith("no")
+
+
+@pytest.mark.parametrize(
+    ("question", "answer", "meant"),
+    [
+        (ONCE, Answer(picked=[1]), Answer("yes")),
+        (ONCE, Answer(picked=[1], words="Be quick."), Answer("yes", words="Be quick.")),
+        (ONCE, Answer(picked=[2], words="too dear"), Answer("no: too dear")),
+        (ONCE, Answer("yes", picked=[1]), Answer("yes")),
+        (REPEATABLE, Answer(picked=[3]), Answer("always")),
+        (ONE, Answer(words="2"), Answer("2")),
+        (MANY, Answer("1", picked=[3], words="or juice"), Answer("tea\nmilk\nor juice")),
+    ],
+)
+def test_the_parts_of_a_form_are_read_together(question, answer, meant):
+    assert normalise(question, answer) == meant
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [Answer(picked=[0]), Answer(picked=[3]), Answer(picked=[1, 2]), Answer("no", picked=[1])],
+)
+def test_options_that_do_not_fit_are_refused(answer):
+    with pytest.raises(UsageError):
+        normalise(ONCE, answer)
+
+
+@given(st.text() | st.sampled_from(["1", "yes", "Yes", "always", "3"]))
+def test_words_alone_never_approve_or_pick(words):
+    assert normalise(REPEATABLE, Answer(words=words)).text.startswith("no")
+    assert normalise(MANY, Answer(words=words)).text == words.strip()

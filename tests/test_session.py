@@ -6,7 +6,7 @@ import os
 import pytest
 
 import agentkit
-from agentkit import Session, UsageError
+from agentkit import RunBusyError, Session, UsageError
 from agentkit.runs import find_run, list_runs
 from agentkit.testing import ScriptedModel, call, failure, rehearse, reply
 from tests.support.command import processes_in
@@ -115,7 +115,7 @@ async def test_leaving_a_turn_early_interrupts_it_and_the_session_goes_on(projec
 @in_loop
 async def test_a_run_is_held_by_one_session_and_an_unused_one_is_not_kept(project, model):
     async with Session.open(Shop, project=project) as session:
-        with pytest.raises(UsageError, match="open in another process"):
+        with pytest.raises(RunBusyError, match="open in another process"):
             await Session.resume(session.id, agent=Shop, project=project).__aenter__()
     assert list(list_runs(project)) == []
 
@@ -136,18 +136,58 @@ async def test_a_resume_gets_the_conversation_and_the_prompt_as_it_now_is(projec
 
 
 @pytest.mark.parametrize(
-    ("script", "status", "said"),
+    ("script", "status", "said", "http_status", "retryable"),
     [
-        ([failure(500, times=1), "Recovered."], "done", None),
-        ([failure(529, "Busy.")], "provider_error", "529"),
-        ([failure(400, "Bad request.")], "provider_error", "Bad request."),
-        ([" "] * 4, "failed", "without an answer"),
+        ([failure(500, times=1), "Recovered."], "done", None, None, False),
+        ([failure(529, "Busy.")], "provider_error", "529", 529, True),
+        ([failure(429, "Slow down.")], "provider_error", "Slow down.", 429, True),
+        ([failure(400, "Bad request.")], "provider_error", "Bad request.", 400, False),
+        ([failure(401)], "provider_error", "credentials", 401, False),
+        ([" "] * 4, "failed", "without an answer", None, False),
     ],
 )
-def test_the_status_tells_the_truth(script, status, said):
+def test_the_status_tells_the_truth(script, status, said, http_status, retryable):
     result = rehearse(Plain, "Go.", script=script).result
-    assert result.status == status
+    assert (result.status, result.http_status, result.retryable) == (status, http_status, retryable)
     assert said in result.error if said else result.error is None
+
+
+def test_a_service_that_cannot_be_reached_is_worth_retrying(project):
+    with ScriptedModel() as gone:
+        env = {**os.environ, **gone.env}
+    result = agentkit.run(Plain, "Go.", project=project, env=env, provider={"max_retries": 0})
+    assert (result.status, result.http_status, result.retryable) == ("provider_error", None, True)
+
+
+@in_loop
+async def test_the_error_names_the_time_limit_that_ran_out(project, model):
+    model.add(reply("Never.", delay=100))
+    async with Session.open(Plain, project=project, timeout=600) as session:
+        result = await finish(session.send("Go.", timeout=2))
+    assert result.error == "The time limit of 2 s ran out."
+
+
+@in_loop
+async def test_a_closed_session_does_nothing(project, model):
+    model.add("One.", "Two.")
+    async with Session.open(Shop, project=project) as closed:
+        await finish(closed.send("Go."))
+        unread = closed.send("Never read until it is too late.")
+    async with Session.resume("last", agent=Shop, project=project) as session:
+        cost = (await finish(session.send("Again."))).usage.cost_usd
+
+    for late in (
+        closed.call_tool("stock"),
+        closed.observe("The van is late."),
+        closed.set_mode("plan"),
+        closed.set_model("haiku"),
+        closed.undo(),
+        closed.until_wanted(),
+        finish(unread),
+    ):
+        with pytest.raises(UsageError, match="closed"):
+            await late
+    assert (find_run("last", project).usage.cost_usd, ledger(project)) == (cost, [])
 
 
 def test_an_engine_that_dies_fails_the_turn(project, model):

@@ -9,14 +9,22 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from agentkit.asking import Answer, Asker, Question
-    from agentkit.errors import AgentkitError, ProviderError, ToolError, UsageError
+    from agentkit.errors import (
+        AgentkitError,
+        ProviderError,
+        RunBusyError,
+        StaleQuestionError,
+        ToolError,
+        UsageError,
+    )
     from agentkit.session import Session, run
     from agentkit.spec.agent import AgentSpec, Finding, Header, Subagent
     from agentkit.spec.config import Config, Secret
     from agentkit.spec.extension import SessionStatus
     from agentkit.spec.files import FileScope
     from agentkit.spec.hooks import Command, hookimpl
-    from agentkit.spec.settings import McpServer, Mode
+    from agentkit.spec.member import RunInfo
+    from agentkit.spec.settings import McpServer, Mode, Settings
     from agentkit.spec.tools import Effect, tool
 
 __all__ = [
@@ -34,9 +42,13 @@ __all__ = [
     "Mode",
     "ProviderError",
     "Question",
+    "RunBusyError",
+    "RunInfo",
     "Secret",
     "Session",
     "SessionStatus",
+    "Settings",
+    "StaleQuestionError",
     "Subagent",
     "ToolError",
     "UsageError",
@@ -45,17 +57,25 @@ __all__ = [
     "tool",
 ]
 
-_MODULES = ("client", "events", "extending", "knowledge", "runs", "testing", "wizard")
+_MODULES = ("client", "events", "extending", "inbox", "knowledge", "runs", "testing", "wizard")
 _HOMES = {
     "asking": ("Answer", "Asker", "Question"),
-    "errors": ("AgentkitError", "ProviderError", "ToolError", "UsageError"),
+    "errors": (
+        "AgentkitError",
+        "ProviderError",
+        "RunBusyError",
+        "StaleQuestionError",
+        "ToolError",
+        "UsageError",
+    ),
     "session": ("Session", "run"),
     "spec.agent": ("AgentSpec", "Finding", "Header", "Subagent"),
     "spec.config": ("Config", "Secret"),
     "spec.extension": ("SessionStatus",),
     "spec.files": ("FileScope",),
     "spec.hooks": ("Command", "hookimpl"),
-    "spec.settings": ("McpServer", "Mode"),
+    "spec.member": ("RunInfo",),
+    "spec.settings": ("McpServer", "Mode", "Settings"),
     "spec.tools": ("Effect", "tool"),
 }
 

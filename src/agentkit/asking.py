@@ -2,14 +2,20 @@
 
 import re
 import secrets
-from dataclasses import dataclass, field
-from typing import Literal, Protocol
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from datetime import UTC, datetime
+from typing import Any, Literal, Protocol
+
+from agentkit.errors import UsageError
 
 Kind = Literal["approval", "choice", "plan", "manual"]
 
 # A question of any kind but `choice` lists its options in this order, so that a number never
 # means yes in one question and no in the next.
-YES, NO, THIRD = 0, 1, 2
+YES = 0
+NO = 1
+THIRD = 2
 
 _WORDS = {
     **dict.fromkeys(("yes", "y", "sí", "si", "oui", "ja"), YES),
@@ -20,14 +26,29 @@ _THIRD_WORDS = {"approval": "always", "plan": "cancel"}
 
 @dataclass(frozen=True)
 class Answer:
-    """What a person said: `yes`, `no`, `no: a reason`, option numbers, or their own words."""
+    """What a person said: one line of `text`, or the parts of a form, or both."""
 
-    text: str
+    text: str = ""
+    """As typed: `yes`, `no`, `no: a reason`, `always`, option numbers, or their own words."""
+    _: KW_ONLY
+    picked: Sequence[int] = ()
+    """The numbers of the chosen options, counted from 1."""
+    words: str = ""
+    """Their own words, which are never read as an option, a yes or a no."""
+    arguments: Mapping[str, Any] | None = field(default=None, hash=False)
+    """With a yes: the arguments to change before the call runs."""
+    by: str | None = field(default=None, compare=False)
+    """Who answered. By default, the user that this process runs as."""
+    answered: datetime | None = field(default=None, compare=False)
+    """When. The host sets it as it records the answer."""
 
 
 @dataclass(frozen=True)
 class Question:
-    """Something that only a person can settle. It is also the `question` event."""
+    """Something that only a person can settle. It is also the `question` event.
+
+    The host sets `tool` and the fields after it.
+    """
 
     type: Literal["question"] = field(default="question", init=False)
     title: str
@@ -38,6 +59,16 @@ class Question:
     """Whether more than one option may be picked."""
     subagent: str | None = None
     id: str = field(default_factory=lambda: f"q-{secrets.token_hex(4)}")
+    _: KW_ONLY
+    tool: str | None = None
+    """The tool whose call waits for the answer."""
+    arguments: dict[str, Any] | None = field(default=None, hash=False)
+    """That call's arguments, with the tool's defaults filled in."""
+    schema: dict[str, Any] | None = field(default=None, hash=False)
+    """The JSON Schema that changed arguments must follow. None if they cannot be changed."""
+    asked: datetime | None = None
+    expires: datetime | None = None
+    """When it stops taking answers, if `ask_expires` is set."""
 
 
 class Asker(Protocol):
@@ -55,37 +86,98 @@ class Reading:
     """An answer, understood against its question."""
 
     picked: tuple[int, ...] = ()
+    """Indexes into the question's options."""
     words: str = ""
 
 
+def has_expired(question: Question, moment: datetime | None = None) -> bool:
+    """Whether the question had expired at that moment. By default, now."""
+    if question.expires is None:
+        return False
+    return (moment or datetime.now(UTC)) >= question.expires
+
+
 def interpret(question: Question, answer: Answer) -> Reading:
-    """Understand an answer. Where consent is at stake, anything but a plain yes is a no."""
-    text = answer.text.strip()
-    picked = _pick(question, text)
-    if picked or question.kind == "choice":
-        return Reading(picked, "" if picked else text)
+    """Understand an answer. Where consent is at stake, anything but a plain yes is a no.
+
+    Raises `UsageError` if `picked` does not fit the question.
+    """
+    typed = _read_text(question, answer.text.strip())
+    picked = tuple(dict.fromkeys(typed.picked + _read_picked(question, answer.picked)))
+    words = f"{typed.words}\n{answer.words.strip()}".strip()
+    if len(picked) > 1 and not (question.multiple and question.kind == "choice"):
+        raise UsageError("The answer picks several options, and the question takes one.")
+    if not picked and question.kind != "choice":
+        return Reading((NO,), words)
+    return Reading(picked, words)
+
+
+def normalise(question: Question, answer: Answer) -> Answer:
+    """The answer as a tool gets it.
+
+    Its text is `yes`, `always`, `no`, `no: why`, `cancel`, or a choice's labels and words, one to
+    a line. Words that came with a yes stay in `words`, so that the text is still a plain yes.
+    """
+    reading = interpret(question, answer)
+    if question.kind == "choice":
+        lines = [question.options[index] for index in reading.picked]
+        if reading.words:
+            lines.append(reading.words)
+        return Answer("\n".join(lines), by=answer.by)
+    decision = _decision(question, reading)
+    if decision == "no" and reading.words:
+        return Answer(f"no: {reading.words}", by=answer.by)
+    return Answer(decision, words=reading.words, by=answer.by)
+
+
+def is_refusal(question: Question, answer: Answer) -> bool:
+    """Whether the answer withholds consent. No answer to a `choice` does."""
+    if question.kind == "choice":
+        return False
+    return _decision(question, interpret(question, answer)) not in ("yes", "always")
+
+
+def _decision(question: Question, reading: Reading) -> str:
+    if reading.picked[0] == YES:
+        return "yes"
+    if reading.picked[0] == NO:
+        return "no"
+    return _THIRD_WORDS.get(question.kind, "no")
+
+
+def _read_picked(question: Question, numbers: Sequence[int]) -> tuple[int, ...]:
+    count = len(question.options)
+    for number in numbers:
+        if type(number) is not int or not 1 <= number <= count:
+            raise UsageError(f"There is no option {number!r}: the question has {count}, from 1.")
+    return tuple(number - 1 for number in numbers)
+
+
+def _read_text(question: Question, text: str) -> Reading:
+    if not text:
+        return Reading()
+    if options := _named_options(question, text):
+        return Reading(options)
+    if question.kind == "choice":
+        return Reading(words=text)
     plain = text.casefold().rstrip(".!")
     if plain in _WORDS:
         return Reading((_WORDS[plain],))
     if plain == _THIRD_WORDS.get(question.kind):
         # Where "always" is not on offer, it still says yes to this call.
-        return Reading((THIRD if len(question.options) > THIRD else YES,))
+        is_offered = len(question.options) > THIRD
+        return Reading((THIRD if is_offered else YES,))
     return Reading((NO,), re.sub(r"(?i)^no\s*[:,.]\s*", "", text))
 
 
-def normalise(question: Question, answer: Answer) -> Answer:
-    """The answer as a tool gets it: `yes`, `no`, `no: why`, `cancel`, or a choice's own text."""
-    reading = interpret(question, answer)
-    if question.kind == "choice":
-        return Answer("\n".join(question.options[i] for i in reading.picked) or reading.words)
-    word = ("yes", "no", _THIRD_WORDS.get(question.kind, "no"))[min(reading.picked[0], THIRD)]
-    return Answer(f"{word}: {reading.words}" if reading.words else word)
-
-
-def _pick(question: Question, text: str) -> tuple[int, ...]:
+def _named_options(question: Question, text: str) -> tuple[int, ...]:
+    """The options that the text names, by their numbers or by a whole label."""
     numbers = {str(index + 1): index for index in range(len(question.options))}
     words = text.replace(",", " ").split()
-    if words and numbers.keys() >= set(words) and (question.multiple or len(words) == 1):
-        return tuple(dict.fromkeys(numbers[word] for word in words))
-    labels = [option.casefold() for option in question.options]
-    return (labels.index(text.casefold()),) if text.casefold() in labels else ()
+    are_numbers = bool(words) and numbers.keys() >= set(words)
+    if are_numbers and (question.multiple or len(words) == 1):
+        return tuple(numbers[word] for word in words)
+    for index, label in enumerate(question.options):
+        if label.casefold() == text.casefold():
+            return (index,)
+    return ()

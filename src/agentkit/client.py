@@ -10,13 +10,23 @@ from contextlib import closing, contextmanager, suppress
 from typing import Any
 from urllib.parse import quote, urlencode, urlsplit
 
-from agentkit.errors import AgentkitError, BusyError, ProviderError, UsageError, describe
+from agentkit.asking import Answer
+from agentkit.errors import (
+    AgentkitError,
+    BusyError,
+    ProviderError,
+    RunBusyError,
+    StaleQuestionError,
+    UsageError,
+    describe,
+)
 from agentkit.events import Event, from_dict, is_known
 
 __all__ = ["Client"]
 
 _SECONDS = 60  # The server speaks more often than this, even when nothing happens.
 _RECONNECTIONS = 5
+_ERRORS_BY_CODE = {"run_busy": RunBusyError, "stale_question": StaleQuestionError}
 
 
 class Client:
@@ -42,8 +52,12 @@ class Client:
             **self.request("POST", "runs", run, "messages", body={"prompt": prompt, **fields})
         )
 
-    def answer(self, run: str, question_id: str, text: str) -> Iterator[Event]:
-        body = {"question": question_id, "answer": text}
+    def answer(self, run: str, question_id: str, text: str | Answer) -> Iterator[Event]:
+        """Answer a question of any run or job, and follow the run to its next result.
+
+        Raises `StaleQuestionError` if another answer came first.
+        """
+        body = answer_body(question_id, Answer(text) if isinstance(text, str) else text)
         return self.follow(**self.request("POST", "runs", run, "answer", body=body))
 
     def follow(self, run: str, after: int) -> Iterator[Event]:
@@ -93,7 +107,7 @@ class Client:
                 )
                 response = connection.getresponse()
                 if response.status >= 400:
-                    raise _refusal(response.status, json.load(response)["error"]["message"])
+                    raise _refusal(response.status, json.load(response)["error"])
                 yield response
         except (OSError, http.client.HTTPException, ValueError, KeyError) as error:
             raise _UnreachableError(
@@ -113,12 +127,29 @@ class Client:
 
 
 class _UnreachableError(AgentkitError):
-    pass
+    """The connection failed, or what answered was not an agentkit server."""
 
 
-def _refusal(status: int, message: str) -> AgentkitError:
+def answer_body(question_id: str, answer: Answer) -> dict[str, Any]:
+    """An answer as the run API takes it. An earlier server refuses the fields that it lacks."""
+    body: dict[str, Any] = {"question": question_id, "answer": answer.text}
+    if answer.picked:
+        body["picked"] = list(answer.picked)
+    if answer.words:
+        body["words"] = answer.words
+    if answer.arguments:
+        body["arguments"] = dict(answer.arguments)
+    return body
+
+
+def _refusal(status: int, error: dict[str, Any]) -> AgentkitError:
+    message = error["message"]
+    if error.get("code") in _ERRORS_BY_CODE:
+        return _ERRORS_BY_CODE[error["code"]](message)
     if status == 502:
         return ProviderError(message)
     if status == 429:
         return BusyError(message)
-    return UsageError(message) if status < 500 else AgentkitError(message)
+    if status < 500:
+        return UsageError(message)
+    return AgentkitError(message)

@@ -2,6 +2,7 @@
 
 from dataclasses import asdict, dataclass, field
 from dataclasses import fields as dataclass_fields
+from datetime import datetime
 from typing import Any, Literal, TypeAlias, cast, get_args
 
 from agentkit.asking import Question
@@ -127,6 +128,10 @@ class Result:
     question: Question | None = None
     usage: Usage = Usage()
     error: str | None = None
+    http_status: int | None = None
+    """What the model's service answered, if that is why the turn failed."""
+    retryable: bool = False
+    """Whether the failure is one that passes with time, such as an outage or a rate limit."""
 
     @property
     def exit_code(self) -> int:
@@ -136,28 +141,49 @@ class Result:
 
 Event: TypeAlias = Start | Text | ToolCall | ToolResult | Denial | Question | Notice | Result
 
+_KINDS: dict[str, Any] = {kind.type: kind for kind in get_args(Event)}
+_TIMES = ("asked", "expires")
+
 
 def failed_start(error: AgentkitError, agent: str | None) -> Result:
+    """The result of a run that could not begin."""
     status: Status = "provider_error" if isinstance(error, ProviderError) else "failed"
     return Result(run=None, agent=agent, status=status, error=str(error))
 
 
+def to_dict(event: Event, *, with_type: bool = True) -> dict[str, Any]:
+    """The event as `--output jsonl` prints it. `--output json` prints a result without its type."""
+    fields = asdict(event)
+    if not with_type:
+        del fields["type"]
+    if isinstance(event, Question):
+        for key in _TIMES:
+            if fields[key]:
+                fields[key] = fields[key].isoformat(timespec="milliseconds")
+    if isinstance(event, Result):
+        fields["denials"] = [{"tool": d.tool, "reason": d.reason} for d in event.denials]
+        if event.question:
+            fields["question"] = to_dict(event.question, with_type=False)
+    return fields
+
+
 def is_known(fields: dict[str, Any]) -> bool:
-    """A later release may send other kinds of event."""
-    return any(kind.type == fields["type"] for kind in get_args(Event))
+    """Whether this release has that kind of event. A later one may send others."""
+    return fields["type"] in _KINDS
 
 
 def from_dict(fields: dict[str, Any]) -> Event:
     """The event that `to_dict` gave. Fields from a later release are passed over."""
-    kind: Any = next(k for k in get_args(Event) if k.type == fields["type"])
+    kind = _KINDS[fields["type"]]
     known = _known_to(kind, fields)
     if kind is Question:
         known["options"] = tuple(known["options"])
+        for key in _TIMES:
+            if known.get(key):
+                known[key] = datetime.fromisoformat(known[key])
     elif kind is Result:
         known["usage"] = usage_from(known["usage"])
-        known["denials"] = tuple(
-            Denial(**{"id": "", **_known_to(Denial, d)}) for d in known["denials"]
-        )
+        known["denials"] = tuple(map(_denial_from, known["denials"]))
         known["question"] = question_from(known["question"])
     return cast("Event", kind(**known))
 
@@ -166,22 +192,21 @@ def usage_from(fields: dict[str, Any]) -> Usage:
     return Usage(**_known_to(Usage, fields))
 
 
-def _known_to(kind: Any, fields: dict[str, Any]) -> dict[str, Any]:
-    return {f.name: fields[f.name] for f in dataclass_fields(kind) if f.init and f.name in fields}
-
-
 def question_from(fields: dict[str, Any] | None) -> Question | None:
     """A question that is a member of another object, and so has no `type`."""
-    return cast("Question", from_dict({**fields, "type": "question"})) if fields else None
+    if not fields:
+        return None
+    return cast("Question", from_dict({**fields, "type": "question"}))
 
 
-def to_dict(event: Event, *, with_type: bool = True) -> dict[str, Any]:
-    """The event as `--output jsonl` prints it. `--output json` prints a result without its type."""
-    fields = asdict(event)
-    if not with_type:
-        del fields["type"]
-    if isinstance(event, Result):
-        fields["denials"] = [{"tool": d.tool, "reason": d.reason} for d in event.denials]
-        if event.question:
-            del fields["question"]["type"]
-    return fields
+def _denial_from(fields: dict[str, Any]) -> Denial:
+    """A result lists its denials without their ids."""
+    return Denial(**_known_to(Denial, {"id": "", **fields}))
+
+
+def _known_to(kind: Any, fields: dict[str, Any]) -> dict[str, Any]:
+    known = {}
+    for member in dataclass_fields(kind):
+        if member.init and member.name in fields:
+            known[member.name] = fields[member.name]
+    return known

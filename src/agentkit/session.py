@@ -3,8 +3,14 @@
 import asyncio
 import inspect
 import json
-from collections.abc import AsyncIterator, Iterable, Mapping
-from contextlib import AbstractAsyncContextManager, AbstractContextManager, asynccontextmanager
+from collections.abc import AsyncIterator, Iterable, Iterator, Mapping
+from contextlib import (
+    AbstractAsyncContextManager,
+    AbstractContextManager,
+    asynccontextmanager,
+    contextmanager,
+)
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -17,16 +23,21 @@ from agentkit.events import Event, Result, ToolResult, failed_start
 from agentkit.i18n import _
 from agentkit.project.files.workspace import Workspace
 from agentkit.project.plugins.catalog import AgentRef
+from agentkit.runs import answers, locks
+from agentkit.runs.folder import locate
+from agentkit.runs.sources import require_owner
 from agentkit.spec.agent import AgentSpec
 from agentkit.spec.extension import SessionStatus
 from agentkit.spec.settings import Mode
 from agentkit.spec.tools import json_schema
 from agentkit.supervision import opening
-from agentkit.supervision.message import Utterance, attached, compose, with_input
-from agentkit.supervision.rig import Rig
+from agentkit.supervision.extension_session import ExtensionSession
+from agentkit.supervision.message import Message, attached, compose, with_input
+from agentkit.supervision.runtime import SessionRuntime
 from agentkit.supervision.schema import check_schema
 from agentkit.supervision.state import RunState
-from agentkit.supervision.stream import Turns
+from agentkit.supervision.turn_queue import TurnQueue
+from agentkit.toolbox.changes import validate_changes
 
 ModelT = TypeVar("ModelT", bound=BaseModel)
 
@@ -34,10 +45,13 @@ ModelT = TypeVar("ModelT", bound=BaseModel)
 class Session:
     """Made by `open` or `resume`. The engine starts with the first turn."""
 
-    def __init__(self, rig: Rig) -> None:
-        self._rig, self._state = rig, rig.state
-        self._turns = Turns(rig)
-        self._is_closed = False
+    def __init__(self, state: RunState, asker: Asker | None) -> None:
+        self._state = state
+        self._runtime = SessionRuntime(state)
+        self._turns = TurnQueue(state, self._runtime, asker)
+        self._for_extensions = ExtensionSession(state, self._runtime)
+        for extension in state.setup.extensions.on.values():
+            extension.session = self._for_extensions
 
     @classmethod
     def open(
@@ -76,14 +90,27 @@ class Session:
         asker: Asker | None = None,
         schema: Mapping[str, Any] | None = None,
         env: Mapping[str, str] | None = None,
+        owner: str | None = None,
         **settings: Any,
     ) -> AbstractAsyncContextManager[Self]:
         """Take up a run by its id, a unique prefix or `last`, or with `fork` a copy of it.
 
-        It keeps its options unless given new ones. `agent` is for a class that is not installed.
+        It keeps its options unless given new ones. `agent` is for a class that is not installed,
+        and `owner` is the name of the caller's own run source, if it is a plugin that has one.
+
+        Entering raises `RunBusyError` if another process holds the run, or a plugin owns it.
         """
-        reopened = opening.reopen(Workspace.find(project, env), run, agent, settings, fork=fork)
-        return cls._entered(reopened, asker, schema)
+        workspace = Workspace.find(project, env)
+
+        @contextmanager
+        def reopened() -> Iterator[RunState]:
+            id = locate(workspace, run).name
+            if not fork:
+                require_owner(workspace, id, owner)
+            with opening.reopen(workspace, id, agent, settings, fork=fork) as state:
+                yield state
+
+        return cls._entered(reopened(), asker, schema)
 
     @property
     def id(self) -> str:
@@ -97,9 +124,11 @@ class Session:
 
     @property
     def question(self) -> Question | None:
-        """The question that the run waits on."""
-        posted = self._rig.desk.mailbox.read()
-        return posted.question if posted else None
+        """The question that the run waits on, even if it has been answered from elsewhere."""
+        posted = self._state.mailbox.read()
+        if posted is None or posted.is_expired:
+            return None
+        return posted.question
 
     def send(
         self,
@@ -115,10 +144,10 @@ class Session:
         and is not the person's own words. `timeout` replaces the setting for this turn. Leaving
         early interrupts the turn.
         """
-        self._require_open()
+        self._state.require_open()
         blocks = compose(with_input(prompt, piped), attach, self.agent.files, self._state.scrub)
-        said = Utterance(prompt, piped)
-        return self._turns.stream(lambda dialogue: dialogue.converse(said, blocks), timeout)
+        message = Message(prompt, piped, blocks)
+        return self._turns.stream(lambda turn: turn.send_message(message), timeout)
 
     def command(
         self,
@@ -129,16 +158,16 @@ class Session:
         timeout: float | None = None,
     ) -> AsyncIterator[Event]:
         """Like `send`, for `/name arguments`: a skill, or another of `status().commands`."""
-        said, blocks = (
-            self._as_command(line, piped),
-            attached(attach, self.agent.files, self._state.scrub),
-        )
-        return self._turns.stream(lambda dialogue: dialogue.converse(said, blocks), timeout)
+        message = self._as_command(line, piped)
+        message = replace(message, blocks=attached(attach, self.agent.files, self._state.scrub))
+        return self._turns.stream(lambda turn: turn.send_message(message), timeout)
 
     async def run_skill(self, name: str, arguments: str = "", *, output: type[ModelT]) -> ModelT:
         """Run a skill as one turn, for a typed result. Any other ending raises `AgentkitError`."""
-        said, schema = self._as_command(f"/{name} {arguments}", ""), json_schema(output)
-        result = await last_event(self._turns.stream(lambda d: d.converse_for(schema, said)))
+        message = self._as_command(f"/{name} {arguments}", "")
+        schema = json_schema(output)
+        events = self._turns.stream(lambda turn: turn.send_for_result(message, schema))
+        result = await last_event(events)
         if result.status != "done":
             raise AgentkitError(
                 f"The skill '{name}' ended as {result.status}. {result.error or ''}"
@@ -149,22 +178,29 @@ class Session:
     def answer(
         self, answer: Answer | None = None, *, to: str | None = None
     ) -> AsyncIterator[Event]:
-        """Carry on from the open question, like `send`. Without an answer, it is asked again.
+        """Carry on from the run's question, like `send`.
 
-        `to` is the id of the question that the person saw. If another is open, nothing happens.
+        Without an answer, the one given through the inbox is used, or else it is asked again.
+        `to` is the id of the question that the person saw. Raises `StaleQuestionError` if that is
+        not the open one, or if a different answer came first.
         """
-        question = self.question
-        if question is None or to not in (None, question.id):
-            raise UsageError(_("The run {run} has no such open question.", run=self.id))
-        self._require_open()
-        return self._turns.stream(lambda dialogue: dialogue.settle(question.id, answer))
+        self._state.require_open()
+        posted = self._state.mailbox.read()
+        if posted is None or to not in (None, posted.question.id):
+            raise self._state.mailbox.not_open(to)
+        question = posted.question
+        if answer is None and posted.is_expired:
+            raise self._state.mailbox.not_open(to)
+        if answer and not answers.is_same(question, answer, posted.answer, self.scrub):
+            self._validate_changes(question, answer)
+            self._state.mailbox.answer(answer, question.id)
+        return self._turns.stream(lambda turn: turn.carry_on(question.id))
 
     def compact(self) -> AsyncIterator[Event]:
         """Replace the conversation so far with the model's summary of it, as a turn."""
-        self._require_open()
-        if self.question:
-            raise UsageError(_("The run {run} waits for an answer. Give that first.", run=self.id))
-        return self._turns.stream(lambda dialogue: dialogue.compact())
+        self._state.require_open()
+        self._require_no_question()
+        return self._turns.stream(lambda turn: turn.compact())
 
     def scrub(self, text: str) -> str:
         """The text with this session's secrets masked, for what a front end shows or keeps."""
@@ -176,53 +212,62 @@ class Session:
 
     async def set_mode(self, mode: Mode) -> None:
         """Switch between plan, interactive and guided, from the very next call on."""
+        self._state.require_open()
         self._state.set_mode(mode)
 
     async def set_model(self, model: str) -> None:
-        if self._rig.engine:
-            await self._rig.engine.set_model(model)
-        self._state.change(model=model)
+        self._state.require_open()
+        await self._runtime.set_model(model)
 
     async def observe(self, fact: str) -> None:
         """Give the model a fact with the next message, without starting a turn."""
+        self._state.require_open()
         self._state.tell_model(fact)
 
     async def call_tool(self, name: str, /, **arguments: Any) -> ToolResult:
         """Run one of the agent's or a server's tools through the gate, with no model."""
-        rig = self._rig
-        async with self._turns.lock:
-            rig.recorder.begin_turn(lambda event: None)
-            rig.consent.begin_turn(may_park=False)
-            await rig.equip()
-            if self.question:
-                raise UsageError(
-                    _("The run {run} waits for an answer. Give that first.", run=self.id)
-                )
-            return await rig.live.call_tool(name, **arguments)
+        async with self._turns.between_turns() as turn:
+            await turn.connect_servers()
+            self._require_no_question()
+            return await self._for_extensions.call_tool(name, **arguments)
 
     async def undo(self) -> list[str]:
         """Restore the files changed by the latest turn that changed any, and return their names.
 
         Raises `UsageError`, and restores none, if one has been changed since.
         """
-        async with self._turns.lock:
+        async with self._turns.between_turns():
             return self._state.undo_changes()
 
     async def status(self) -> SessionStatus:
-        return self._rig.live.status()
+        return self._runtime.status()
 
-    def _as_command(self, line: str, piped: str) -> Utterance:
-        self._require_open()
+    async def until_wanted(self) -> None:
+        """Return when another process asks for this run. The caller should then close the session.
+
+        A front end that keeps idle sessions open awaits this between turns, so that
+        `agentkit resume`, `answer` and `runs undo` still work on their runs.
+        """
+        self._state.require_open()
+        await locks.until_wanted(self._state.folder)
+
+    def _as_command(self, line: str, piped: str) -> Message:
+        self._state.require_open()
         name, *rest = line.removeprefix("/").split(maxsplit=1) or [""]
         commands = self._state.setup.commands
         if name not in commands:
             raise UsageError(self.scrub(f"There is no command /{name}. {nearest(name, commands)}"))
-        run = partial(commands[name].run, self.scrub("".join(rest).strip()))
-        return Utterance(line, piped, run, commands[name].is_prompt)
+        command = partial(commands[name].run, self.scrub("".join(rest).strip()))
+        return Message(line, piped, command=command, is_prompt=commands[name].is_prompt)
 
-    def _require_open(self) -> None:
-        if self._is_closed:
-            raise UsageError("This session is closed. Use Session.resume to go on.")
+    def _validate_changes(self, question: Question, answer: Answer) -> None:
+        if answer.arguments:
+            accepted = answers.accepted(question, answer, self.scrub)
+            validate_changes(self._runtime.toolbox, question, accepted)
+
+    def _require_no_question(self) -> None:
+        if self.question:
+            raise UsageError(_("The run {run} waits for an answer. Give that first.", run=self.id))
 
     @classmethod
     @asynccontextmanager
@@ -237,18 +282,18 @@ class Session:
             if schema is not None:
                 state.record.schema = check_schema(schema)
             with blaming(f"The agent '{state.record.agent}'", state.scrub):
-                session = cls(Rig(state, asker))
+                session = cls(state, asker)
             try:
                 yield session
             finally:
                 await session._close()
 
     async def _close(self) -> None:
-        self._is_closed = True
         await self._turns.close()
-        await self._rig.close()
+        await self._runtime.close()
         with blaming(f"Closing the agent '{self.agent.name}'", self._state.scrub):
-            if inspect.isawaitable(closing := self.agent.close()):
+            closing = self.agent.close()
+            if inspect.isawaitable(closing):
                 await closing
 
 
@@ -273,4 +318,8 @@ def run(
 
 
 async def last_event(events: AsyncIterator[Event]) -> Result:
-    return [event async for event in events if isinstance(event, Result)][-1]
+    """Read a turn to its end, and return its result."""
+    async for event in events:
+        last = event
+    assert isinstance(last, Result)
+    return last

@@ -9,7 +9,19 @@ import pytest
 from agentkit.testing import call, failure, reply
 from tests.support.command import wait_for
 
-KEYS = {"run", "agent", "status", "text", "data", "denials", "question", "usage", "error"}
+KEYS = {
+    "run",
+    "agent",
+    "status",
+    "text",
+    "data",
+    "denials",
+    "question",
+    "usage",
+    "error",
+    "http_status",
+    "retryable",
+}
 SCHEMA = {
     "$schema": "https://json-schema.org/draft/2020-12/schema",
     "type": "object",

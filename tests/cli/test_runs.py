@@ -141,6 +141,22 @@ def test_prune_deletes_only_what_it_is_asked_to(agentkit, model, project):
     assert agentkit.json("runs", "list") == []
 
 
+def test_prunes_at_the_same_time_share_the_work(agentkit, model, project):
+    model.add("Done.")
+    agentkit("run", "shop", "Go.", "--each", input="tea\n")
+    original = only_run(project)
+    for number in range(300):
+        shutil.copytree(original, original.with_name(f"20260101-000000-{number:09}"))
+    ids = sorted(folder.name for folder in original.parent.iterdir())
+    (original.parent / ".deleted-by-a-prune-that-was-killed").mkdir()
+
+    prunes = [agentkit.start("runs", "prune", "--older-than", "0") for _ in range(3)]
+    outputs = [process.communicate() for process in prunes]
+    assert [process.returncode for process in prunes] == [0, 0, 0], outputs
+    assert sorted(id for printed, _err in outputs for id in printed.split()) == ids
+    assert list(original.parent.iterdir()) == []
+
+
 @pytest.mark.parametrize(
     ("content", "said"), [("{", "damaged"), ('{"format": 99}', "newer agentkit")]
 )

@@ -1,7 +1,10 @@
 import itertools
+import json
 import multiprocessing
 from concurrent.futures import ProcessPoolExecutor
+from datetime import UTC, datetime, timedelta
 
+import pytest
 from claude_agent_sdk.testing import run_session_store_conformance
 
 import agentkit
@@ -77,18 +80,41 @@ def test_a_conversation_that_the_engine_cannot_write_fails_the_run(project, mode
     assert (result.status, f"room in {scratch}" in result.error) == ("failed", True)
 
 
-def test_a_lost_line_takes_no_other_with_it(agentkit, project, model):
-    model.add("First answer.", "Second answer.", "Third answer.", "Fourth answer.")
+def spread_out(file):
+    """Make it as if each entry came 8 s after the last. The engine mends only a shorter gap."""
+    entries = [json.loads(line) for line in file.read_text().splitlines()]
+    for age, entry in enumerate(reversed(entries)):
+        if "timestamp" in entry:
+            moment = datetime.now(UTC) - timedelta(seconds=8 * age)
+            entry["timestamp"] = f"{moment:%Y-%m-%dT%H:%M:%S}.000Z"
+    file.write_text("".join(json.dumps(entry) + "\n" for entry in entries))
+
+
+@pytest.mark.parametrize("lost", ["One.", "Two.", "Second answer.", "did stock", "Third answer."])
+def test_a_lost_line_takes_no_other_with_it(agentkit, project, model, lost):
+    model.add(
+        "First answer.", "Second answer.", call("stock"), "Third answer.", "Fourth.", "Fifth."
+    )
     agentkit("run", "shop", "One.")
     agentkit("resume", "last", "Two.")
     agentkit("resume", "last", "Three.")
     file = find_run("last", project).folder / "conversation.jsonl"
-    file.write_text(file.read_text().replace("Second answer.", '"'))
-    agentkit("resume", "last", "Four.")
-    heard = str(model.requests[-1]["messages"])
-    assert [
-        said for said in ("One.", "First", "Two.", "Three.", "Third") if said not in heard
-    ] == []
+    spread_out(file)
+    file.write_text(file.read_text().replace(lost, '"'))
+
+    assert "conversation.jsonl, line " in agentkit("resume", "last", "Four.").stderr
+    assert "damaged" not in agentkit("resume", "last", "Five.").stderr
+    story = [
+        "One.",
+        "First answer.",
+        "Two.",
+        "Second answer.",
+        "Three.",
+        "did stock",
+        "Third answer.",
+    ]
+    for request in model.requests[-2:]:
+        assert [said for said in story if said not in str(request["messages"])] == [lost]
 
 
 def test_a_tool_that_forks_does_not_hold_up_the_end(project, model):

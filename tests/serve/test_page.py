@@ -27,7 +27,7 @@ def test_a_run_parked_by_the_command_is_approved_in_the_browser_by_keyboard(
         fetched = []
         page.on("request", lambda request: fetched.append(request.url))
         page.goto(f"{served.url}/#token=test-token")
-        expect(page.locator("pre")).to_have_text(f"item: {MARKUP}", **PATIENT)
+        expect(page.locator("pre")).to_have_text(f"item: {MARKUP}\ntakes: 0", **PATIENT)
         assert "token" not in page.url
         expect(page.get_by_role("button", name="Yes", exact=True)).to_be_enabled()
         for key in ("Tab", "Tab", "Enter"):

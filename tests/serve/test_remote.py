@@ -30,7 +30,7 @@ def test_the_output_and_exit_codes_are_those_of_a_local_run(address, agentkit, m
         outputs = [
             agentkit(*args, *where, input="Piped.", code=code).stdout for args, code in steps
         ]
-        return re.sub(r"2\d{7}-[\w-]+|toolu_\w+|q-\w+", "ID", "".join(outputs))
+        return re.sub(r"2\d{7}-[\w-]+|toolu_\w+|q-\w+|2\d{3}-\d\d-[\w:.+]+", "ID", "".join(outputs))
 
     (project / ".env").touch()
     local = story()

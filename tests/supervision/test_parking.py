@@ -26,13 +26,17 @@ async def answer(project, text, **options):
 async def test_two_calls_in_one_reply_each_run_once_after_their_own_yes(project, model):
     model.add(reply(call("order", item="tea"), call("order", item="gin")))
     first = await begin(project)
-    assert (first.status, first.question.detail, ledger(project)) == ("parked", "item: tea", [])
+    assert (first.status, first.question.detail, ledger(project)) == (
+        "parked",
+        "item: tea\ntakes: 0",
+        [],
+    )
 
     model.add(call("order", item="gin"))
     second = await answer(project, "yes")
     assert (second.status, second.question.detail, ledger(project)) == (
         "parked",
-        "item: gin",
+        "item: gin\ntakes: 0",
         ["order tea"],
     )
     assert "Retry this one" in model.sent
@@ -40,7 +44,7 @@ async def test_two_calls_in_one_reply_each_run_once_after_their_own_yes(project,
     model.add("Done.")
     assert (await answer(project, "yes")).status == "done"
     assert ledger(project) == ["order tea", "order gin"]
-    with pytest.raises(UsageError, match="no such open question"):
+    with pytest.raises(UsageError, match="Its last was answered: yes"):
         await answer(project, "yes")
 
 

@@ -84,7 +84,7 @@ def test_a_placeholder_is_filled_only_for_its_bound_tools(project):
     )
     assert statuses(run) == ["ok", "denied", "denied", "denied"]
     assert ledger(project) == ["order open-sesame"]
-    assert run.questions[0].detail == "item: {{secret:pin}}"
+    assert run.questions[0].detail == "item: {{secret:pin}}\ntakes: 0"
     assert "{{secret:pin}} in mcp__shop__order" in run.sent
     assert "open-sesame" not in run.sent + stored_text(project / ".agentkit")
 

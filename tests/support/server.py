@@ -1,9 +1,9 @@
-import os
+"""The real `agentkit serve`, on a free port."""
+
 from dataclasses import dataclass
 from subprocess import Popen
 
 import httpx2
-import pytest
 
 from agentkit.client import Client
 
@@ -18,19 +18,12 @@ class Served:
     client: Client
 
 
-@pytest.fixture
-def serve(agentkit, model, monkeypatch):
-    """Starts the real `agentkit serve` on a free port."""
-    monkeypatch.setenv("AGENTKIT_TOKEN", TOKEN)
-
-    def serve(*args):
-        process = agentkit.start("serve", *(args if "--port" in args else (*args, "--port", "0")))
-        while "http" not in (line := process.stdout.readline()):
-            assert line, process.stderr.read()
-        url = line.split()[-1].rstrip("/")
-        headers = {"Authorization": f"Bearer {os.environ['AGENTKIT_TOKEN']}"}
-        return Served(
-            process, url, httpx2.Client(base_url=url, headers=headers, timeout=60), Client(url)
-        )
-
-    return serve
+def start_server(agentkit, args, token):
+    if "--port" not in args:
+        args = (*args, "--port", "0")
+    process = agentkit.start("serve", *args)
+    while "http" not in (line := process.stdout.readline()):
+        assert line, process.stderr.read()
+    url = line.split()[-1].rstrip("/")
+    http = httpx2.Client(base_url=url, headers={"Authorization": f"Bearer {token}"}, timeout=60)
+    return Served(process, url, http, Client(url))

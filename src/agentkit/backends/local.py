@@ -1,27 +1,24 @@
 """This process's own agents and runs."""
 
 import sys
-import time
 from collections.abc import Iterator
-from contextlib import AbstractAsyncContextManager, redirect_stdout
+from contextlib import AbstractAsyncContextManager, AbstractContextManager, redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from agentkit import inbox
 from agentkit.asking import Answer
-from agentkit.errors import UsageError
-from agentkit.i18n import _
 from agentkit.project.files.workspace import Workspace
 from agentkit.project.setup import Project
 from agentkit.runs import Run, find_run, list_runs
-from agentkit.runs.mailbox import Mailbox
 from agentkit.session import Session
-
-_PATIENCE_SECONDS = 10
 
 
 @dataclass(frozen=True)
 class LocalBackend:
+    """Runs sessions in this process. `RemoteBackend` has the same methods."""
+
     project: Path | None
 
     def open(self, agent: str | Path, **options: Any) -> AbstractAsyncContextManager[Session]:
@@ -34,20 +31,20 @@ class LocalBackend:
         return list_runs(self.project)
 
     def find(self, ref: str) -> Run:
+        """A run that has a folder here."""
         return find_run(ref, self.project)
 
+    def find_any(self, ref: str) -> Run:
+        """A run as the inbox has it, which may be a job's."""
+        return inbox.find(ref, self.project)
+
     def hand_over(self, run: Run, answer: Answer) -> bool:
-        """Whether the process that holds the run took the answer. If it let go, it never will."""
-        run.post_answer(answer)
-        mailbox, deadline = Mailbox(run.folder), time.monotonic() + _PATIENCE_SECONDS
-        while mailbox.has_reply and run.is_open:
-            if time.monotonic() > deadline:
-                mailbox.withdraw_reply()
-                raise UsageError(
-                    _("The run {run} is open in another process. Answer it there.", run=run.id)
-                )
-            time.sleep(0.05)
-        return not mailbox.has_reply
+        """Answer the run's question, and say whether another process will carry the run on."""
+        return not inbox.needs_resuming(inbox.answer(run, answer))
+
+    def resuming(self, run: Run) -> AbstractContextManager[None]:
+        """Wraps carrying on a run that was not handed over."""
+        return inbox.resuming(run)
 
     def agents(self) -> dict[str, str]:
         """Each name, with a line that describes it."""

@@ -1,7 +1,12 @@
 """A server's agents and runs."""
 
 from collections.abc import AsyncIterator, Iterator
-from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from contextlib import (
+    AbstractAsyncContextManager,
+    AbstractContextManager,
+    asynccontextmanager,
+    nullcontext,
+)
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -33,9 +38,18 @@ class RemoteBackend:
     def find(self, ref: str) -> "Run":
         return self._as_run(self._client.request("GET", "runs", ref))
 
+    def find_any(self, ref: str) -> "Run":
+        return self.find(ref)
+
     def hand_over(self, run: "Run", answer: Answer) -> bool:
+        """A parked run is not handed over: its session sends the answer, and follows the turn."""
+        if run.status != "running" and not run.owner:
+            return False
         run.post_answer(answer)
         return True
+
+    def resuming(self, run: "Run") -> AbstractContextManager[None]:
+        return nullcontext()
 
     def agents(self) -> dict[str, str]:
         served = self._client.request("GET", "agents")

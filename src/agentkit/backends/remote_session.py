@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any
 
 from agentkit.asking import Answer, Asker, Question
 from agentkit.backends.settings import ClientSettings
-from agentkit.client import Client
-from agentkit.errors import AgentkitError, UsageError
+from agentkit.client import Client, answer_body
+from agentkit.errors import AgentkitError, StaleQuestionError, UsageError
 from agentkit.events import Denial, Event, Result, question_from
 from agentkit.i18n import _
 from agentkit.project.files.text import MAX_ATTACHMENT_BYTES
@@ -42,6 +42,7 @@ class RemoteSession:
         self._shown |= {key: run[key] for key in ("mode", "model")} if run else {}
         self._shown |= _checked(settings)
         self.question: Question | None = None
+        self._is_answered = False
         self._client, self._asker = client, asker
         self._unsent: dict[str, Any] = {
             "settings": settings,
@@ -85,11 +86,13 @@ class RemoteSession:
     def answer(
         self, answer: Answer | None = None, *, to: str | None = None
     ) -> AsyncIterator[Event]:
-        assert self.question
-        if answer is None:
-            return self._asked_again(self.question)
-        body = {"question": to or self.question.id, "answer": answer.text}
-        return self._turn("runs", self.id, "answer", body=body | self._settings())
+        question_id = to or (self.question and self.question.id)
+        if answer:
+            body = answer_body(str(question_id), answer)
+            return self._turn("runs", self.id, "answer", body=body | self._settings())
+        if self._is_answered or self.question is None:
+            return self._turn("runs", self.id, "resume", body=self._settings())
+        return self._asked_again(self.question)
 
     def compact(self) -> AsyncIterator[Event]:
         return self._turn("runs", self._begun(), "compact", body=self._settings())
@@ -149,7 +152,7 @@ class RemoteSession:
                 break
             path, body = (
                 ("runs", self.id, "answer"),
-                {"question": event.question.id, "answer": answer.text},
+                answer_body(event.question.id, answer),
             )
         with suppress(AgentkitError):
             self._learn(await self._call("GET", "runs", self.id))
@@ -157,8 +160,8 @@ class RemoteSession:
 
     async def _answer_live(self, question: Question) -> None:
         if answer := await self._ask(question):
-            body = {"question": question.id, "answer": answer.text}
-            with suppress(UsageError):  # Someone else was quicker.
+            body = answer_body(question.id, answer)
+            with suppress(StaleQuestionError):  # Someone else was quicker.
                 await self._call("POST", "runs", self.id, "answer", body=body)
 
     async def _asked_again(self, question: Question) -> AsyncIterator[Event]:
@@ -204,6 +207,7 @@ class RemoteSession:
 
     def _learn(self, run: Mapping[str, Any]) -> None:
         self.question = question_from(run["question"])
+        self._is_answered = run.get("is_answered", False)
         self._status |= {**(run["live"] or {}), "usage": run["usage"]}
         if not self._unsent:
             self._shown["mode"] = run["mode"]

@@ -45,7 +45,7 @@ class _RemoteRun(Run):
 
     def post_answer(self, answer: Answer) -> None:
         assert self.question
-        self.client.answer(self.id, self.question.id, answer.text)
+        self.client.answer(self.id, self.question.id, answer)
 
     def _entries(self, after: int) -> Any:
         return self.client.request("GET", "runs", self.id, "transcript", after=after)
@@ -61,6 +61,7 @@ def as_run(fields: Mapping[str, Any], client: Client) -> Run:
         updated=datetime.fromisoformat(fields["updated"]),
         usage=usage_from(fields["usage"]),
         question=question_from(fields["question"]),
+        owner=fields.get("owner"),
     )
 
 

@@ -91,13 +91,14 @@ def batches_dir(workspace: Workspace) -> Path:
 def prune_batch_logs(workspace: Workspace, unused_since: float) -> None:
     """Each lasts for as long as any of its runs."""
     for path in batches_dir(workspace).glob("*.jsonl"):
-        with suppress(UsageError), _held(path):
+        # Another process may be using it, or pruning it too.
+        with suppress(UsageError, FileNotFoundError), _held(path):
             has_runs = any(
                 (runs_dir(workspace) / id).exists() for id in BatchLog(path).runs.values()
             )
-            if path.stat().st_mtime <= unused_since and not has_runs:
-                path.unlink()
-                path.with_suffix(".lock").unlink()
+            if not path.exists() or (path.stat().st_mtime <= unused_since and not has_runs):
+                path.unlink(missing_ok=True)
+                path.with_suffix(".lock").unlink(missing_ok=True)
 
 
 @contextmanager

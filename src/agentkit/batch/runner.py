@@ -10,9 +10,10 @@ from agentkit.backends.choice import AnySession, Backend
 from agentkit.backends.settings import ClientSettings
 from agentkit.batch.log import BatchLog
 from agentkit.errors import AgentkitError, BusyError, UsageError, describe
-from agentkit.events import Denial, Event, Result, Start, ToolCall, failed_start
+from agentkit.events import Event, Result, Start, ToolCall, failed_start
 from agentkit.i18n import _
 from agentkit.runs import Run
+from agentkit.runs.results import past_results
 
 FINISHED = ("done", "refused")
 
@@ -117,8 +118,12 @@ class Runner:
 
     async def _follow(self, line: int, session: AnySession, prompt: str) -> Result:
         allowed_for = self._spent_by_others(line)
+        if session.question:  # It carries on if it has been answered, and parks again if not.
+            events = session.answer()
+        else:
+            events = self._plan.send(session, prompt, self._plan.lines[line])
         try:
-            async for event in self._plan.send(session, prompt, self._plan.lines[line]):
+            async for event in events:
                 if isinstance(event, Start):
                     self._log.began(line, event.run)
                     self._live[line] = session
@@ -186,13 +191,8 @@ class Runner:
 
 
 def _first_result(run: Run) -> Result | None:
-    denials = []
-    for entry in run.transcript():
-        if entry.get("verdict") == "deny":
-            denials.append(Denial(id=entry["id"], tool=entry["tool"], reason=entry["reason"]))
-        elif entry["type"] == "end" and entry["status"] in FINISHED:
-            ending = {key: entry[key] for key in ("status", "text", "data") if key in entry}
-            return Result(
-                run=run.id, agent=run.agent, denials=tuple(denials), usage=run.usage, **ending
-            )
+    """The result of the first turn that finished. Later ones are a person's own follow-ups."""
+    for result in past_results(run):
+        if result.status in FINISHED:
+            return result
     return None

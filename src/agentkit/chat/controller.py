@@ -13,6 +13,7 @@ from agentkit.chat.view import Line, View
 from agentkit.errors import AgentkitError, describe
 from agentkit.i18n import _
 from agentkit.runs import Run
+from agentkit.terminal.changing import ask_allowing_changes
 from agentkit.terminal.drawing import markdown, question_panel
 from agentkit.terminal.wording import summary
 
@@ -99,7 +100,10 @@ class Chat:
 
     async def ask(self, question: Question) -> Answer:
         """Get the answer to one of the session's questions."""
-        return await self.view.ask(question)
+        return await ask_allowing_changes(question, self.view.ask, self._say_scrubbed)
+
+    def _say_scrubbed(self, text: str, role: str) -> None:
+        self.view.say(self.session.scrub(self.view.screen.look.words(text)), role)
 
     async def _open(self, opener: Opener) -> None:
         """Open a session, and only then close the previous one."""

@@ -63,7 +63,8 @@ def choices(question: Question, typed: str, look: Look) -> list[Text]:
             drawn.append(Text(line))
     if end < len(lines):
         drawn.append(Text("  ↓", "muted"))
-    drawn.append(Text(look.words(how_to_answer(question)), "muted"))
+    for hint in how_to_answer(question):
+        drawn.append(Text(look.words(hint), "muted"))
     return drawn
 
 

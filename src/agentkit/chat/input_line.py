@@ -56,6 +56,7 @@ class InputLine:
         self._view = view
         self._run_in_background = run_in_background
         self._last_key_time = 0.0
+        self._latest_question: Question | None = None
         self._has_left = False
         self._line_or_exit = asyncio.Event()
 
@@ -75,7 +76,9 @@ class InputLine:
 
     async def ask(self, question: Question) -> Answer:
         """Set the draft aside and read an answer. Raises `EOFError` if the person leaves."""
-        await self._wait_until_idle()
+        if question is not self._latest_question:  # After `set NAME=VALUE` it is the same one.
+            await self._wait_until_idle()
+        self._latest_question = question
         if self._has_left:
             raise EOFError
         pending: asyncio.Future[Answer | None] = asyncio.get_running_loop().create_future()

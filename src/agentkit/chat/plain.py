@@ -49,9 +49,8 @@ class PlainView(View):
 
     async def ask(self, question: Question) -> Answer:
         await asyncio.sleep(0.05)  # Let the question be drawn first.
-        for line in option_lines(question, self.screen.look):
+        for line in option_lines(question, self.screen.look) + how_to_answer(question):
             self.screen.say(line)
-        self.screen.say(how_to_answer(question))
         return Answer(await self._read())
 
     async def _read(self) -> str:

@@ -2,17 +2,19 @@
 
 import json
 import sys
+from contextlib import redirect_stdout
 from typing import Annotated
 
 from typer import Argument, Option
 
+from agentkit.arguments import parse_changes
 from agentkit.asking import Answer
 from agentkit.cli.oneshot import drive
 from agentkit.cli.options import RunRef, TurnOptions, with_options
-from agentkit.errors import UsageError
 from agentkit.events import Result, to_dict
 from agentkit.i18n import _
 from agentkit.runs import Run
+from agentkit.runs.reading import open_question
 from agentkit.terminal.screen import Screen
 
 
@@ -26,27 +28,32 @@ def answer(
     question_id: Annotated[
         str | None, Option("--question", metavar="ID", help="Answer only if this is the one open.")
     ] = None,
+    changes: Annotated[
+        list[str] | None,
+        Option("--arg", metavar="KEY=VALUE", help="With yes: change one of the call's arguments."),
+    ] = None,
     *,
     options: TurnOptions,
 ) -> None:
-    """Answer a run's open question. A parked run carries on here, and a live one picks it up."""
-    found, said = options.backend.find(run), Answer(" ".join(answer))
-    question = found.question
-    if question is None:
-        raise UsageError(
-            _("The run {run} has no open question. See `agentkit runs list`.", run=found.id)
-        )
-    if question_id not in (None, question.id):
-        raise UsageError(_("The run {run} has no such open question.", run=found.id))
-    if found.is_open and options.backend.hand_over(found, said):
-        _report_hand_over(found, options)
-        return
-    given = options.settings()
-    drive(
-        lambda asker: options.backend.resume(found.id, asker=asker, **given),
-        lambda session, _screen: session.answer(said, to=question.id),
-        options,
-    )
+    """Answer a run's or a job's open question. The first answer wins.
+
+    A parked run carries on here, a live one picks the answer up, and a job is queued again.
+    """
+    backend = options.backend
+    settings = options.settings()
+    with redirect_stdout(sys.stderr):
+        found = backend.find_any(run)
+        question = open_question(found, question_id)
+        given = Answer(" ".join(answer), arguments=parse_changes(question, changes or ()))
+        is_handed_over = backend.hand_over(found, given)
+    if not is_handed_over:
+        with backend.resuming(found):
+            drive(
+                lambda asker: backend.resume(found.id, asker=asker, **settings),
+                lambda session, _screen: session.answer(given, to=question.id),
+                options,
+            )
+    _report_hand_over(found, options)
 
 
 def _report_hand_over(run: Run, options: TurnOptions) -> None:
@@ -54,7 +61,10 @@ def _report_hand_over(run: Run, options: TurnOptions) -> None:
         so_far = Result(run=run.id, agent=run.agent, status="done", usage=run.usage)
         fields = to_dict(so_far, with_type=options.output == "jsonl")
         print(json.dumps({**fields, "status": "running"}))
-    if not options.quiet:
-        Screen(sys.stderr, options.look()).say(
-            _("The run {run} is live, and has been given your answer.", run=run.id)
-        )
+    if options.quiet:
+        return
+    if run.owner:
+        text = _("The run {run} is queued again, with your answer.", run=run.id)
+    else:
+        text = _("The run {run} is live, and has been given your answer.", run=run.id)
+    Screen(sys.stderr, options.look()).say(text)

@@ -10,6 +10,7 @@ def agentkit_commands() -> list[Command]:
         Command("chat", "Talk with an agent.", "agentkit.cli.chat:chat"),
         Command("resume", "Carry on with an earlier run.", "agentkit.cli.resume:resume"),
         Command("answer", "Answer the question that a run waits on.", "agentkit.cli.answer:answer"),
+        Command("inbox", "List the questions that wait for you.", "agentkit.cli.inbox:inbox"),
         Command("list", "List the agents.", "agentkit.cli.agents:list_agents"),
         Command("check", "Find what would break, with no model call.", "agentkit.cli.check:check"),
         Command("wizard", "Set up an agent and its credentials.", "agentkit.cli.wizard:wizard"),

@@ -18,12 +18,11 @@ def mcp(agent: AgentName, project: ProjectDir = None) -> None:
     async def serve() -> None:
         with redirect_stdout(sys.stderr):
             pool = SessionPool(Workspace.find(project), [agent], max_live=8, idle_seconds=120)
-        server, sweeping = mcp_server(pool), asyncio.create_task(pool.release_idle_ones())
+        server = mcp_server(pool)
         try:
             async with stdio_server() as (reading, writing):
                 await server.run(reading, writing, server.create_initialization_options())
         finally:
-            sweeping.cancel()
             await pool.close()
 
     asyncio.run(serve())

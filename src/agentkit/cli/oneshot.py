@@ -6,6 +6,7 @@ import sys
 import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, nullcontext, redirect_stdout
+from dataclasses import replace
 from typing import Any, NoReturn
 
 import typer
@@ -50,10 +51,23 @@ def prompting(prompt: str, options: PromptOptions) -> Starter:
             return
         left = limit and max(limit - (time.monotonic() - began), 0.001)
         attach = options.attach or ()
-        async for event in sent(session, prompt, piped=piped, attach=attach, timeout=left):
-            yield event
+        if session.question and not (prompt or piped or attach):
+            events = session.answer()  # It may have been answered from elsewhere.
+        else:
+            events = sent(session, prompt, piped=piped, attach=attach, timeout=left)
+        async for event in events:
+            yield _naming_whole_limit(event, limit, began)
 
     return start
+
+
+def _naming_whole_limit(event: Event, limit: float | None, began: float) -> Event:
+    """The turn was given what was left of the time limit, and its error names only that."""
+    is_out_of_time = limit is not None and time.monotonic() - began >= limit
+    if isinstance(event, Result) and event.status == "limit" and is_out_of_time:
+        error = _("The time limit of {seconds} s ran out.", seconds=f"{limit:g}")
+        return replace(event, error=error)
+    return event
 
 
 async def sent(session: AnySession, prompt: str, **more: Any) -> AsyncIterator[Event]:

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 from agentkit import events
 from agentkit.cli.options import TurnOptions
 from agentkit.i18n import _
+from agentkit.terminal import wording
 from agentkit.terminal.screen import Screen
-from agentkit.terminal.wording import summary
 
 if TYPE_CHECKING:
     from agentkit.terminal.progress import Progress
@@ -47,7 +47,7 @@ class Report:
         for line in self._next_steps(result, cap):
             self._err.say(line, "warning")
         if result.run and not self._options.quiet:
-            self._err.say(summary(result.run, result.usage), "muted")
+            self._err.say(wording.summary(result.run, result.usage), "muted")
 
     def _log(self, event: events.Event) -> None:
         match event:
@@ -81,8 +81,7 @@ class Report:
 
 
 def answer_command(run: str, question: events.Question, options: TurnOptions) -> str:
-    answer = "ANSWER" if question.kind == "choice" else "yes"
-    return f"agentkit answer {run} {answer} --question {question.id}{_where(options)}"
+    return wording.answer_command(run, question) + _where(options)
 
 
 def _where(options: TurnOptions) -> str:

@@ -3,6 +3,7 @@
 import json
 import sys
 import time
+from contextlib import redirect_stdout
 from dataclasses import asdict
 from itertools import islice
 from typing import Annotated
@@ -11,13 +12,16 @@ from typer import Option, Typer
 
 from agentkit.batch.log import prune_batch_logs
 from agentkit.cli.options import Assignments, Listing, ProjectDir, RunRef, SessionOptions
+from agentkit.errors import describe
 from agentkit.i18n import _
+from agentkit.inbox.questions import Inbox
 from agentkit.project.files.workspace import Workspace
-from agentkit.runs import find_run, list_runs
+from agentkit.runs import Run, find_run, list_runs
 from agentkit.runs.folder import run_ids
 from agentkit.runs.journal import as_line
 from agentkit.runs.pruning import prunable
-from agentkit.runs.reading import describe_run, waiting_runs
+from agentkit.runs.pruning import prune as prune_runs
+from agentkit.runs.reading import describe_run
 from agentkit.supervision.opening import reopen
 from agentkit.terminal.screen import Screen
 from agentkit.terminal.theme import Look
@@ -38,30 +42,34 @@ def list_(
     if output == "json":
         print(json.dumps([describe_run(run) for run in list_runs(project)]))
         return
-    workspace, screen = (
-        Workspace.find(project),
-        Screen(sys.stdout, SessionOptions(project=project).look()),
-    )
-    runs = list(islice(list_runs(project), None if show_all else _SHOWN))
-    if not (count := len(run_ids(workspace))):
-        Screen(sys.stderr, screen.look).say(_("{project} has no runs yet.", project=workspace.root))
+    workspace = Workspace.find(project)
+    out = Screen(sys.stdout, SessionOptions(project=project).look())
+    err = Screen(sys.stderr, out.look)
+    newest = islice(list_runs(project), None if show_all else _SHOWN)
+    runs = {run.id: run for run in newest}
+    with redirect_stdout(sys.stderr):
+        inbox = Inbox(workspace)
+        waiting = inbox.waiting(lambda failure: err.say(describe(failure), "warning"))
+    for run in [*reversed(waiting), *inbox.answered_but_stopped()]:
+        runs[run.id] = run
+    hidden = len(set(run_ids(workspace)) - runs.keys())
+    if not (runs or hidden):
+        err.say(_("{project} has no runs yet.", project=workspace.root))
         return
-    shown = {run.id for run in runs}
-    runs += [run for run in waiting_runs(workspace) if run.id not in shown]
-    rows = [
-        [
-            run.id,
-            run.agent,
-            run.status,
-            money(run.usage.cost_usd),
-            f"? {run.question.title} {run.question.detail}"[:200] if run.question else run.title,
-        ]
-        for run in runs
-    ]
-    screen.table([_("RUN"), _("AGENT"), _("STATUS"), _("COST"), _("TITLE")], rows)
-    if hidden := count - len(runs):
+    headings = [_("RUN"), _("AGENT"), _("STATUS"), _("COST"), _("TITLE")]
+    out.table([*headings], [_row(run) for run in runs.values()])
+    if hidden:
         rest = f"{hidden} damaged, and left out." if show_all else f"{hidden} more: add --all."
-        Screen(sys.stderr).say(rest, "muted")
+        err.say(rest, "muted")
+
+
+def _row(run: Run) -> list[str]:
+    title = run.title
+    if run.answer:
+        title = _("Answered: {title}", title=run.title)
+    elif run.question:
+        title = f"? {run.question.title} {run.question.detail}"[:200]
+    return [run.id, run.agent, run.status, money(run.usage.cost_usd), title]
 
 
 @app.command()
@@ -103,12 +111,13 @@ def prune(
     project: ProjectDir = None,
 ) -> None:
     """Delete old runs. One that is live, waits for an answer or has files set aside is kept."""
-    unused_since, count = time.time() - older_than * 86400, 0
-    for run in prunable(project, unused_since, keep):
-        if not dry_run:
-            run.delete()
+    workspace = Workspace.find(project)
+    unused_since = time.time() - older_than * 86400
+    old_runs = prunable if dry_run else prune_runs
+    count = 0
+    for run in old_runs(workspace, unused_since, keep):
         print(run.id)
         count += 1
     if not dry_run:
-        prune_batch_logs(Workspace.find(project), unused_since)
+        prune_batch_logs(workspace, unused_since)
     Screen(sys.stderr).say(f"{'Would delete' if dry_run else 'Deleted'}: {count}.")

@@ -44,12 +44,18 @@ class Launch:
 
 @dataclass(frozen=True)
 class Decision:
+    """The gate's word on a call. `defer` parks it."""
+
     action: Literal["allow", "deny", "defer"]
     reason: str = ""
+    arguments: Mapping[str, Any] | None = None
+    """What to run the call with, if a person changed the model's."""
+    note: str = ""
+    """What the model is told beside the call's result."""
 
 
 class Host(Protocol):
-    """Called as the engine works."""
+    """Called as the engine works. Each turn has its own."""
 
     async def decide(self, call: Call) -> Decision: ...
 
@@ -60,7 +66,7 @@ class Host(Protocol):
         """One of the engine's own tools has run."""
 
     def advise(self, calls: Sequence[Call]) -> str:
-        """What else to tell the model once a reply's calls are over."""
+        """What else to tell the model once a reply's calls are over. A replay skips this."""
 
     def must_pause(self) -> bool:
         """Whether to end the turn rather than go back to the model."""

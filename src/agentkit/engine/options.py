@@ -28,7 +28,7 @@ _MAX_MESSAGE_BYTES = 256 * 2**20
 
 def build_options(
     launch: Launch,
-    host: Host,
+    host: Callable[[], Host],
     store: ConversationStore,
     scratch: Path,
     on_stderr: Callable[[str], None],

@@ -5,7 +5,7 @@ import os
 import signal
 import tempfile
 from collections import deque
-from collections.abc import AsyncIterator, Iterator, Sequence
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -21,8 +21,11 @@ from agentkit.threads import in_thread
 
 
 class Engine:
-    def __init__(self, launch: Launch, host: Host) -> None:
-        self._launch, self._host = launch, host
+    """The SDK's client and its process. `host` gives the current turn's, which its hooks call."""
+
+    def __init__(self, launch: Launch, host: Callable[[], Host]) -> None:
+        self._launch = launch
+        self._host = host
         self._store = ConversationStore(launch.folder, launch.scrub)
         self._client = ClaudeSDKClient()
         self._reader = Reader()

@@ -1,6 +1,6 @@
 """The in-process MCP server through which the engine reaches the host's tools."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from mcp import types
@@ -14,7 +14,7 @@ SERVER_NAME = "agentkit"
 _NO_SPILL = {"anthropic/maxResultSizeChars": 500_000}
 
 
-def tool_server(definitions: Sequence[ToolDefinition], host: Host) -> Server[Any]:
+def tool_server(definitions: Sequence[ToolDefinition], host: Callable[[], Host]) -> Server[Any]:
     tools = [
         types.Tool(
             name=definition.name,
@@ -31,7 +31,7 @@ def tool_server(definitions: Sequence[ToolDefinition], host: Host) -> Server[Any
 
     async def call_tool(_context: object, request: Any) -> types.CallToolResult:
         # Only the id is taken from the request: what runs is what the gate saw under that id.
-        output = await host.execute(request.meta["claudecode/toolUseId"])
+        output = await host().execute(request.meta["claudecode/toolUseId"])
         content: list[types.ContentBlock] = [types.TextContent(text=output.text or "(empty)")]
         content += [types.ImageContent(mime_type=kind, data=data) for kind, data in output.images]
         return types.CallToolResult(content=content, is_error=output.is_error)

@@ -1,12 +1,10 @@
-"""A run's folder: finding it, making it, and holding it."""
+"""A run's folder: finding it, making it, and removing it."""
 
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-
-from filelock import BaseFileLock, FileLock, Timeout
 
 from agentkit.errors import UsageError
 from agentkit.i18n import _
@@ -14,8 +12,13 @@ from agentkit.project.files.storage import write_atomically
 from agentkit.project.files.workspace import Workspace
 from agentkit.spec.member import RunInfo
 
-# Long enough to outlast another process that is only looking whether the run is held.
-_LOCK_WAIT = 1.0
+_DELETED_PREFIX = ".deleted-"
+# A fork's record comes last, from its own session. An approval is one run's alone.
+_NOT_FORKED = (
+    *("run.json", "events.jsonl", "undo"),
+    *("question.json", "answer.json", "answer.txt"),
+    *("lock", "*.lock", "idle"),
+)
 
 
 def runs_dir(workspace: Workspace) -> Path:
@@ -35,31 +38,42 @@ def run_ids(workspace: Workspace) -> list[str]:
 def ids_having(file: str, workspace: Workspace) -> list[str]:
     """The runs whose folders hold a file, newest first. `Path.glob` is several times as slow."""
     folder = runs_dir(workspace)
-    ids = os.listdir(folder) if folder.is_dir() else ()  # noqa: PTH208
+    if not folder.is_dir():
+        return []
+    ids = os.listdir(folder)  # noqa: PTH208
     return sorted((id for id in ids if os.access(f"{folder}/{id}/{file}", os.F_OK)), reverse=True)
 
 
-def locate(workspace: Workspace, ref: str) -> Path:
-    """The folder of the run that an id, a unique prefix or `last` names."""
+def matching_ids(workspace: Workspace, ref: str) -> list[str]:
+    """The runs that an id, a prefix or `last` could name, newest first."""
     folder = runs_dir(workspace) / ref
     if folder.name == ref and (folder / "run.json").is_file():
-        return folder
-    ids = run_ids(workspace)
-    if not ids:
-        raise UsageError(_("{project} has no runs yet.", project=workspace.root))
-    found = ids[:1] if ref == "last" else [id for id in ids if ref and id.startswith(ref)]
-    if not found:
-        raise UsageError(_("No run starts with '{ref}'. See `agentkit runs list`.", ref=ref))
-    if len(found) > 1:
-        ids_shown = ", ".join(found[:3])
+        return [ref]
+    if ref == "last":
+        return run_ids(workspace)[:1]
+    return [id for id in run_ids(workspace) if ref and id.startswith(ref)]
+
+
+def only_match(workspace: Workspace, ref: str, ids: Sequence[str]) -> str:
+    """The one id that `ref` matched. Raises `UsageError` for none, and for several."""
+    if len(ids) == 1:
+        return ids[0]
+    if ids:
         raise UsageError(
             _(
                 "Several runs start with '{ref}', such as {ids}. Give more of the id.",
                 ref=ref,
-                ids=ids_shown,
+                ids=", ".join(ids[:3]),
             )
         )
-    return runs_dir(workspace) / found[0]
+    if not run_ids(workspace):
+        raise UsageError(_("{project} has no runs yet.", project=workspace.root))
+    raise UsageError(_("No run starts with '{ref}'. See `agentkit runs list`.", ref=ref))
+
+
+def locate(workspace: Workspace, ref: str) -> Path:
+    """The folder of the run that an id, a unique prefix or `last` names."""
+    return runs_dir(workspace) / only_match(workspace, ref, matching_ids(workspace, ref))
 
 
 def make_state_dir(folder: Path) -> None:
@@ -72,19 +86,17 @@ def make_state_dir(folder: Path) -> None:
 
 
 def create(folder: Path, copy_of: Path | None = None) -> None:
+    """Make a run's folder: an empty one, or for a fork a copy of another."""
+
+    def left_out(parent: str, names: list[str]) -> set[str]:
+        if parent != str(copy_of):
+            return set()
+        return shutil.ignore_patterns(*_NOT_FORKED)(parent, names)
+
     make_state_dir(folder.parent)
     with _explained(folder.parent.parent):
         if copy_of:
-            # The record comes last, from the new session. An approval is one run's alone.
-            left = shutil.ignore_patterns(
-                "run.json", "lock", "question.json", "answer.txt", "undo", "events.jsonl"
-            )
-            shutil.copytree(
-                copy_of,
-                folder,
-                symlinks=True,
-                ignore=lambda at, names: left(at, names) if at == str(copy_of) else (),
-            )
+            shutil.copytree(copy_of, folder, symlinks=True, ignore=left_out)
         folder.mkdir(mode=0o700, exist_ok=bool(copy_of))
         (folder / "files").mkdir(exist_ok=True)
 
@@ -100,28 +112,15 @@ def _explained(state_dir: Path) -> Iterator[None]:
         ) from None
 
 
-def hold(folder: Path) -> BaseFileLock:
-    """Take the run for this process. The system lets go if the process dies."""
-    lock = _lock(folder)
-    try:
-        lock.acquire(timeout=_LOCK_WAIT)
-    except Timeout:
-        raise UsageError(
-            _(
-                "The run {run} is open in another process. Wait for it, or use --fork.",
-                run=folder.name,
-            )
-        ) from None
-    return lock
+def remove(folder: Path) -> None:
+    """Delete a run's folder. It is renamed first, so that no other process sees half of it."""
+    doomed = folder.with_name(f"{_DELETED_PREFIX}{folder.name}")
+    (folder / "run.json").unlink()
+    folder.rename(doomed)
+    shutil.rmtree(doomed, ignore_errors=True)
 
 
-def is_held(folder: Path) -> bool:
-    try:
-        with _lock(folder).acquire(timeout=0):
-            return False
-    except Timeout:
-        return True
-
-
-def _lock(folder: Path) -> BaseFileLock:
-    return FileLock(folder / "lock", mode=0o600, thread_local=False)
+def finish_removals(workspace: Workspace) -> None:
+    """Delete what is left of the folders whose removal was cut off."""
+    for doomed in runs_dir(workspace).glob(f"{_DELETED_PREFIX}*"):
+        shutil.rmtree(doomed, ignore_errors=True)

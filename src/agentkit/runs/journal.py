@@ -6,18 +6,22 @@ from typing import Any
 
 from agentkit.inert import inert
 from agentkit.project.secrets.scrub import Scrubber, map_strings
+from agentkit.runs.answers import describe_entry
 from agentkit.runs.lines import append_lines, append_text
 from agentkit.runs.record import now
 
 TRANSCRIPT = "transcript.jsonl"
 
 _KEPT = 2000
-_OWN_KEYS = ("id", "verdict", "status", "level")
+_OWN_KEYS = ("id", "verdict", "status", "level", "answered", "expires")
 
 
 class Journal:
+    """Writes each entry, scrubbed, to both files."""
+
     def __init__(self, folder: Path, scrub: Scrubber) -> None:
-        self._folder, self._scrub = folder, scrub
+        self._folder = folder
+        self._scrub = scrub
 
     def write(self, kind: str, **fields: Any) -> None:
         entry = {"time": now(), "type": kind}
@@ -40,14 +44,16 @@ def as_line(entry: Mapping[str, Any]) -> str:
         case "reply":
             return f"{who}{entry['text']}"
         case "call":
-            why = f"\n  {entry['verdict']}: {entry['reason']}" if entry.get("reason") else ""
-            return f"- {who}{entry['label']}{why}"
+            line = f"- {who}{entry['label']}"
+            if entry.get("reason"):
+                line += f"\n  {entry['verdict']}: {entry['reason']}"
+            return line
         case "result" if entry["status"] == "error":
             return f"  failed: {entry['text']}"
         case "question":
             return f"? {entry['title']}\n{entry['detail']}".rstrip()
         case "answer":
-            return f"  answer: {entry['text']}"
+            return f"  answer: {describe_entry(entry)}"
         case "notice":
             return f"! {entry['text']}"
         case "end" if entry["status"] != "done":
@@ -56,4 +62,6 @@ def as_line(entry: Mapping[str, Any]) -> str:
 
 
 def shorten(text: str) -> str:
-    return text if len(text) <= _KEPT else f"{text[:_KEPT]}… ({len(text) - _KEPT} more characters)"
+    if len(text) <= _KEPT:
+        return text
+    return f"{text[:_KEPT]}… ({len(text) - _KEPT} more characters)"

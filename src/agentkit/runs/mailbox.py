@@ -1,73 +1,229 @@
-"""question.json and answer.txt: how another program answers a run."""
+"""A run's question and its answer, as files that any process can use.
+
+question.json    the question, and the call that waits on it. It is there until it is closed
+answer.json      the first answer. With it the question is answered, and takes no other
+answer.txt       an answer from a program that only writes files. It becomes answer.json
+
+Every change is made under one lock, which is why the first answer wins.
+"""
 
 import re
-from contextlib import suppress
-from dataclasses import dataclass, fields
+from dataclasses import asdict, dataclass, replace
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from agentkit.asking import Answer, Question
+from agentkit.arguments import schema_like
+from agentkit.asking import Answer, Question, has_expired
 from agentkit.errors import UsageError
-from agentkit.events import to_dict
-from agentkit.project.files.storage import read_json, write_atomically, write_json
-from agentkit.runs.record import FORMAT
+from agentkit.events import question_from, to_dict
+from agentkit.project.files.storage import read_json, write_json
+from agentkit.runs import answers
+from agentkit.runs.journal import TRANSCRIPT
+from agentkit.runs.lines import read_lines
+from agentkit.runs.locks import changing_question
+
+FORMAT = 2
+"""The version of question.json and answer.json. Format 1 had no answer.json, and no expiry."""
 
 
 @dataclass(frozen=True)
-class OpenQuestion:
+class PostedQuestion:
+    """A question that has yet to be closed."""
+
     question: Question
     call: dict[str, Any] | None
     """The call that waits on it. None where nothing can wait, as for a server's own question."""
+    file: str | None = ""
+    """A fingerprint of the file that the call would change. None in format 1, which had none."""
+    needs_id: bool = False
+    """Whether an answer.txt without the question's id is ignored."""
+    answer: Answer | None = None
+
+    @property
+    def is_expired(self) -> bool:
+        """An answer that came in time stands, however late the run is resumed."""
+        return self.answer is None and has_expired(self.question)
 
 
 class Mailbox:
-    def __init__(self, folder: Path) -> None:
-        self._question = folder / "question.json"
-        self._answer = folder / "answer.txt"
+    """The question files of one run. `scrub` masks secrets in what an answer says."""
 
-    def post(self, posted: OpenQuestion) -> None:
-        self._answer.unlink(missing_ok=True)  # It was meant for some other question.
-        shown = to_dict(posted.question, with_type=False)
-        write_json(self._question, {**shown, "call": posted.call}, FORMAT)
+    def __init__(self, folder: Path, scrub: answers.Scrub = str) -> None:
+        self._folder = folder
+        self._scrub = scrub
+        self._question_file = folder / "question.json"
+        self._answer_file = folder / "answer.json"
+        self._text_file = folder / "answer.txt"
 
-    def read(self) -> OpenQuestion | None:
+    def post(self, posted: PostedQuestion) -> None:
+        """Open a question."""
+        fields = to_dict(posted.question, with_type=False)
+        fields.update(call=posted.call, file=posted.file, needs_id=posted.needs_id)
+        with changing_question(self._folder):
+            self._remove_answers()  # They were meant for some other question.
+            write_json(self._question_file, fields, FORMAT)
+
+    def read(self) -> PostedQuestion | None:
+        """The question, with its answer if it has one."""
+        posted = self._read_question()
+        if posted is None:
+            return None
+        answer = self._read_answer(posted.question) or self.read_text_answer(posted)
+        return replace(posted, answer=answer)
+
+    def may_have_answer(self) -> bool:
+        """A quick look, for a process that waits."""
+        return self._answer_file.exists() or self.has_text_answer()
+
+    def answer(self, answer: Answer, to: str | None) -> Answer:
+        """Record the answer, and return it as recorded. `to` is the id of the question it is for.
+
+        Raises `StaleQuestionError` unless that question is open, and `UsageError` for a misfit.
+        """
+        with changing_question(self._folder):
+            posted = self._read_and_record()
+            if posted is None or to not in (None, posted.question.id):
+                raise self.not_open(to)
+            if posted.answer:
+                raise answers.already_answered(posted.question, posted.answer, self._scrub)
+            answer = answers.accepted(posted.question, answer, self._scrub)
+            if has_expired(posted.question, answer.answered):
+                raise self.not_open(to)
+            self._write_answer(posted.question, answer)
+        return answer
+
+    def collect(self) -> tuple[Answer | None, bool]:
+        """For the run's holder: the answer, and whether an answer.txt was ignored and removed."""
+        with changing_question(self._folder):
+            posted = self._read_and_record()
+            is_ignored = self._read_text() is not None
+            if is_ignored:
+                self._text_file.unlink(missing_ok=True)
+        return (posted.answer if posted else None), is_ignored
+
+    def withdraw(self) -> Answer | None:
+        """Close a question that has no answer. If it has one after all, return that instead."""
+        with changing_question(self._folder):
+            posted = self._read_and_record()
+            if posted and posted.answer:
+                return posted.answer
+            self._question_file.unlink(missing_ok=True)
+        return None
+
+    def close(self) -> None:
+        """Remove the question and its answer. Only the run's holder may."""
+        with changing_question(self._folder):
+            self._question_file.unlink(missing_ok=True)
+            self._remove_answers()
+
+    def reopen(self) -> None:
+        """Remove an answer that could not be used. Only the run's holder may."""
+        with changing_question(self._folder):
+            self._remove_answers()
+
+    def has_text_answer(self) -> bool:
+        return self._text_file.exists()
+
+    def record_text_answer(self) -> None:
+        """Make answer.txt the question's answer, if it came first."""
+        with changing_question(self._folder):
+            self._read_and_record()
+
+    def read_text_answer(self, posted: PostedQuestion) -> Answer | None:
+        """What answer.txt says, if it is for this question and came in time."""
+        found = self._read_text()
+        if found is None:
+            return None
+        text, written = found
+        question = posted.question
+        addressed = re.fullmatch(rf"({re.escape(question.id)}|q-[0-9a-f]+)\s+(.*)", text, re.DOTALL)
+        if addressed:
+            text = addressed[2]
+        is_for_this = addressed[1] == question.id if addressed else not posted.needs_id
+        if not is_for_this or has_expired(question, written):
+            return None
+        return Answer(text, by="answer.txt", answered=written)
+
+    def remove_text_answer(self) -> None:
+        self._text_file.unlink(missing_ok=True)
+
+    def not_open(self, to: str | None) -> UsageError:
+        """The error for an answer to a question that is not open, which says what became of it."""
+        return answers.not_open(self._folder.name, to, read_lines(self._folder / TRANSCRIPT))
+
+    def _read_and_record(self) -> PostedQuestion | None:
+        """Like `read`, but an answer.txt that came first is recorded, so that it cannot change."""
+        posted = self._read_question()
+        if posted is None:
+            return None
+        answer = self._read_answer(posted.question)
+        if answer is None and (answer := self.read_text_answer(posted)):
+            answer = answers.scrubbed(posted.question, answer, self._scrub)
+            self._write_answer(posted.question, answer)
+            self.remove_text_answer()
+        return replace(posted, answer=answer)
+
+    def _read_question(self) -> PostedQuestion | None:
         try:
-            stored = read_json(self._question, FORMAT)
-            shown = {f.name: stored[f.name] for f in fields(Question) if f.init}
-            question = Question(**{**shown, "options": tuple(stored["options"])})
-            return OpenQuestion(question, stored["call"])
+            stored = read_json(self._question_file, FORMAT)
+            if "asked" not in stored:
+                stored = _from_format_1(stored, _modified(self._question_file))
+            question = question_from(stored)
+            assert question
+            return PostedQuestion(question, stored["call"], stored["file"], stored["needs_id"])
         except FileNotFoundError:
             return None
-        except (KeyError, TypeError):
-            raise UsageError(f"{self._question} is damaged. Remove it to drop the call.") from None
+        except (KeyError, TypeError, ValueError):
+            raise UsageError(
+                f"{self._question_file} is damaged. Remove it to drop the call."
+            ) from None
 
-    def clear(self) -> None:
-        self._question.unlink(missing_ok=True)
-        self._answer.unlink(missing_ok=True)
-
-    def reply(self, question_id: str, answer: Answer) -> None:
-        """The first answer stands: a later yes must not replace a no that is yet to be read."""
-        with suppress(FileNotFoundError):
-            if self._answer.read_bytes().startswith(question_id.encode()):
-                raise UsageError("That question has just been answered by someone else.")
-        write_atomically(self._answer, f"{question_id}\n{answer.text}\n")
-
-    @property
-    def has_reply(self) -> bool:
-        return self._answer.exists()
-
-    def withdraw_reply(self) -> None:
-        self._answer.unlink(missing_ok=True)
-
-    def collect(self) -> tuple[str | None, Answer] | None:
-        """Take what is in answer.txt, with the id on its first line if it has one."""
+    def _read_answer(self, question: Question) -> Answer | None:
         try:
-            text = self._answer.read_text(encoding="utf-8-sig", errors="replace").strip()
+            stored = read_json(self._answer_file, FORMAT)
+            if stored.pop("question") != question.id:
+                return None
+            stored["picked"] = tuple(stored["picked"])
+            stored["answered"] = datetime.fromisoformat(stored["answered"])
+            return Answer(**stored)
         except FileNotFoundError:
             return None
-        if not text:  # Its writer has made the file, and has yet to fill it.
+        except (KeyError, TypeError, ValueError):
+            raise UsageError(f"{self._answer_file} is damaged. Remove it, and answer.") from None
+
+    def _write_answer(self, question: Question, answer: Answer) -> None:
+        assert answer.answered
+        fields = {**asdict(answer), "answered": answer.answered.isoformat()}
+        write_json(self._answer_file, {"question": question.id, **fields}, FORMAT)
+
+    def _read_text(self) -> tuple[str, datetime] | None:
+        """The text of answer.txt and its time. None until its writer has given more than an id."""
+        try:
+            with self._text_file.open(encoding="utf-8-sig", errors="replace") as file:
+                text = file.read(answers.MAX_ANSWER_CHARACTERS).strip()
+            written = _modified(self._text_file)
+        except FileNotFoundError:
             return None
-        self._answer.unlink(missing_ok=True)
-        if addressed := re.fullmatch(r"(q-[0-9a-f]+)\s+(.*)", text, re.DOTALL):
-            return addressed[1], Answer(addressed[2])
-        return None, Answer(text)
+        if re.fullmatch(r"(q-[0-9a-f]+)?", text):
+            return None
+        return text, written
+
+    def _remove_answers(self) -> None:
+        self._answer_file.unlink(missing_ok=True)
+        self.remove_text_answer()
+
+
+def _from_format_1(stored: dict[str, Any], asked: datetime) -> dict[str, Any]:
+    """Add the fields that format 1 lacks. Its arguments were shown without their defaults."""
+    stored = {**stored, "asked": asked.isoformat(), "file": None, "needs_id": False}
+    if call := stored["call"]:
+        stored["tool"] = call["tool"].split("__", 2)[-1]
+        stored["arguments"] = call["arguments"]
+        if stored["kind"] == "approval":
+            stored["schema"] = schema_like(call["arguments"])
+    return stored
+
+
+def _modified(path: Path) -> datetime:
+    return datetime.fromtimestamp(path.stat().st_mtime, UTC)

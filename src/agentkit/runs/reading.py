@@ -1,23 +1,28 @@
 """Runs as other programs see them."""
 
-import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal
 
-from agentkit.asking import Answer, Question
+from agentkit.asking import Answer, Question, has_expired
 from agentkit.errors import UsageError
 from agentkit.events import Status, Usage, to_dict
-from agentkit.i18n import _
 from agentkit.project.files.workspace import Workspace
 from agentkit.runs import folder as folders
+from agentkit.runs import locks
+from agentkit.runs.agent_view import AgentView
+from agentkit.runs.answers import already_answered, not_open
 from agentkit.runs.journal import TRANSCRIPT
 from agentkit.runs.lines import read_lines
 from agentkit.runs.mailbox import Mailbox
 from agentkit.runs.record import Record
+
+EXPIRED = "Its question expired unanswered."
+
+_ROLES: dict[str, Literal["user", "assistant"]] = {"prompt": "user", "reply": "assistant"}
 
 
 @dataclass(frozen=True)
@@ -42,46 +47,49 @@ class Run:
     updated: datetime
     usage: Usage
     question: Question | None
+    """The question that it waits on. That is open, unless it has an `answer`."""
+    answer: Answer | None = None
+    """The answer to `question`, from when it is given until the run uses it."""
+    owner: str | None = None
+    """The name of the plugin's run source that owns it, where `agentkit.inbox` found it in one."""
+    agent_file: str | None = None
+    """For a markdown agent that was named by its path: that path, from the project."""
+    options: Mapping[str, Any] = field(default_factory=dict, hash=False)
+    """The settings that it was given as flags, with its mode and model, less any secret."""
 
     @property
     def is_open(self) -> bool:
         """Whether a process holds the run right now."""
-        return folders.is_held(self.folder)
+        return locks.is_held(self.folder)
 
     def conversation(self) -> list[Message]:
         """What the person and the agent said, oldest first."""
-        return [
-            Message("user" if entry["type"] == "prompt" else "assistant", entry["text"])
-            for entry in self.transcript()
-            if entry["type"] in ("prompt", "reply") and "subagent" not in entry
-        ]
+        messages = []
+        for entry in self.transcript():
+            if entry["type"] in _ROLES and "subagent" not in entry:
+                messages.append(Message(_ROLES[entry["type"]], entry["text"]))
+        return messages
 
     def transcript(self) -> Iterator[dict[str, Any]]:
         """Everything that happened, as the entries of transcript.jsonl."""
         return read_lines(self.folder / TRANSCRIPT)
 
     def post_answer(self, answer: Answer) -> None:
-        """Leave an answer to `question`, for the process that holds the run or next resumes it."""
+        """Answer `question` in the run's folder. `agentkit.inbox.answer` reaches jobs too."""
         if self.question is None:
-            raise UsageError(_("The run {run} has no open question.", run=self.id))
-        Mailbox(self.folder).reply(self.question.id, answer)
+            raise not_open(self.id, None, self.transcript())
+        Mailbox(self.folder, agent_of(self).scrub).answer(answer, self.question.id)
 
     def delete(self) -> None:
         """Remove the run's folder, unless a process holds it."""
-        lock = folders.hold(self.folder)
-        try:
-            (self.folder / "run.json").unlink()
-            shutil.rmtree(self.folder)
-        finally:
-            lock.release()
+        with locks.holding(self.folder):
+            folders.remove(self.folder)
 
 
 def list_runs(project: str | Path | None = None) -> Iterator[Run]:
     """The project's runs, newest first, each read as it is reached. Damaged ones are left out."""
     workspace = Workspace.find(project)
-    for id in folders.run_ids(workspace):
-        with suppress(UsageError, FileNotFoundError):
-            yield read_run(folders.runs_dir(workspace) / id)
+    yield from read_runs(workspace, folders.run_ids(workspace))
 
 
 def find_run(ref: str, project: str | Path | None = None) -> Run:
@@ -89,17 +97,22 @@ def find_run(ref: str, project: str | Path | None = None) -> Run:
     return read_run(folders.locate(Workspace.find(project), ref))
 
 
+def read_runs(workspace: Workspace, ids: list[str]) -> Iterator[Run]:
+    """Those of the runs that can still be read."""
+    for id in ids:
+        with suppress(UsageError, FileNotFoundError):
+            yield read_run(folders.runs_dir(workspace) / id)
+
+
 def read_run(folder: Path) -> Run:
-    record = Record.load(folder)
-    if record.status == "running" and not folders.is_held(folder):
-        record = Record.load(folder)  # It may have ended between the two looks.
-        if record.status == "running":
-            record.status = "interrupted"
+    record = _current_record(folder)
     try:
         posted = Mailbox(folder).read()
     except UsageError as damage:
-        posted, record.status, record.error = None, "failed", str(damage)
-    return Run(
+        posted = None
+        record.status = "failed"
+        record.error = str(damage)
+    run = Run(
         id=folder.name,
         folder=folder,
         agent=record.agent,
@@ -110,17 +123,44 @@ def read_run(folder: Path) -> Run:
         updated=datetime.fromisoformat(record.updated),
         usage=record.usage,
         question=posted.question if posted else None,
+        answer=posted.answer if posted else None,
+        agent_file=record.agent_file,
+        options=record.options,
     )
+    return with_expiry(run)
 
 
-def waiting_runs(workspace: Workspace) -> Iterator[Run]:
-    """The runs that have an open question, newest first."""
-    for id in folders.ids_having("question.json", workspace):
-        with suppress(UsageError, FileNotFoundError):
-            yield read_run(folders.runs_dir(workspace) / id)
+def with_expiry(run: Run) -> Run:
+    """The run as `refused`, if its question has expired. No process is there to record that."""
+    if run.question is None or run.answer or not has_expired(run.question):
+        return run
+    if run.status == "running":
+        return replace(run, question=None)
+    return replace(run, question=None, status="refused", error=EXPIRED)
+
+
+def open_question(run: Run, to: str | None) -> Question:
+    """The question that an answer would be for. Raises `StaleQuestionError` if that is not open."""
+    if run.question is None or to not in (None, run.question.id):
+        raise not_open(run.id, to, run.transcript())
+    if run.answer:
+        raise already_answered(run.question, run.answer, agent_of(run).scrub)
+    return run.question
+
+
+def project_of(run: Run) -> Path:
+    return run.folder.parents[2]  # It is PROJECT/.agentkit/runs/ID.
+
+
+def agent_of(run: Run) -> AgentView:
+    return AgentView(Workspace.find(project_of(run)), run.agent, run.agent_file, run.options)
 
 
 def describe_run(run: Run) -> dict[str, Any]:
+    """The run as `--output json` and the run API give it."""
+    question = None
+    if run.question:
+        question = to_dict(run.question, with_type=False)
     return {
         "run": run.id,
         "agent": run.agent,
@@ -129,6 +169,18 @@ def describe_run(run: Run) -> dict[str, Any]:
         "created": run.created.isoformat(),
         "updated": run.updated.isoformat(),
         "usage": asdict(run.usage),
-        "question": to_dict(run.question, with_type=False) if run.question else None,
+        "question": question,
+        "is_answered": run.answer is not None,
+        "owner": run.owner,
         "error": run.error,
     }
+
+
+def _current_record(folder: Path) -> Record:
+    """The record, as `interrupted` if it says `running` and its process has died."""
+    record = Record.load(folder)
+    if record.status == "running" and not locks.is_held(folder):
+        record = Record.load(folder)  # It may have ended between the two looks.
+        if record.status == "running":
+            record.status = "interrupted"
+    return record

@@ -11,13 +11,15 @@ from agentkit.events import Status, Usage
 from agentkit.project.files.storage import read_json, write_json
 
 FORMAT = 1
-"""The version of a run folder as a whole."""
+"""The version of a run's folder, but for its question and answer, which have their own."""
 
 _TITLE_LENGTH = 70
 
 
 @dataclass
 class Record:
+    """The contents of run.json."""
+
     agent: str
     conversation: str
     """The engine's id for the conversation."""
@@ -45,6 +47,8 @@ class Record:
     notes: list[str] = field(default_factory=list)
     """What the model will be told with the next message."""
     forked_from: str | None = None
+    damaged_lines: int = 0
+    """How many unreadable lines of the conversation the person has been warned of."""
 
     @classmethod
     def load(cls, folder: Path) -> Self:
@@ -53,7 +57,8 @@ class Record:
         known = {f.name: stored[f.name] for f in fields(cls) if f.name in stored}
         try:
             record = cls(**{**known, "usage": Usage(**stored["usage"])})
-            datetime.fromisoformat(record.created), datetime.fromisoformat(record.updated)
+            for moment in (record.created, record.updated):
+                datetime.fromisoformat(moment)
         except (KeyError, TypeError, ValueError):
             raise UsageError(f"{path} is damaged. Restore it, or remove its folder.") from None
         return record
@@ -75,4 +80,6 @@ def new_id() -> str:
 
 def title_from(prompt: str) -> str:
     words = " ".join(prompt[: _TITLE_LENGTH * 10].split())
-    return words if len(words) <= _TITLE_LENGTH else f"{words[: _TITLE_LENGTH - 1]}…"
+    if len(words) <= _TITLE_LENGTH:
+        return words
+    return f"{words[: _TITLE_LENGTH - 1]}…"

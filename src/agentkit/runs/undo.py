@@ -33,7 +33,7 @@ class Undo:
             shutil.rmtree(self._folder)
         entry = self._entry(path)
         # A person's change between two of the agent's is the one to come back to.
-        if entry.exists() and read_json(entry, FORMAT)["after"] == _fingerprint(path):
+        if entry.exists() and read_json(entry, FORMAT)["after"] == fingerprint(path):
             return
         fields: dict[str, Any] = {"path": self._files.shown(path), "pieces": None, "mode": None}
         if path.is_file():
@@ -41,13 +41,13 @@ class Undo:
                 raise RefusedError(f"{path} is over 50 MiB, too large to change and then undo.")
             fields["pieces"] = self._without_secrets(path.read_bytes())
             fields["mode"] = stat.S_IMODE(path.stat().st_mode)
-        fields["before"] = fields["after"] = _fingerprint(path)
+        fields["before"] = fields["after"] = fingerprint(path)
         self._folder.mkdir(mode=0o700, exist_ok=True)
         write_json(entry, fields, FORMAT)
 
     def after_write(self, path: Path) -> None:
         entry = self._entry(path)
-        write_json(entry, {**read_json(entry, FORMAT), "after": _fingerprint(path)}, FORMAT)
+        write_json(entry, {**read_json(entry, FORMAT), "after": fingerprint(path)}, FORMAT)
 
     def restore(self) -> list[str]:
         """Put every file back, or none. Returns their names."""
@@ -69,7 +69,7 @@ class Undo:
             raise UsageError(
                 _("{path} is no longer writable. Nothing was undone.", path=name)
             ) from None
-        current = _fingerprint(path)
+        current = fingerprint(path)
         if current == entry["before"] or entry["before"] == entry["after"]:
             return None
         if current != entry["after"]:
@@ -101,7 +101,8 @@ class Undo:
         return self._folder / f"{hashlib.sha256(name).hexdigest()[:24]}.json"
 
 
-def _fingerprint(path: Path) -> str | None:
+def fingerprint(path: Path) -> str | None:
+    """A hash of the file's bytes. None if there is no such file."""
     if not path.is_file():
         return None
     with path.open("rb") as file:

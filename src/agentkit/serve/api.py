@@ -2,22 +2,22 @@
 
 import asyncio
 import json
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterable
 from contextlib import suppress
 from dataclasses import asdict
 from itertools import islice
 from typing import Any
 
 from starlette.requests import HTTPConnection, Request
-from starlette.responses import StreamingResponse
+from starlette.responses import Response, StreamingResponse
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
+from agentkit.errors import AgentkitError, RunBusyError
 from agentkit.project.secrets.scrub import Scrubber
 from agentkit.runs import Run, list_runs
 from agentkit.runs.journal import TRANSCRIPT
 from agentkit.runs.lines import read_from
-from agentkit.runs.reading import describe_run, waiting_runs
-from agentkit.runs.record import Record
+from agentkit.runs.reading import describe_run
 from agentkit.serve.bodies import NewRun, NextMessage, RefusalError, Reply, Switch, Turn
 from agentkit.serve.pool import EventCursor, SessionPool
 from agentkit.serve.routing import Endpoint
@@ -32,6 +32,7 @@ _SHOWN_SETTINGS = {
     "timeout",
     "max_budget_usd",
     "on_ask",
+    "ask_expires",
 }
 
 
@@ -51,6 +52,7 @@ class RunApi:
             Endpoint("PATCH", run, self.switch, Switch),
             Endpoint("POST", f"{run}/messages", self.send, NextMessage),
             Endpoint("POST", f"{run}/answer", self.answer, Reply),
+            Endpoint("POST", f"{run}/resume", self.resume, Turn),
             Endpoint("POST", f"{run}/interrupt", self.interrupt),
             Endpoint("POST", f"{run}/compact", self.compact, Turn),
             Endpoint("POST", f"{run}/undo", self.undo),
@@ -87,13 +89,22 @@ class RunApi:
         }
 
     async def runs(self, request: Request) -> Any:
-        """Runs, newest first, up to `limit` (50). With `waiting=1`, those with a question."""
-        workspace = self._pool.workspace
-        found = (
-            waiting_runs(workspace) if _number(request, "waiting") else list_runs(workspace.root)
-        )
-        served = islice(filter(self._pool.serves, found), _number(request, "limit", 50))
-        return await asyncio.to_thread(lambda: [describe_run(run) for run in served])
+        """Runs, newest first, up to `limit` (50). With `waiting=1`, those with an open question."""
+        limit = _number(request, "limit", 50)
+        is_waiting = _number(request, "waiting")
+        failures: list[AgentkitError] = []
+
+        def listed() -> list[dict[str, Any]]:
+            found: Iterable[Run] = list_runs(self._pool.workspace.root)
+            if is_waiting:
+                found = reversed(self._pool.inbox.waiting(failures.append))
+            served = filter(self._pool.serves, found)
+            return [describe_run(run) for run in islice(served, limit)]
+
+        runs = await asyncio.to_thread(listed)
+        # A run source that is down must not hide the other questions, nor pass unnoticed.
+        headers = {"X-Agentkit-Incomplete": "true"} if failures else None
+        return Response(json.dumps(runs), headers=headers, media_type="application/json")
 
     async def start(self, request: Request, body: NewRun) -> EventCursor:
         """Begin a run. Its events follow the id `after`, and end with a `result`."""
@@ -102,12 +113,12 @@ class RunApi:
     async def run(self, request: Request) -> Any:
         """A run, by id, unique prefix or `last`. `live` is its status while it is held here."""
         run = self._run(request)
-        held, options = self._pool.held.get(run.id), Record.load(run.folder).options
+        held = self._pool.held.get(run.id)
         live = asdict(await held.session.status()) if held else None
         return {
             **describe_run(run),
-            "mode": options.get("mode"),
-            "model": options.get("model"),
+            "mode": run.options.get("mode"),
+            "model": run.options.get("model"),
             "live": live,
         }
 
@@ -127,8 +138,12 @@ class RunApi:
         return await self._pool.send(self._run(request), body)
 
     async def answer(self, request: Request, body: Reply) -> EventCursor:
-        """Answer the open question."""
-        return await self._pool.answer(self._run(request), body)
+        """Answer the open question of any run or job. The first answer wins, and others get 409."""
+        return await self._pool.answer(self._run(request), body, by="http")
+
+    async def resume(self, request: Request, body: Turn) -> EventCursor:
+        """Carry on a parked run whose question has been answered by another route."""
+        return await self._pool.act(self._run(request), body, lambda session: session.answer())
 
     async def interrupt(self, request: Request) -> Any:
         """End the turn that this server is running."""
@@ -136,7 +151,7 @@ class RunApi:
         if held := self._pool.held.get(run.id):
             await held.session.interrupt()
         elif run.status == "running":
-            raise RefusalError(409, "The run is in another process. Interrupt it there.")
+            raise RunBusyError("The run is in another process. Interrupt it there.")
         return {}
 
     async def compact(self, request: Request, body: Turn) -> EventCursor:
@@ -164,7 +179,7 @@ class RunApi:
     async def events(self, request: Request) -> StreamingResponse:
         """Server-sent events, from `after` or Last-Event-ID. A WebSocket here gives the same."""
         run, after = self._run(request), _after(request)
-        self._pool.end_cut_turn(run)
+        self._pool.outside_turns.catch_up(run)
 
         async def lines() -> AsyncIterator[str]:
             async for id, event in self._pool.event_log.follow(run.id, after):
@@ -177,9 +192,9 @@ class RunApi:
     async def socket(self, socket: WebSocket) -> None:
         try:
             run, after = self._run(socket), _after(socket)
-        except RefusalError:
+        except AgentkitError:
             return await socket.close()
-        self._pool.end_cut_turn(run)
+        self._pool.outside_turns.catch_up(run)
         await socket.accept("agentkit" if "agentkit" in socket.scope["subprotocols"] else None)
 
         async def forward() -> None:

@@ -3,14 +3,18 @@
 from collections.abc import Mapping
 from typing import Any
 
-from pydantic import Base64Bytes, BaseModel, ConfigDict, Field
+from pydantic import Base64Bytes, BaseModel, ConfigDict, Field, StrictInt
 
-from agentkit.spec.settings import Mode, OnAsk, Settings
+from agentkit.asking import Answer
+from agentkit.errors import AgentkitError
+from agentkit.spec.settings import Duration, Mode, OnAsk, Settings
 
 _STRICTEST_FIRST: tuple[Mode, ...] = ("plan", "interactive", "guided", "autonomous")
 
 
-class RefusalError(Exception):
+class RefusalError(AgentkitError):
+    """A request that is refused, with the HTTP status to give."""
+
     def __init__(self, status: int, message: str) -> None:
         super().__init__(message)
         self.status = status
@@ -32,7 +36,7 @@ class Switch(_Body):
         given = self.model_dump(exclude_none=True)
         if self.mode and _STRICTEST_FIRST.index(self.mode) > _STRICTEST_FIRST.index(usual.mode):
             raise RefusalError(403, f"mode: a request cannot loosen the project's, {usual.mode}.")
-        for key in ("max_turns", "max_budget_usd", "timeout"):
+        for key in ("max_turns", "max_budget_usd", "timeout", "ask_expires"):
             if (cap := getattr(usual, key)) and given.get(key, 0) > cap:
                 raise RefusalError(403, f"{key}: a request cannot raise the project's, {cap:g}.")
         return given
@@ -44,6 +48,7 @@ class Narrowing(Switch):
     timeout: float | None = None
     language: str | None = None
     on_ask: OnAsk | None = None
+    ask_expires: Duration | None = None
     denied_paths: list[str] | str | None = None
     disallowed_tools: list[str] | str | None = None
 
@@ -53,7 +58,8 @@ def within_project(saved: Mapping[str, Any], given: Narrowing, usual: Settings) 
     harmless = {*Narrowing.model_fields, "config", "effort", "theme", "thinking_tokens"}
     if wider := sorted(saved.keys() - harmless):
         raise RefusalError(403, f"That run has its own {', '.join(wider)}. Continue it locally.")
-    is_looser = _STRICTEST_FIRST.index(saved["mode"]) > _STRICTEST_FIRST.index(usual.mode)
+    mode = saved.get("mode", usual.mode)
+    is_looser = _STRICTEST_FIRST.index(mode) > _STRICTEST_FIRST.index(usual.mode)
     return given.model_copy(update={"mode": given.mode or usual.mode}) if is_looser else given
 
 
@@ -88,4 +94,22 @@ class NextMessage(Message):
 class Reply(Turn):
     question: str
     """The id of the question that the person saw."""
-    answer: str
+    answer: str | None = None
+    """As typed: `yes`, `no`, `no: a reason`, `always`, option numbers, or free text."""
+    picked: list[StrictInt] | None = None
+    """The numbers of the chosen options, counted from 1."""
+    words: str | None = None
+    """The person's own words, which are never read as an option, a yes or a no."""
+    arguments: dict[str, Any] | None = None
+    """With a yes: the arguments to change before the call runs."""
+
+    def as_answer(self, by: str) -> Answer:
+        if self.answer is None and not self.picked and self.words is None:
+            raise RefusalError(400, "Give `answer`, or `picked` or `words` in its place.")
+        return Answer(
+            self.answer or "",
+            picked=self.picked or (),
+            words=self.words or "",
+            arguments=self.arguments,
+            by=by,
+        )

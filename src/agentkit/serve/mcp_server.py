@@ -13,7 +13,6 @@ from mcp.server.lowlevel import Server
 from agentkit.errors import AgentkitError, ToolError
 from agentkit.extensions.knowledge import Knowledge
 from agentkit.project.setup import Setup
-from agentkit.serve.bodies import RefusalError
 from agentkit.serve.mcp_tools import AgentTools
 from agentkit.serve.pool import SessionPool
 
@@ -59,7 +58,7 @@ class _Library:
         self, context: object, params: types.GetPromptRequestParams
     ) -> types.GetPromptResult:
         agent, _, name = params.name.rpartition(".")
-        with suppress(AgentkitError, RefusalError):
+        with suppress(AgentkitError):
             setup = self._pool.setup_of(agent)
             if (command := setup.commands.get(name)) and command.is_prompt:
                 text = setup.vault.scrub(
@@ -98,7 +97,7 @@ class _Library:
         self, context: object, params: types.ReadResourceRequestParams
     ) -> types.ReadResourceResult:
         agent, _, id = params.uri.removeprefix(_SCHEME).partition("/")
-        with suppress(AgentkitError, RefusalError, ToolError):
+        with suppress(AgentkitError, ToolError):
             setup = self._pool.setup_of(unquote(agent))
             if (wiki := _wiki(setup)) and (page := wiki.wiki.store.read(id)):
                 text = setup.vault.scrub(f"# {page.title}\n\n{page.content}")

@@ -2,6 +2,7 @@
 
 import re
 from contextlib import aclosing
+from dataclasses import replace
 from typing import Any
 
 from mcp import MCPError, types
@@ -11,6 +12,8 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from agentkit.asking import Question
 from agentkit.errors import AgentkitError
 from agentkit.events import Result, ToolCall, to_dict
+from agentkit.runs import Run
+from agentkit.runs.reading import open_question
 from agentkit.serve.bodies import NewRun, NextMessage, RefusalError, Reply
 from agentkit.serve.pool import EventCursor, SessionPool
 from agentkit.serve.turns import attended, parked_notice
@@ -29,23 +32,23 @@ class _Arguments(BaseModel):
     prompt: str
     """What the agent should do."""
     run: str = ""
-    """The id of an earlier run, to continue it."""
+    """The id of an earlier run, to continue it. If it has a question, only that is asked."""
 
 
 class AgentTools:
+    """Lists the served agents as tools, and runs one when it is called."""
+
     def __init__(self, pool: SessionPool) -> None:
         self._pool = pool
         self._agents = {re.sub(r"[^\w.-]", "_", name, flags=re.ASCII): name for name in pool.agents}
 
     async def list_tools(self, context: Context, params: object) -> types.ListToolsResult:
-        about = {
-            tool: description_of(self._pool.agents[name]) or name
-            for tool, name in self._agents.items()
-        }
         schema = json_schema(_Arguments)
-        return types.ListToolsResult(
-            tools=[types.Tool(name=n, description=d, input_schema=schema) for n, d in about.items()]
-        )
+        tools = []
+        for tool, agent in self._agents.items():
+            description = description_of(self._pool.agents[agent]) or agent
+            tools.append(types.Tool(name=tool, description=description, input_schema=schema))
+        return types.ListToolsResult(tools=tools)
 
     async def call_tool(
         self, context: Context, params: types.CallToolRequestParams
@@ -53,75 +56,97 @@ class AgentTools:
         if params.name not in self._agents:
             raise MCPError(types.INVALID_PARAMS, "No such agent is served here.")
         try:
-            result, steps = await self._begin(context, params)
-            while result.question and _can_ask(context):
-                form = _form(result.question)
-                if context.protocol_version >= _ASKS_BY_RETURNING:
-                    request = types.ElicitRequest(params=form)
-                    return types.InputRequiredResult(
-                        input_requests={result.question.id: request}, request_state=result.run
-                    )
-                reply = await context.session.elicit_form(
-                    form.message, form.requested_schema, context.request_id
-                )
-                if not (cursor := await self._answered(str(result.run), result.question, reply)):
-                    break
-                result, steps = await self._watch(context, cursor, steps)
+            return await _AgentCall(self._pool, context, self._agents[params.name]).run(params)
         except ValidationError:
             return _text("Give `prompt`, and at most `run` beside it.", is_error=True)
-        except (RefusalError, AgentkitError) as error:
+        except AgentkitError as error:
             return _text(str(error), is_error=True)
+
+
+class _AgentCall:
+    """One call of an agent's tool: a turn, and the questions that the person is asked in it."""
+
+    def __init__(self, pool: SessionPool, context: Context, agent: str) -> None:
+        self._pool = pool
+        self._context = context
+        self._agent = agent
+        self._steps = 0
+
+    async def run(
+        self, params: types.CallToolRequestParams
+    ) -> types.CallToolResult | types.InputRequiredResult:
+        context = self._context
+        result = await self._begin(params)
+        while result.question and _can_ask(context):
+            form = _form(result.question)
+            if context.protocol_version >= _ASKS_BY_RETURNING:
+                requests: types.InputRequests = {
+                    result.question.id: types.ElicitRequest(params=form)
+                }
+                return types.InputRequiredResult(input_requests=requests, request_state=result.run)
+            reply = await context.session.elicit_form(
+                form.message, form.requested_schema, context.request_id
+            )
+            if reply.action == "cancel":  # The person put it aside, so the run stays parked.
+                break
+            result = await self._answer(self._find(str(result.run)), result.question.id, reply)
         return _outcome(result)
 
-    async def _begin(
-        self, context: Context, params: types.CallToolRequestParams
-    ) -> tuple[Result, int]:
-        agent, given = self._agents[params.name], _Arguments.model_validate(params.arguments or {})
+    async def _begin(self, params: types.CallToolRequestParams) -> Result:
+        given = _Arguments.model_validate(params.arguments or {})
+        if params.request_state:
+            return await self._take_reply(self._find(params.request_state), params)
         # As piped text, since a calling model's words must not be remembered as the person's.
         message: dict[str, Any] = {
             "piped": given.prompt,
-            "settings": self._pool.never_waiting(agent),
+            "settings": self._pool.never_waiting(self._agent),
         }
-        if not (ref := params.request_state or given.run):
-            return await self._watch(
-                context, await self._pool.start(NewRun(agent=agent, **message)), 0
-            )
-        run = self._pool.find(ref)
-        if run.agent != agent:
-            raise RefusalError(400, f"That run is {run.agent}'s.")
-        if not params.request_state:
-            return await self._watch(context, await self._pool.send(run, NextMessage(**message)), 0)
-        reply = (params.input_responses or {}).get(run.question.id if run.question else "")
-        if not (run.question and isinstance(reply, types.ElicitResult)):
-            raise RefusalError(409, "That question is no longer open.")
-        if cursor := await self._answered(run.id, run.question, reply):
-            return await self._watch(context, cursor, 0)
-        raise RefusalError(
-            409,
-            parked_notice(Result(run=run.id, agent=agent, status="parked", question=run.question)),
-        )
+        if not given.run:
+            return await self._follow(await self._pool.start(NewRun(agent=self._agent, **message)))
+        run = self._find(given.run)
+        if run.question and not run.answer:  # The question comes first, whoever holds the run.
+            return _parked(run)
+        return await self._follow(await self._pool.send(run, NextMessage(**message)))
 
-    async def _answered(
-        self, run: str, question: Question, reply: types.ElicitResult
-    ) -> EventCursor | None:
-        """None if the person put the question aside, so that the run stays parked."""
-        if reply.action == "cancel":
-            return None
-        said = (reply.content or {}).get("answer", "") if reply.action == "accept" else ""
-        answer = str(said or ("" if question.kind == "choice" else "no"))
-        return await self._pool.answer(
-            self._pool.find(run), Reply(question=question.id, answer=answer)
-        )
+    async def _take_reply(self, run: Run, params: types.CallToolRequestParams) -> Result:
+        """The call has come again, with the person's reply to the question that it returned."""
+        for question_id, reply in (params.input_responses or {}).items():
+            if isinstance(reply, types.ElicitResult) and reply.action != "cancel":
+                return await self._answer(run, question_id, reply)
+        open_question(run, None)
+        raise RefusalError(409, parked_notice(_parked(run)))
 
-    async def _watch(self, context: Context, cursor: EventCursor, steps: int) -> tuple[Result, int]:
-        async with aclosing(attended(self._pool, cursor)) as events:
+    async def _answer(self, run: Run, question_id: str, reply: types.ElicitResult) -> Result:
+        said = ""  # Where consent is at stake, that is a no.
+        if reply.action == "accept" and reply.content:
+            said = str(reply.content.get("answer") or "")
+        cursor = await self._pool.answer(run, Reply(question=question_id, answer=said), by="mcp")
+        return await self._follow(cursor, is_callers=run.status != "running")
+
+    async def _follow(self, cursor: EventCursor, *, is_callers: bool = True) -> Result:
+        """Report a turn's progress until it ends. Someone else's may wait on a question instead."""
+        async with aclosing(attended(self._pool, cursor, is_callers=is_callers)) as events:
             async for event in events:
+                if isinstance(event, Question) and not is_callers:
+                    return replace(_parked(self._find(cursor.run)), question=event)
                 if event is None or event.type in ("start", "tool_call"):
-                    steps += 1
+                    self._steps += 1
                     doing = event.label if isinstance(event, ToolCall) else f"Run {cursor.run}"
-                    await context.session.report_progress(steps, None, doing)
+                    await self._context.session.report_progress(self._steps, None, doing)
         assert isinstance(event, Result)
-        return event, steps
+        return event
+
+    def _find(self, ref: str) -> Run:
+        run = self._pool.find(ref)
+        if run.agent != self._agent:
+            raise RefusalError(400, f"That run is {run.agent}'s.")
+        return run
+
+
+def _parked(run: Run) -> Result:
+    return Result(
+        run=run.id, agent=run.agent, status="parked", question=run.question, usage=run.usage
+    )
 
 
 def _can_ask(context: Context) -> bool:

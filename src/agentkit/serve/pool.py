@@ -1,4 +1,4 @@
-"""The runs that a server holds open."""
+"""The sessions that a server holds open, and the turns that it runs in them."""
 
 import asyncio
 import logging
@@ -10,14 +10,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from agentkit.asking import Answer
-from agentkit.errors import AgentkitError, UsageError, nearest
+from agentkit.errors import AgentkitError, RunBusyError, UsageError, nearest
 from agentkit.events import Event, Result
+from agentkit.inbox import needs_resuming, resuming
+from agentkit.inbox.questions import Inbox
 from agentkit.project.files.workspace import Workspace
 from agentkit.project.setup import Project, Setup, set_up
-from agentkit.runs import Run, find_run
+from agentkit.runs import Run, locks
 from agentkit.runs.folder import no_run
-from agentkit.runs.record import Record
+from agentkit.runs.sources import owned_elsewhere
 from agentkit.serve.bodies import (
     Message,
     Narrowing,
@@ -29,17 +30,24 @@ from agentkit.serve.bodies import (
     within_project,
 )
 from agentkit.serve.event_log import EventLog
+from agentkit.serve.outside_turns import OutsideTurns
 from agentkit.session import Session
 from agentkit.spec.settings import Settings
+
+Begin = Callable[[Session], AsyncIterator[Event]]
+"""Begins a turn in a session."""
 
 _log = logging.getLogger("agentkit.serve")
 
 
 @dataclass
 class PooledSession:
+    """A session that the server holds. It is either in a `turn`, or `idling`."""
+
     session: Session
     closing: AsyncExitStack
     turn: asyncio.Task[None] | None = None
+    idling: asyncio.Task[None] | None = None
     used: float = field(default_factory=time.monotonic)
 
 
@@ -52,23 +60,27 @@ class EventCursor:
 
 
 class SessionPool:
+    """Opens a run's session when a request needs it, and closes it once it has been idle."""
+
     def __init__(
         self, workspace: Workspace, only: Sequence[str], *, max_live: int, idle_seconds: float
     ) -> None:
-        self.workspace, self.event_log = workspace, EventLog(workspace)
+        self.workspace = workspace
         self.held: dict[str, PooledSession] = {}
-        self._only, self._max_live, self._idle_seconds = only, max_live, idle_seconds
+        self.event_log = EventLog(workspace)
+        self.inbox = Inbox(workspace)
+        self.outside_turns = OutsideTurns(self.inbox, self.event_log, self._holds)
+        self._only = only
+        self._max_live = max_live
+        self._idle_seconds = idle_seconds
         self._changing = asyncio.Lock()
         self._releasing: dict[str, asyncio.Task[None]] = {}
-        self._answered: set[str] = set()
-        """Questions whose answer is on its way."""
         self._is_closing = False
         catalog = Project.load(workspace).catalog
         for name in set(only) - set(catalog.names):
             raise UsageError(f"No agent is named '{name}'. {nearest(name, catalog.names)}")
-        self.agents = {
-            e.spec.name: e.spec for e in catalog.entries if e.spec.name in only or not only
-        }
+        specs = [entry.spec for entry in catalog.entries]
+        self.agents = {spec.name: spec for spec in specs if spec.name in only or not only}
 
     def setup_of(self, agent: str) -> Setup:
         """An agent as the project has it now, with no request's say."""
@@ -80,7 +92,7 @@ class SessionPool:
 
     def find(self, ref: str) -> Run:
         try:
-            run = find_run(ref, self.workspace.root)
+            run = self.inbox.find(ref)
         except UsageError as error:
             raise RefusalError(404, str(error)) from None
         if not self.serves(run):
@@ -88,10 +100,15 @@ class SessionPool:
         return run
 
     def usual(self, agent: str) -> Settings:
+        """The agent's settings in this project."""
         return self.setup_of(agent).settings
 
+    def never_waiting(self, agent: str) -> Narrowing:
+        """Settings for a caller who hears of a question only when the run has parked."""
+        return Narrowing(on_ask="park" if self.usual(agent).on_ask == "wait" else None)
+
     async def start(self, body: NewRun, *, keep: bool = True) -> EventCursor:
-        """With `keep`, the engine stays up for a while, for the next message."""
+        """Begin a run. With `keep`, the engine stays up for a while, for the next message."""
         self._require(body.agent)
         options = self._options(body.agent, body)
         async with self._changing:
@@ -99,79 +116,48 @@ class SessionPool:
             return self._play(held, lambda session: _send(session, body), keep=keep)
 
     async def send(self, run: Run, body: NextMessage) -> EventCursor:
-        saved = Record.load(run.folder).options
-        body.settings = within_project(saved, body.settings, self.usual(run.agent))
-        more = {"fork": body.fork, "schema": body.result_schema}
-        return await self.act(
-            run, body, lambda s: _send(s, body), **{k: v for k, v in more.items() if v}
-        )
+        if run.owner and not body.fork:
+            raise owned_elsewhere(run.id, run.owner)
+        body.settings = within_project(run.options, body.settings, self.usual(run.agent))
+        more: dict[str, Any] = {}
+        if body.fork:
+            more["fork"] = True
+        if body.result_schema:
+            more["schema"] = body.result_schema
+        return await self.act(run, body, lambda session: _send(session, body), **more)
 
-    async def answer(self, run: Run, body: Reply) -> EventCursor:
-        held = self.held.get(run.id)
-        if (
-            run.question is None
-            or run.question.id != body.question
-            or body.question in self._answered
-        ):
-            raise RefusalError(409, "That question is no longer open.")
-        self._answered.add(body.question)
-        try:
-            if held and held.turn and held.session.agent.settings.on_ask != "wait":
-                await asyncio.wait([held.turn])  # It has asked, and is still parking.
-            elif run.status == "running":  # It is waiting now, here or in another process.
-                run.post_answer(Answer(body.answer))  # From here the file refuses a second.
-                self._answered.discard(body.question)
-                return EventCursor(run.id, self.event_log.end(run.id))
-            reply = Answer(body.answer)
-            cursor = await self.act(run, body, lambda s: s.answer(reply, to=body.question))
-        except BaseException:
-            self._answered.discard(body.question)
-            raise
-        # A turn can end before it uses the answer, on a spent budget. Then another may be given.
-        turn = self.held[run.id].turn
-        assert turn
-        turn.add_done_callback(lambda _turn: self._answered.discard(body.question))
+    async def answer(self, run: Run, body: Reply, *, by: str) -> EventCursor:
+        """Answer through the inbox, and carry the run on here unless another process does."""
+        self._options(run.agent, body)  # A refused setting must not cost the answer.
+        cursor = EventCursor(run.id, self.event_log.end(run.id))
+        run = await asyncio.to_thread(self.inbox.answer, run.id, body.as_answer(by), body.question)
+        if await asyncio.to_thread(needs_resuming, run):
+            with resuming(run):
+                return await self.act(run, body, lambda session: session.answer(to=body.question))
+        if not self._holds(run.id) and self.event_log.end(run.id) == cursor.after:
+            self.outside_turns.begin(run)
         return cursor
 
-    def never_waiting(self, agent: str) -> Narrowing:
-        """For a caller who hears of a question only when the run has parked."""
-        return Narrowing(on_ask="park" if self.usual(agent).on_ask == "wait" else None)
-
-    def end_cut_turn(self, run: Run) -> None:
-        """A server that was killed wrote no result, and its clients would wait for one."""
-        if (
-            run.status != "running"
-            and run.id not in self.held
-            and self.event_log.ends_mid_turn(run.id)
-        ):
-            result = Result(run=run.id, agent=run.agent, status="interrupted", usage=run.usage)
-            self.event_log.add(run.id, result)
-
-    async def act(
-        self, run: Run, body: Turn, begin: Callable[[Session], AsyncIterator[Event]], **more: Any
-    ) -> EventCursor:
+    async def act(self, run: Run, body: Turn, begin: Begin, **more: Any) -> EventCursor:
+        """Run a turn in an existing run, resuming it if need be."""
         options = self._options(run.agent, body)
         async with self._changing:
             return self._play(await self._resumed(run, {**options, **more}), begin, keep=True)
 
     async def session_of(self, run: Run) -> Session:
         async with self._changing:
-            return (
-                self.held.get(run.id) or await self._resumed(run, self._options(run.agent, Turn()))
-            ).session
+            held = self.held.get(run.id)
+            if held is None:
+                held = await self._resumed(run, self._options(run.agent, Turn()))
+                held.idling = asyncio.create_task(self._release_when_idle(held))
+            return held.session
 
     def release(self, id: str) -> None:
         """Let a run go. It is resumed when it is next wanted."""
         if held := self.held.pop(id, None):
-            self._releasing[id] = task = asyncio.create_task(_close(held))
+            task = asyncio.create_task(_close(held))
             task.add_done_callback(lambda _task: self._releasing.pop(id, None))
-
-    async def release_idle_ones(self) -> None:
-        while True:
-            await asyncio.sleep(min(1, self._idle_seconds))
-            for id, held in list(self.held.items()):
-                if not held.turn and time.monotonic() - held.used > self._idle_seconds:
-                    self.release(id)
+            self._releasing[id] = task
 
     async def close(self) -> None:
         self._is_closing = True
@@ -179,84 +165,99 @@ class SessionPool:
             for id in list(self.held):
                 self.release(id)
             await asyncio.gather(*self._releasing.values())
+        self.outside_turns.close()
         self.event_log.close()
+
+    def _holds(self, id: str) -> bool:
+        return id in self.held or id in self._releasing
 
     def _require(self, agent: str) -> None:
         if agent not in self.agents:
-            raise RefusalError(
-                404, f"No such agent is served here. {nearest(agent[:99], self.agents)}"
-            )
+            hint = nearest(agent[:99], self.agents)
+            raise RefusalError(404, f"No such agent is served here. {hint}")
 
     def _options(self, agent: str, body: Turn) -> dict[str, Any]:
-        is_plain = not body.settings.model_dump(exclude_none=True)
-        given = {} if is_plain else body.settings.within(self.usual(agent))
-        return {"project": self.workspace.root, **given}
+        """The keywords for a session. Raises `RefusalError` if the request would loosen any."""
+        options: dict[str, Any] = {"project": self.workspace.root}
+        if body.settings.model_dump(exclude_none=True):
+            options |= body.settings.within(self.usual(agent))
+        return options
 
     async def _resumed(self, run: Run, options: dict[str, Any]) -> PooledSession:
         if not options.get("fork"):
             held = self.held.get(run.id)
             if held and held.turn:
-                raise RefusalError(
-                    409, "The run is busy with another message. Wait, or interrupt it."
-                )
+                raise RunBusyError("The run is busy with another message. Wait, or interrupt it.")
             if held and options.keys() == {"project"}:
                 return held
             self.release(run.id)
             if closing := self._releasing.get(run.id):
                 await asyncio.wait([closing])
-            if run.is_open:
-                raise RefusalError(409, "The run is open in another process.")
+            if not locks.can_be_held(run.folder):
+                raise RunBusyError("The run is open in another process.")
         return await self._hold(Session.resume(run.id, **options))
 
     async def _hold(self, opening: AbstractAsyncContextManager[Session]) -> PooledSession:
         if self._is_closing:
             raise RefusalError(503, "The server is stopping.")
         if len(self.held) >= self._max_live:
-            idle = sorted((held.used, id) for id, held in self.held.items() if not held.turn)
-            if not idle:
-                raise RefusalError(
-                    429, f"{self._max_live} runs are live, the most allowed. Try later."
-                )
-            self.release(idle[0][1])
+            self._make_room()
         closing = AsyncExitStack()
         session = await closing.enter_async_context(opening)
         self.held[session.id] = PooledSession(session, closing)
         return self.held[session.id]
 
-    def _play(
-        self, held: PooledSession, begin: Callable[[Session], AsyncIterator[Event]], *, keep: bool
-    ) -> EventCursor:
+    def _make_room(self) -> None:
+        """Let go of the session that has been idle for longest."""
+        idle = [held for held in self.held.values() if not held.turn]
+        if not idle:
+            raise RefusalError(429, f"{self._max_live} runs are live, the most allowed. Try later.")
+        self.release(min(idle, key=lambda held: held.used).session.id)
+
+    def _play(self, held: PooledSession, begin: Begin, *, keep: bool) -> EventCursor:
         id = held.session.id
         try:
             events = begin(held.session)
         except BaseException:
             self.release(id)
             raise
-
-        async def play() -> None:
-            status = "failed"
-            try:
-                async for event in events:
-                    status = (
-                        getattr(event, "status", "failed") if event.type == "result" else status
-                    )
-                    self.event_log.add(id, event)
-            except OSError:
-                self.event_log.close_run(id)
-            finally:
-                held.turn, held.used = None, time.monotonic()
-                _log.info(
-                    "turn",
-                    extra={
-                        "fields": {"run": id, "agent": held.session.agent.name, "status": status}
-                    },
-                )
-                # A run that waits or has stopped may next be taken up by another process.
-                if (not keep or status != "done") and self.held.get(id) is held:
-                    self.release(id)
-
-        held.turn = asyncio.create_task(play())
+        if held.idling:
+            held.idling.cancel()
+        held.turn = asyncio.create_task(self._log_turn(held, events, keep=keep))
         return EventCursor(id, self.event_log.end(id))
+
+    async def _log_turn(
+        self, held: PooledSession, events: AsyncIterator[Event], *, keep: bool
+    ) -> None:
+        id = held.session.id
+        status = "failed"
+        try:
+            async for event in events:
+                if isinstance(event, Result):
+                    status = event.status
+                self.event_log.add(id, event)
+        except OSError:
+            self.event_log.close_run(id)
+        finally:
+            held.turn = None
+            held.used = time.monotonic()
+            fields = {"run": id, "agent": held.session.agent.name, "status": status}
+            _log.info("turn", extra={"fields": fields})
+            if self.held.get(id) is held:
+                self._after_turn(held, keep=keep and status == "done")
+
+    def _after_turn(self, held: PooledSession, *, keep: bool) -> None:
+        """A run that waits or has stopped may next be taken up by another process."""
+        if keep:
+            held.idling = asyncio.create_task(self._release_when_idle(held))
+        else:
+            self.release(held.session.id)
+
+    async def _release_when_idle(self, held: PooledSession) -> None:
+        with suppress(TimeoutError):
+            await asyncio.wait_for(held.session.until_wanted(), self._idle_seconds)
+        held.idling = None
+        self.release(held.session.id)
 
 
 def _send(session: Session, body: Message) -> AsyncIterator[Event]:
@@ -276,6 +277,9 @@ def _send(session: Session, body: Message) -> AsyncIterator[Event]:
 
 
 async def _close(held: PooledSession) -> None:
+    if idling := held.idling:
+        idling.cancel()
+        await asyncio.wait([idling])
     if turn := held.turn:
         await held.session.interrupt()
         await asyncio.wait([turn])

@@ -14,7 +14,13 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from agentkit.errors import AgentkitError, ProviderError, UsageError
+from agentkit.errors import (
+    AgentkitError,
+    ProviderError,
+    RunBusyError,
+    StaleQuestionError,
+    UsageError,
+)
 from agentkit.project.config.mistakes import dotted, explain
 from agentkit.serve.bodies import RefusalError
 from agentkit.serve.guard import error_response
@@ -33,17 +39,8 @@ class Endpoint:
         async def respond(request: Request) -> Response:
             try:
                 answer = await self.handler(request, *await self._parsed(request))
-            except RefusalError as refusal:
-                return error_response(refusal.status, str(refusal))
             except AgentkitError as error:
-                status = (
-                    400
-                    if isinstance(error, UsageError)
-                    else 502
-                    if isinstance(error, ProviderError)
-                    else 500
-                )
-                return error_response(status, str(error))
+                return _response_to(error)
             if isinstance(answer, Response):
                 return answer
             is_cursor = isinstance(answer, EventCursor)
@@ -61,6 +58,21 @@ class Endpoint:
             raise RefusalError(
                 400, explain(error, self.body, lambda at: dotted(at) or "body")
             ) from None
+
+
+def _response_to(error: AgentkitError) -> Response:
+    match error:
+        case RefusalError():
+            return error_response(error.status, str(error))
+        case StaleQuestionError():
+            return error_response(409, str(error), "stale_question")
+        case RunBusyError():
+            return error_response(409, str(error), "run_busy")
+        case UsageError():
+            return error_response(400, str(error))
+        case ProviderError():
+            return error_response(502, str(error))
+    return error_response(500, str(error))
 
 
 def describe_api(endpoints: Sequence[Endpoint]) -> dict[str, Any]:

@@ -1,6 +1,5 @@
 """Putting the routes together, and listening."""
 
-import asyncio
 import json
 import logging
 import os
@@ -50,10 +49,8 @@ async def serve(pool: SessionPool, access: Access, sockets: Sequence[socket.sock
         timeout_graceful_shutdown=2,
         ws_max_size=2**16,
     )
-    sweeping = asyncio.create_task(pool.release_idle_ones())
     async with mcp.run():
         await _Server(config, pool).serve(list(sockets))
-    sweeping.cancel()
 
 
 class _Server(uvicorn.Server):

@@ -7,8 +7,13 @@ from agentkit.serve.bodies import RefusalError
 from agentkit.serve.pool import EventCursor, SessionPool
 
 
-async def attended(pool: SessionPool, cursor: EventCursor) -> AsyncGenerator[Event | None, None]:
-    """Its events, ending with the result. None stands for a quiet spell."""
+async def attended(
+    pool: SessionPool, cursor: EventCursor, *, is_callers: bool = True
+) -> AsyncGenerator[Event | None, None]:
+    """Its events, ending with the result. None stands for a quiet spell.
+
+    A turn that someone else began is not the caller's, and goes on when the caller leaves.
+    """
     is_over = False
     try:
         async for _id, fields in pool.event_log.follow(cursor.run, cursor.after):
@@ -19,7 +24,7 @@ async def attended(pool: SessionPool, cursor: EventCursor) -> AsyncGenerator[Eve
                 return
         raise RefusalError(503, f"The run {cursor.run} was cut off. It can be resumed.")
     finally:
-        if not is_over:
+        if is_callers and not is_over:
             pool.release(cursor.run)
 
 

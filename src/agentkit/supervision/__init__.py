@@ -1,1 +1,1 @@
-"""The parts of a live session: what decides, asks, runs, counts and records."""
+"""The parts of a live session: what decides, asks, runs, counts and records. Start at turn.py."""

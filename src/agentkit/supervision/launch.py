@@ -3,43 +3,54 @@
 from dataclasses import replace
 
 from agentkit.engine.contract import Launch, ToolDefinition
+from agentkit.project.secrets.scrub import Scrubber
 from agentkit.supervision.state import RunState
 from agentkit.toolbox.assembly import Toolbox
 from agentkit.toolbox.builtin import RESULT_TOOL
+from agentkit.toolbox.tool import Tool
 
-_SCHEMA_KEYS = frozenset({"type", "$ref"})
+SCHEMA_KEYS = frozenset({"type", "$ref"})
+"""Keys of a JSON Schema whose strings scrubbing must leave whole."""
 
 
 def plan_launch(
     state: RunState, toolbox: Toolbox, budget: float | None, replay: str | None
 ) -> Launch:
-    scrub, tools = state.scrub, toolbox.tools.values()
-    definitions = [
-        ToolDefinition(
-            t.name, scrub(t.description), scrub.data(t.schema, _SCHEMA_KEYS), t.effect == "read"
-        )
-        for t in tools
-        if t.run
-    ]
+    scrub = state.scrub
+    definitions = []
+    engine_tools = []
+    for tool in toolbox.tools.values():
+        if tool.run:
+            definitions.append(_definition(tool, scrub))
+        elif tool.name != RESULT_TOOL:
+            engine_tools.append(tool.name)
+    subagents = [replace(one, prompt=scrub(str(one.prompt))) for one in toolbox.subagents]
     return Launch(
         setup=state.setup,
         scrub=scrub,
         folder=state.folder,
         conversation=state.record.conversation,
         prompt=scrub(state.setup.prompt) + _placeholders(toolbox),
-        engine_tools=[t.name for t in tools if not t.run and t.name != RESULT_TOOL],
+        engine_tools=engine_tools,
         definitions=definitions,
-        subagents=[replace(s, prompt=scrub(str(s.prompt))) for s in toolbox.subagents],
+        subagents=subagents,
         schema=toolbox.schema,
         budget=budget,
         replay=replay,
     )
 
 
+def _definition(tool: Tool, scrub: Scrubber) -> ToolDefinition:
+    schema = scrub.data(tool.schema, SCHEMA_KEYS)
+    return ToolDefinition(tool.name, scrub(tool.description), schema, tool.effect == "read")
+
+
 def _placeholders(toolbox: Toolbox) -> str:
-    usable = "; ".join(
-        f"{{{{secret:{name}}}}} in {', '.join(sorted(tools))}"
-        for name, tools in toolbox.policy.secrets.items()
-        if tools
-    )
-    return f"\n\nYou can pass on secrets without seeing them. Write {usable}." if usable else ""
+    """The end of the prompt, which says which secrets the model may pass to which tools."""
+    usable = []
+    for name, tools in toolbox.policy.secrets.items():
+        if tools:
+            usable.append(f"{{{{secret:{name}}}}} in {', '.join(sorted(tools))}")
+    if not usable:
+        return ""
+    return f"\n\nYou can pass on secrets without seeing them. Write {'; '.join(usable)}."

@@ -4,7 +4,7 @@ import base64
 import json
 import mimetypes
 import os
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -25,13 +25,18 @@ _BLOCK_TYPES = {
 
 
 @dataclass(frozen=True)
-class Utterance:
+class Message:
+    """What a person sends in one turn."""
+
     typed: str
-    """The person's own words."""
+    """Their own words."""
     piped: str = ""
+    blocks: Sequence[Block] = ()
+    """Those two with any attachments, as the model gets them."""
     command: Callable[[], Awaitable[str]] | None = None
-    """What those words stand for, if they are a slash command."""
+    """Gives the text that the words stand for, if they are a slash command."""
     is_prompt: bool = True
+    """Whether that text goes to the model. If not, it is the turn's answer."""
 
 
 def compose(
@@ -52,8 +57,11 @@ def attached(paths: Iterable[str | Path], files: FileScope, scrub: Scrubber) -> 
 
 
 def with_input(prompt: str, piped: str) -> str:
-    if not (prompt.strip() and piped.strip()):
-        return prompt if prompt.strip() else piped
+    """The prompt, with any piped text marked off after it."""
+    if not prompt.strip():
+        return piped
+    if not piped.strip():
+        return prompt
     return f"{prompt}\n\n<input>\n{piped.rstrip()}\n</input>"
 
 

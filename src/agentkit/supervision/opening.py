@@ -16,6 +16,7 @@ from agentkit.project.plugins.catalog import AgentRef
 from agentkit.project.secrets.scrub import Scrubber
 from agentkit.project.setup import Project, Setup, set_up
 from agentkit.runs import folder as folders
+from agentkit.runs import locks
 from agentkit.runs.journal import TRANSCRIPT
 from agentkit.runs.mailbox import Mailbox
 from agentkit.runs.record import Record, new_id, now
@@ -29,44 +30,51 @@ _STARS = str(Secret("any"))
 
 @contextmanager
 def begin(workspace: Workspace, agent: AgentRef, flags: Mapping[str, Any]) -> Iterator[RunState]:
+    """Make a new run, and hold it."""
     given = [make_layer("flags", _FLAGS, flags)]
-    setup = set_up(Project.load(workspace, given), agent, _new_run(workspace), given)
-    path = setup.entry.path
-    record = Record(setup.agent.name, str(uuid.uuid4()), setup.files.shown(path) if path else None)
+    project = Project.load(workspace, given)
+    setup = set_up(project, agent, _new_run(workspace), given)
+    record = Record(setup.agent.name, str(uuid.uuid4()))
+    if setup.entry.path:
+        record.agent_file = setup.files.shown(setup.entry.path)
     folders.create(setup.agent.run.folder)
     with _holding(setup.agent.run.folder, is_new=True):
-        yield _start(setup, record, as_table(given))
+        yield from _open_state(project, setup, record, as_table(given))
 
 
 @contextmanager
 def reopen(
     workspace: Workspace, ref: str, agent: AgentRef | None, flags: Mapping[str, Any], *, fork: bool
 ) -> Iterator[RunState]:
-    folder = source = folders.locate(workspace, ref)
+    """Hold an earlier run, or with `fork` a copy of it. Its saved options lie under `flags`."""
+    source = folders.locate(workspace, ref)
+    folder = source
     if fork:
         folder = _new_run(workspace).folder
         folders.create(folder, copy_of=source)
     with _holding(folder, is_new=fork):
         record = Record.load(source)
         Mailbox(folder).read()  # If it is damaged, that is said now.
-        is_own = record.seal and record.seal == trust.seal(
-            [record.options, record.approved], workspace
-        )
-        if fork or not (is_own or trust.trusts_everything(workspace)):
+        is_own = _is_sealed_here(record, workspace)
+        if not (is_own or trust.trusts_everything(workspace)):
             record.approved = []
         if fork:
-            record.forked_from, record.created = source.name, now()
-            record.status = "done" if record.status == "done" else "interrupted"
+            _make_fork(record, source.name)
         fresh = make_layer("flags", _FLAGS, flags)
         saved = _not_replaced(record.options, as_table([fresh]))
         given = [make_layer("flags" if is_own else "run", str(source / "run.json"), saved), fresh]
-        agent = agent or (workspace.named(record.agent_file) if record.agent_file else record.agent)
-        setup = set_up(Project.load(workspace, given), agent, RunInfo(folder.name, folder), given)
-        yield _start(setup, record, as_table(given))
+        project = Project.load(workspace, given)
+        agent = agent or _saved_agent(record, workspace)
+        setup = set_up(project, agent, RunInfo(folder.name, folder), given)
+        yield from _open_state(project, setup, record, as_table(given))
 
 
-def _start(setup: Setup, record: Record, flags: dict[str, Any]) -> RunState:
-    state, settings = RunState(setup, record, Scrubber(setup.vault.values)), setup.settings
+def _open_state(
+    project: Project, setup: Setup, record: Record, flags: dict[str, Any]
+) -> Iterator[RunState]:
+    """Yield the run's state once, and close it afterwards."""
+    state = RunState(setup, record, Scrubber(setup.vault.values), project.catalog.plugins)
+    settings = setup.settings
     if missing := [key for key in record.withheld if not _is_set(key, setup)]:
         raise UsageError(
             f"This run was given {', '.join(missing)} as a flag. That holds a secret, and was not "
@@ -80,22 +88,48 @@ def _start(setup: Setup, record: Record, flags: dict[str, Any]) -> RunState:
     # A run that exists is left as it is until something happens in it.
     if not (state.folder / "run.json").exists():
         state.save()
-    return state
+    try:
+        yield state
+    finally:
+        state.is_open = False
+
+
+def _is_sealed_here(record: Record, workspace: Workspace) -> bool:
+    """Whether this user saved the run's options, and not whoever the project came from."""
+    if not record.seal:
+        return False
+    return record.seal == trust.seal([record.options, record.approved], workspace)
+
+
+def _make_fork(record: Record, original: str) -> None:
+    record.approved = []
+    record.forked_from = original
+    record.created = now()
+    if record.status != "done":
+        record.status = "interrupted"
+
+
+def _saved_agent(record: Record, workspace: Workspace) -> AgentRef:
+    if record.agent_file:
+        return workspace.named(record.agent_file)
+    return record.agent
 
 
 def _is_set(key: str, setup: Setup) -> bool:
     table, _, name = key.partition(".")
     owner = setup.agent.config if table == "config" else getattr(setup.settings, table)
-    return name in (owner if isinstance(owner, dict) else owner.model_fields_set)
+    if isinstance(owner, dict):
+        return name in owner
+    return name in owner.model_fields_set
 
 
 def _not_replaced(saved: Mapping[str, Any], flags: Mapping[str, Any]) -> dict[str, Any]:
     """What is given again needs no trust. A list or table that differs may add to the new one."""
-    return {
-        key: value
-        for key, value in saved.items()
-        if key not in flags or (isinstance(value, list | dict) and value != flags[key])
-    }
+    kept = {}
+    for key, value in saved.items():
+        if key not in flags or (isinstance(value, list | dict) and value != flags[key]):
+            kept[key] = value
+    return kept
 
 
 def _new_run(workspace: Workspace) -> RunInfo:
@@ -105,23 +139,30 @@ def _new_run(workspace: Workspace) -> RunInfo:
 
 @contextmanager
 def _holding(folder: Path, *, is_new: bool) -> Iterator[None]:
-    def written() -> int:
-        return (folder / TRANSCRIPT).stat().st_size if (folder / TRANSCRIPT).exists() else 0
+    """Hold the run. A new one in which nothing happens is not worth listing, and is removed."""
+    with locks.holding(folder):
+        size_before = _transcript_size(folder)
+        try:
+            yield
+        finally:
+            if is_new and _transcript_size(folder) == size_before:
+                shutil.rmtree(folder, ignore_errors=True)
 
-    lock, before = folders.hold(folder), written()
-    try:
-        yield
-    finally:
-        if is_new and written() == before:  # Nothing happened in it, so it is not worth listing.
-            shutil.rmtree(folder, ignore_errors=True)
-        lock.release()
+
+def _transcript_size(folder: Path) -> int:
+    path = folder / TRANSCRIPT
+    return path.stat().st_size if path.exists() else 0
 
 
 def _split_off_secrets(flags: dict[str, Any], scrub: Scrubber) -> tuple[dict[str, Any], list[str]]:
     """The flags that may be saved, and the keys of those that hold a secret."""
-    kept, withheld = dict(flags), list[str]()
-    for key in flags.keys() & {"config", "secrets", "provider", "mcp_servers"}:
-        table = flags[key]
-        kept[key] = {k: v for k, v in table.items() if scrub.data(v) == v and _STARS not in str(v)}
-        withheld += [f"{key}.{name}" for name in table if name not in kept[key]]
+    kept = dict(flags)
+    withheld = []
+    for table in flags.keys() & {"config", "secrets", "provider", "mcp_servers"}:
+        kept[table] = {}
+        for name, value in flags[table].items():
+            if scrub.data(value) == value and _STARS not in str(value):
+                kept[table][name] = value
+            else:
+                withheld.append(f"{table}.{name}")
     return kept, withheld

@@ -11,13 +11,27 @@ from agentkit.i18n import _
 from agentkit.spec.agent import AgentSpec
 from agentkit.spec.settings import Settings
 
+# Of the statuses that blame the request: a timeout, a conflict and a rate limit.
+_PASSING_STATUSES = (408, 409, 429)
+
 
 @dataclass(frozen=True)
 class Outcome:
+    """How a turn's work ended, before it is scrubbed and made a `Result`."""
+
     status: Status
     text: str = ""
     data: Any = None
     error: str | None = None
+    http_status: int | None = None
+
+    @property
+    def is_retryable(self) -> bool:
+        """Whether the model's service failed in a way that passes, or could not be reached."""
+        if self.status != "provider_error":
+            return False
+        status = self.http_status
+        return status is None or status in _PASSING_STATUSES or not 400 <= status < 500
 
 
 def outcome_of(ended: Ended, agent: AgentSpec[Any], schema: Mapping[str, Any] | None) -> Outcome:
@@ -31,7 +45,7 @@ def outcome_of(ended: Ended, agent: AgentSpec[Any], schema: Mapping[str, Any] | 
             return rejected(ended.http_status)
         case "provider":
             error = _("The model's service failed: {cause}", cause=ended.text)
-            return Outcome("provider_error", error=error)
+            return Outcome("provider_error", error=error, http_status=ended.http_status)
         case "failed":
             return Outcome("failed", error=_("The engine failed: {cause}", cause=ended.text))
     return _answer(ended, agent, schema)
@@ -53,7 +67,7 @@ def rejected(http_status: int) -> Outcome:
         "`agentkit check` shows where they come from.",
         status=http_status,
     )
-    return Outcome("provider_error", error=error)
+    return Outcome("provider_error", error=error, http_status=http_status)
 
 
 def _answer(ended: Ended, agent: AgentSpec[Any], schema: Mapping[str, Any] | None) -> Outcome:

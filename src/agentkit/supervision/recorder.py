@@ -1,31 +1,56 @@
 """The one way out of a session: everything is scrubbed, written down, and then sent as an event."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from agentkit.asking import Answer, Question
 from agentkit.engine.contract import Said
-from agentkit.events import CallStatus, Denial, Event, Notice, Text, ToolResult
+from agentkit.engine.conversation import FILE as CONVERSATION
+from agentkit.events import (
+    CallStatus,
+    Denial,
+    Event,
+    Notice,
+    Result,
+    Start,
+    Text,
+    ToolResult,
+    to_dict,
+)
 from agentkit.gates.policy import Call, short_name
-from agentkit.i18n import translate
+from agentkit.i18n import _, translate
 from agentkit.project.secrets.scrub import StreamScrubber
+from agentkit.runs.answers import as_entry
 from agentkit.runs.journal import Journal
+from agentkit.runs.lines import damaged_lines
 from agentkit.spec.tools import Output
+from agentkit.supervision.outcome import Outcome
 from agentkit.supervision.state import RunState
 from agentkit.toolbox.tool import Tool
 
 
-class Recorder:
-    def __init__(self, state: RunState) -> None:
-        self._scrub, self._language = state.scrub, state.setup.settings.language
-        self.journal = Journal(state.folder, state.scrub)
-        self.begin_turn(lambda event: None)
+@dataclass
+class _Reply:
+    """A block of the model's text that is still arriving."""
 
-    def begin_turn(self, emit: Callable[[Event], None]) -> None:
-        self.emit = emit
+    scrubber: StreamScrubber
+    pieces: list[str] = field(default_factory=list)
+
+
+class Recorder:
+    """Records one turn. Each method is named for what has just happened."""
+
+    def __init__(self, state: RunState, emit: Callable[[Event], None]) -> None:
+        self._state = state
+        self._emit = emit
+        self._scrub = state.scrub
+        self._language = state.setup.settings.language
+        self._journal = Journal(state.folder, state.scrub)
+        self._replies: dict[str | None, _Reply] = {}
+        """By subagent, and under None the agent's own."""
         self.denials: dict[str, Denial] = {}
-        self._streams: dict[str | None, tuple[StreamScrubber, list[str]]] = {}
+        """By the id of the call."""
 
     def clean(self, text: str) -> str:
         """Text for a person, ready to leave the session."""
@@ -33,29 +58,57 @@ class Recorder:
 
     def notice(self, text: str, level: Literal["progress", "info", "warning"] = "info") -> None:
         if level != "progress":
-            self.journal.write("notice", text=self.clean(text), level=level)
-        self.emit(Notice(text=self.clean(text), level=level))
+            self._journal.write("notice", text=self.clean(text), level=level)
+        self._emit(Notice(text=self.clean(text), level=level))
+
+    def started(self) -> None:
+        settings = self._state.setup.settings
+        run = self._state.folder.name
+        agent = self._state.record.agent
+        self._emit(Start(run=run, agent=agent, mode=settings.mode, model=settings.model))
+
+    def prompted(self, text: str, typed: str | None) -> None:
+        """`typed` is the person's own part of the text, if that is not all of it."""
+        self._journal.write("prompt", text=text, typed=typed)
+
+    def warn_of_damage(self) -> None:
+        """Name the lines of the saved conversation that cannot be read, once."""
+        record = self._state.record
+        numbers = damaged_lines(self._state.folder / CONVERSATION)
+        if len(numbers) > record.damaged_lines:
+            warning = _(
+                "Part of the conversation is damaged, and was left out: {file}, line {lines}.",
+                file=self._state.folder / CONVERSATION,
+                lines=", ".join(map(str, numbers[:10])),
+            )
+            self.notice(warning, "warning")
+        record.damaged_lines = len(numbers)
 
     def said(self, said: Said) -> None:
-        stream, pieces = self._streams.setdefault(said.subagent, (StreamScrubber(self._scrub), []))
-        if text := stream.feed(said.text) + (stream.flush() if said.is_end else ""):
-            pieces.append(text)
-            self.emit(Text(text=text, subagent=said.subagent))
+        if said.subagent not in self._replies:
+            self._replies[said.subagent] = _Reply(StreamScrubber(self._scrub))
+        reply = self._replies[said.subagent]
+        text = reply.scrubber.feed(said.text)
         if said.is_end:
-            self._end_text(said.subagent)
+            text += reply.scrubber.flush()
+        if text:
+            reply.pieces.append(text)
+            self._emit(Text(text=text, subagent=said.subagent))
+        if said.is_end:
+            self._end_reply(said.subagent)
 
-    def abandon_text(self) -> None:
-        """A stream broke off. What is held back may be the start of a secret, and is dropped."""
-        for subagent in list(self._streams):
-            self._end_text(subagent)
+    def retrying(self, http_status: int | None) -> None:
+        self._abandon_replies()
+        cause = f"HTTP {http_status}" if http_status else _("no connection")
+        self.notice(_("The model's service failed ({cause}). Trying again.", cause=cause))
 
     def called(self, call: Call, tool: Tool) -> None:
         call = replace(call, arguments=self._scrub.data(call.arguments))
-        self.emit(call.as_event(self.clean(tool.label_for(call.arguments))))
+        self._emit(call.as_event(self.clean(tool.label_for(call.arguments))))
 
     def judged(self, call: Call, tool: Tool, verdict: str, reason: str = "") -> None:
         arguments = self._scrub.data(call.arguments)
-        self.journal.write(
+        self._journal.write(
             "call",
             id=call.id,
             tool=short_name(call.tool),
@@ -66,17 +119,20 @@ class Recorder:
             reason=reason or None,
         )
         if verdict == "deny":
-            name, why = short_name(call.tool), self._scrub(reason)
             self.denials[call.id] = Denial(
-                id=call.id, tool=name, reason=why, subagent=call.subagent
+                id=call.id,
+                tool=short_name(call.tool),
+                reason=self._scrub(reason),
+                subagent=call.subagent,
             )
-            self.emit(self.denials[call.id])
+            self._emit(self.denials[call.id])
 
     def returned(self, call: Call, tool: Tool, output: Output) -> ToolResult:
         status: CallStatus = "error" if output.is_error else "ok"
         output = replace(output, text=self._scrub(output.text))
         if denial := self.denials.get(call.id):
-            status, output = "denied", Output(denial.reason, is_error=True)
+            status = "denied"
+            output = Output(denial.reason, is_error=True)
         result = ToolResult(
             id=call.id,
             tool=short_name(call.tool),
@@ -85,13 +141,14 @@ class Recorder:
             summary=self.clean(tool.summary_of(output)),
             subagent=call.subagent,
         )
-        self.journal.write(
+        self._journal.write(
             "result", id=call.id, status=status, text=result.text, summary=result.summary
         )
-        self.emit(result)
+        self._emit(result)
         return result
 
     def cleaned(self, question: Question) -> Question:
+        """The question, ready to leave the session."""
         return replace(
             question,
             title=self.clean(question.title),
@@ -100,13 +157,57 @@ class Recorder:
         )
 
     def asked(self, question: Question) -> None:
-        self.journal.write("question", id=question.id, title=question.title, detail=question.detail)
-        self.emit(question)
+        self._journal.write(
+            "question",
+            id=question.id,
+            title=question.title,
+            detail=question.detail,
+            expires=to_dict(question)["expires"],
+        )
+        self._emit(question)
 
     def answered(self, question: Question, answer: Answer) -> None:
-        self.journal.write("answer", id=question.id, text=answer.text)
+        self._journal.write("answer", **as_entry(question, answer))
 
-    def _end_text(self, subagent: str | None) -> None:
-        _stream, pieces = self._streams.pop(subagent)
+    def expired(self, question: Question) -> None:
+        self.notice(_("The question expired: {title}", title=question.title), "warning")
+
+    def result_of(self, outcome: Outcome) -> Result:
+        return Result(
+            run=self._state.folder.name,
+            agent=self._state.record.agent,
+            status=outcome.status,
+            text=self._scrub(outcome.text),
+            data=self._scrub.data(outcome.data),
+            denials=tuple(self.denials.values()),
+            usage=self._state.record.usage,
+            error=self.clean(outcome.error) if outcome.error else None,
+            http_status=outcome.http_status,
+            retryable=outcome.is_retryable,
+        )
+
+    def ended(self, result: Result) -> None:
+        """Write the turn's last entry, and save the run's record."""
+        self._state.record.status = result.status
+        self._state.record.error = result.error
+        self._abandon_replies()
+        self._journal.write(
+            "end",
+            status=result.status,
+            error=result.error,
+            text=result.text or None,
+            data=result.data,
+            http_status=result.http_status,
+            retryable=result.retryable or None,
+        )
+        self._state.save()
+
+    def _abandon_replies(self) -> None:
+        """A stream broke off. What is held back may be the start of a secret, and is dropped."""
+        for subagent in list(self._replies):
+            self._end_reply(subagent)
+
+    def _end_reply(self, subagent: str | None) -> None:
+        pieces = self._replies.pop(subagent).pieces
         if pieces:
-            self.journal.write("reply", text="".join(pieces), subagent=subagent)
+            self._journal.write("reply", text="".join(pieces), subagent=subagent)

@@ -9,11 +9,15 @@ from agentkit.errors import UsageError, nearest
 from agentkit.gates.policy import Permissions
 from agentkit.i18n import _
 from agentkit.project.config import trust
+from agentkit.project.plugins.installed import Plugins
 from agentkit.project.secrets.scrub import Scrubber
 from agentkit.project.setup import Setup
+from agentkit.runs.mailbox import Mailbox
 from agentkit.runs.record import Record
 from agentkit.runs.undo import Undo
 from agentkit.spec.settings import Mode
+
+CLOSED = "This session is closed. Use Session.resume to go on."
 
 _MODE_NOTES: dict[Mode, str] = {
     "plan": "You are in plan mode: look, change nothing, and then call present_plan.",
@@ -25,9 +29,16 @@ _MODE_NOTES: dict[Mode, str] = {
 
 @dataclass
 class RunState:
+    """What a session knows from turn to turn. `record` is the part that is saved."""
+
     setup: Setup
     record: Record
     scrub: Scrubber
+    plugins: Plugins
+    is_open: bool = True
+    """False once the run has been let go. Another process may then have it."""
+    asker_has_answered: bool = False
+    """From then on, an answer.txt with no id could be a late one to an earlier question."""
 
     @property
     def folder(self) -> Path:
@@ -38,7 +49,16 @@ class RunState:
         return Permissions(self.setup.settings.mode, frozenset(self.record.approved))
 
     def save(self, *, durably: bool = True) -> None:
+        self.require_open()
         self.record.save(self.folder, durably=durably)
+
+    def require_open(self) -> None:
+        if not self.is_open:
+            raise UsageError(CLOSED)
+
+    @cached_property
+    def mailbox(self) -> Mailbox:
+        return Mailbox(self.folder, self.scrub)
 
     @cached_property
     def undo(self) -> Undo:
@@ -51,6 +71,7 @@ class RunState:
         return restored
 
     def tell_model(self, note: str) -> None:
+        """Keep a note that goes to the model with the next message."""
         self.record.notes.append(self.scrub(note))
         self.save()
 
@@ -61,13 +82,14 @@ class RunState:
 
     def change(self, **settings: str) -> None:
         """Apply settings that can change live, and remember them for a resume."""
-        agent, record = self.setup.agent, self.record
+        agent = self.setup.agent
         agent.settings = agent.settings.model_copy(update=settings)
-        record.options |= settings
+        self.record.options |= settings
         self.reseal()
         self.save()
 
     def reseal(self) -> None:
+        """Mark the options and approvals as this user's own."""
         record = self.record
         record.seal = trust.seal([record.options, record.approved], self.setup.workspace)
 
@@ -88,6 +110,7 @@ class RunState:
         return self.setup.settings.mode
 
     def note_mode(self, old: str | None, new: Mode) -> None:
+        """Have the model told of a new mode, in place of any that it has yet to be told of."""
         if new != old and (old or new == "plan"):
             others = [note for note in self.record.notes if note not in _MODE_NOTES.values()]
             self.record.notes = [*others, _MODE_NOTES[new]]

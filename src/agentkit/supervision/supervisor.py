@@ -1,10 +1,7 @@
-"""The gate's one hook: each call is judged, perhaps put to a person, and then run or refused."""
+"""The host as the engine sees it during a turn: each call is decided on, run, and recorded."""
 
-import asyncio
-from collections import defaultdict
-from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from agentkit.asking import Answer, Question
 from agentkit.engine.contract import Decision, Returned
@@ -12,184 +9,162 @@ from agentkit.errors import RefusedError, ToolError, describe
 from agentkit.events import ToolResult
 from agentkit.gates.judge import judge
 from agentkit.gates.paths import written_path
-from agentkit.gates.policy import Call, Verdict
+from agentkit.gates.policy import Call
 from agentkit.spec.tools import Output
-from agentkit.supervision.approval import approval
-from agentkit.supervision.consent import Consent
+from agentkit.supervision.approvals import Approvals
+from agentkit.supervision.calls import CallPhase, Calls, TrackedCall
+from agentkit.supervision.decision import Decider, tool_for
 from agentkit.supervision.execution import run_tool
 from agentkit.supervision.recorder import Recorder
 from agentkit.supervision.state import RunState
 from agentkit.toolbox.assembly import Toolbox
 from agentkit.toolbox.tool import Tool
 
-_ALLOW = Decision("allow")
-_NOBODY = Decision("deny", "This needs a person, and there is none. Say what you left undone.")
-_BEHIND = Decision(
-    "deny", "Not run: an earlier call waits for a person. Retry this one afterwards."
-)
-_IN_SUBAGENT = Decision(
-    "deny",
-    "Not run yet: this has been put to a person, and the main agent will hear their answer. "
-    "Stop now, and report what you have done and what is left.",
-)
-# How long a hook waits for the message that announces its call, to keep events in order.
-_ANNOUNCEMENT_SECONDS = 0.25
-
-
-@dataclass
-class _Progress:
-    """How far one call has come."""
-
-    call: Call | None = None
-    announced: asyncio.Event = field(default_factory=asyncio.Event)
-    is_judged: bool = False
-    may_run: bool = False
-    answer: Answer | None = None
-    engine_refused: bool = False
+_PHASE_AFTER = {"allow": CallPhase.ALLOWED, "deny": CallPhase.DENIED, "defer": CallPhase.PARKED}
+_RECORDED_VERDICTS = {
+    CallPhase.ALLOWED: "allow",
+    CallPhase.PARKED: "park",
+    CallPhase.DENIED: "deny",
+    CallPhase.DENIED_BY_ENGINE: "deny",
+    CallPhase.INVALID: "invalid",
+}
 
 
 class Supervisor:
+    """Follows one turn's calls through their phases. It is the engine's `Host`.
+
+    `toolbox` is a function because the tools change when MCP servers connect, within a turn.
+    """
+
     def __init__(
-        self, state: RunState, recorder: Recorder, consent: Consent, toolbox: Toolbox
+        self,
+        state: RunState,
+        recorder: Recorder,
+        approvals: Approvals,
+        toolbox: Callable[[], Toolbox],
     ) -> None:
-        self.toolbox = toolbox
-        self._state, self._recorder, self._consent = state, recorder, consent
-        self._calls: defaultdict[str, _Progress] = defaultdict(_Progress)
+        self._state = state
+        self._recorder = recorder
+        self._approvals = approvals
+        self._toolbox = toolbox
+        self._calls = Calls()
 
-    def begin_turn(self) -> None:
-        self._calls.clear()
-
-    def announce(self, call: Call) -> None:
-        progress = self._calls[call.id]
-        if not progress.announced.is_set():
-            progress.call = call
-            progress.announced.set()
+    def announce(self, call: Call) -> TrackedCall:
+        """Report that the model has made a call, unless that is known."""
+        tracked = self._calls.get(call.id)
+        if tracked is None:
+            tracked = self._calls.add(call)
             self._recorder.called(call, self._tool(call))
+        return tracked
 
     async def decide(self, call: Call) -> Decision:
-        progress = self._calls[call.id]
-        if call.subagent is None and not self._consent.is_held(call):
-            with suppress(TimeoutError):
-                await asyncio.wait_for(progress.announced.wait(), _ANNOUNCEMENT_SECONDS)
-        self.announce(call)
-        progress.call, progress.is_judged = call, True
+        """The gate. Every call passes here before it runs, and any fault refuses it."""
+        if call.subagent is None and not self._approvals.is_answered(call):
+            await self._calls.wait_for_announcement(call.id)
+        tracked = self.announce(call)
+        tracked.call = call  # The hook's copy is the one that would run.
+        tracked.phase = CallPhase.JUDGING
+        decider = Decider(tracked, self._toolbox(), self._state, self._approvals, self._recorder)
         try:
-            decision = await self._weigh(call, progress)
-            if decision.action == "allow" and (path := written_path(call, self._state.setup.files)):
-                self._state.undo.before_write(path)
+            decision = await decider.decide()
+            if decision.action == "allow":
+                self._prepare_undo(tracked.call)
         except RefusedError as refusal:
             decision = Decision("deny", str(refusal))
         except ToolError as mistake:  # The model's own, which it hears of as any other failure.
-            self._recorder.judged(call, self._tool(call), "invalid")
+            self._record(tracked, CallPhase.INVALID)
             return Decision("deny", self._state.scrub(str(mistake)))
         except Exception as error:
             decision = Decision("deny", f"The gate failed, so it refused: {describe(error)}")
-        verdict = "park" if decision.action == "defer" else decision.action
-        self._recorder.judged(call, self._tool(call), verdict, decision.reason)
-        progress.may_run = decision.action == "allow"
-        return Decision(decision.action, self._state.scrub(decision.reason))
+        self._record(tracked, _PHASE_AFTER[decision.action], decision.reason)
+        scrub = self._state.scrub
+        return replace(decision, reason=scrub(decision.reason), note=scrub(tracked.note))
 
     async def execute(self, call_id: str) -> Output:
-        progress = self._calls[call_id]
-        if not (progress.call and progress.may_run):
+        """Run one of the host's tools, once, if the gate allowed that call."""
+        tracked = self._calls.get(call_id)
+        if tracked is None or tracked.phase is not CallPhase.ALLOWED:
             return Output("This call did not pass the gate.", is_error=True)
-        call, progress.may_run = progress.call, False
+        tracked.phase = CallPhase.STARTED
+        call = tracked.call
         try:
-            return await run_tool(self._tool(call), call, progress.answer, self._state)
+            return await run_tool(self._tool(call), call, tracked.answer, self._state)
         except RefusedError as refusal:
-            self._recorder.judged(call, self._tool(call), "deny", str(refusal))
+            self._record(tracked, CallPhase.DENIED, str(refusal))
             return Output(self._state.scrub(str(refusal)), is_error=True)
 
     async def perform(self, call: Call) -> ToolResult:
         """Put one of the host's tools through the gate and run it, with no model."""
         self.announce(call)
         decision = await self.decide(call)
-        output = Output(decision.reason or "Not run yet: it waits for a person.", is_error=True)
         if decision.action == "allow":
             output = await self.execute(call.id)
+        else:
+            output = Output(decision.reason or "Not run yet: it waits for a person.", is_error=True)
         return self._recorder.returned(call, self._tool(call), output)
 
     def succeeded(self, call: Call) -> None:
-        if path := written_path(call, self._state.setup.files):
+        tracked = self._calls.get(call.id)
+        path = written_path(tracked.call if tracked else call, self._state.setup.files)
+        if path:
             self._state.undo.after_write(path)
 
     def advise(self, calls: Sequence[Call]) -> str:
         """The engine's refusals do not say what the model may do instead."""
-        refused = [call for call in calls if self._catch_up(call).engine_refused]
-        return "\n".join(dict.fromkeys(self._recorder.denials[call.id].reason for call in refused))
+        advice = []
+        for call in calls:
+            if self._catch_up(call).phase is CallPhase.DENIED_BY_ENGINE:
+                advice.append(self._recorder.denials[call.id].reason)
+        return "\n".join(dict.fromkeys(advice))
+
+    def note_on(self, call: Call) -> str:
+        """What a person changed in a call or said about it, for the model."""
+        return self.announce(call).note
 
     def must_pause(self) -> bool:
-        return self._consent.parked is not None and self._consent.parked.subagent is not None
+        """A subagent's call cannot be deferred, so its question ends the turn in this way."""
+        parked = self._approvals.parked
+        return parked is not None and parked.subagent is not None
 
     def returned(self, report: Returned) -> None:
-        if self._consent.unused and self._consent.unused.id == report.call_id:
-            self._consent.take_held()  # The engine turned the parked call down before the hook.
-        if call := self._calls[report.call_id].call:
-            self._catch_up(call)
+        answered = self._approvals.answered
+        if answered and answered.call.id == report.call_id:
+            self._approvals.consume()  # The engine turned the parked call down before the hook.
+        if tracked := self._calls.get(report.call_id):
+            call = self._catch_up(tracked.call).call
             self._recorder.returned(call, self._tool(call), Output(report.text, report.is_error))
 
     def denied_by_engine(self, call_ids: Sequence[str]) -> None:
         """The engine guards a few paths of its own, such as `.claude/`, whatever the gate says."""
-        for id in call_ids:
-            progress = self._calls[id]
-            if progress.call and progress.may_run and id not in self._recorder.denials:
-                reason = "The engine's own rules refuse this path."
-                self._recorder.judged(progress.call, self._tool(progress.call), "deny", reason)
+        for call_id in call_ids:
+            tracked = self._calls.get(call_id)
+            if tracked and tracked.phase is CallPhase.ALLOWED:
+                self._record(tracked, CallPhase.DENIED, "The engine's own rules refuse this path.")
 
-    def _catch_up(self, call: Call) -> _Progress:
+    async def ask_for_server(self, question: Question) -> Answer | None:
+        return await self._approvals.open_for_server(question)
+
+    def report_progress(self, text: str) -> None:
+        self._recorder.notice(text, "progress")
+
+    def _catch_up(self, call: Call) -> TrackedCall:
         """Judge a call that the engine turned down before the hook, so that the record is whole."""
-        self.announce(call)
-        progress = self._calls[call.id]
-        if not progress.is_judged:
-            verdict = self._judge(call)
-            progress.is_judged, progress.engine_refused = True, verdict.action == "deny"
-            outcome = "deny" if progress.engine_refused else "invalid"
-            self._recorder.judged(call, self._tool(call), outcome, verdict.reason)
-        return progress
+        tracked = self.announce(call)
+        if tracked.phase is CallPhase.ANNOUNCED:
+            verdict = judge(call, self._toolbox().policy, self._state.permissions)
+            phase = CallPhase.DENIED_BY_ENGINE if verdict.action == "deny" else CallPhase.INVALID
+            self._record(tracked, phase, verdict.reason)
+        return tracked
 
-    async def _weigh(self, call: Call, progress: _Progress) -> Decision:
-        consent, tool, verdict = self._consent, self._tool(call), self._judge(call)
-        was_asked = consent.is_held(call)
-        answer = consent.take_held() if was_asked else None
-        if verdict.action == "deny":
-            consent.refused |= verdict.unasked
-            return Decision("deny", verdict.reason)
-        tool.validate(call.arguments)
-        if not was_asked:
-            permissions = self._state.permissions
-            async with consent.desk.queue:
-                if consent.parked:
-                    return _BEHIND
-                if (
-                    permissions != self._state.permissions
-                ):  # The person moved while this call queued.
-                    verdict = self._judge(call)
-                if verdict.action != "ask" and not (verdict.action == "allow" and tool.question):
-                    return Decision(verdict.action, verdict.reason)
-                answer = await consent.obtain(self._question(call, tool, verdict), call)
-        if answer is None:
-            if consent.parked is None:
-                return _NOBODY
-            # The engine would drop a subagent's deferred call, and go on as if it had run.
-            return _IN_SUBAGENT if call.subagent else Decision("defer")
-        progress.answer = answer
-        return _ALLOW if tool.question else self._by_answer(call, answer, verdict)
+    def _record(self, tracked: TrackedCall, phase: CallPhase, reason: str = "") -> None:
+        """Write the verdict down first: a call whose record failed must not count as allowed."""
+        call = tracked.call
+        self._recorder.judged(call, self._tool(call), _RECORDED_VERDICTS[phase], reason)
+        tracked.phase = phase
 
-    def _question(self, call: Call, tool: Tool, verdict: Verdict) -> Question:
-        if tool.question:
-            return tool.question(call.arguments)
-        files, scrub = self._state.setup.files, self._state.scrub
-        return approval(call, tool, files, scrub, repeatable=verdict.repeatable)
-
-    def _by_answer(self, call: Call, answer: Answer, verdict: Verdict) -> Decision:
-        if answer.text not in ("yes", "always"):
-            return Decision("deny", f"The person said {answer.text}")
-        if answer.text == "always" and verdict.repeatable:
-            self._state.approve_for_run(call.tool)
-        return _ALLOW
-
-    def _judge(self, call: Call) -> Verdict:
-        return judge(call, self.toolbox.policy, self._state.permissions)
+    def _prepare_undo(self, call: Call) -> None:
+        if path := written_path(call, self._state.setup.files):
+            self._state.undo.before_write(path)
 
     def _tool(self, call: Call) -> Tool:
-        return self.toolbox.tools.get(call.tool) or Tool(call.tool, "external")
+        return tool_for(call, self._toolbox())

@@ -1,123 +1,321 @@
-"""One turn, kept within its limits and ended with a result that tells the truth."""
+"""The course of a turn, from its first event to its result.
+
+    run              sends `Start`, keeps the work within its time, and concludes
+      send_message   one kind of work: settles any open question, then sends the message
+      carry_on       another: takes the answer to a parked question, and gets its call made
+      compact        another: has the conversation summarised
+        _exchange    sends to the engine, and reads its reports until it has ended
+
+While `_exchange` reads, the engine brings each tool call to the `Supervisor`.
+"""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+import json
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from typing import Any
 
-from agentkit.errors import EngineError, UsageError, describe
-from agentkit.events import Result, Start
-from agentkit.gates.policy import short_name
+from agentkit.asking import Asker
+from agentkit.engine.contract import Ended, Metered, Report, Retrying, Returned, Said
+from agentkit.engine.conversation import is_parked
+from agentkit.errors import EngineError, UsageError, blaming, describe
+from agentkit.events import Event, Result
+from agentkit.gates.policy import Call, short_name
 from agentkit.i18n import _
-from agentkit.supervision.dialogue import Dialogue
-from agentkit.supervision.outcome import Outcome, out_of_time
-from agentkit.supervision.rig import Rig
+from agentkit.runs.reading import read_run
+from agentkit.runs.record import title_from
+from agentkit.runs.results import past_results
+from agentkit.supervision.approvals import Approval, Approvals
+from agentkit.supervision.message import Block, Message, note_block, text_block, with_input
+from agentkit.supervision.outcome import Outcome, budget_spent, out_of_time, outcome_of, rejected
+from agentkit.supervision.recorder import Recorder
+from agentkit.supervision.runtime import SessionRuntime
+from agentkit.supervision.state import RunState
+from agentkit.supervision.supervisor import Supervisor
 
-Work = Callable[[Dialogue], Awaitable[Outcome]]
+Work = Callable[["TurnRunner"], Awaitable[Outcome]]
+"""What a turn is for: one of `TurnRunner`'s public coroutines, with its arguments."""
 
 # How long an interrupted engine gets to save the conversation and report its cost.
 _GRACE_SECONDS = 3
 
 
-class Turn:
-    def __init__(self, rig: Rig, timeout: float | None) -> None:
-        self._rig = rig
-        self._timeout = timeout or rig.state.setup.settings.timeout
-        self._dialogue = Dialogue(rig)
-        self._stopped = self._dialogue.stopped
+class TurnRunner:
+    """Runs one turn. It and all that it makes are new for each, so no turn inherits a flag."""
 
-    def interrupt(self) -> None:
-        self._dialogue.stop(Outcome("interrupted"))
-
-    async def play(self, work: Work) -> Result:
-        """Do the work within the turn's limits. Every failure comes back as a result."""
-        rig, state = self._rig, self._rig.state
-        settings = state.setup.settings
-        rig.supervisor.begin_turn()
-        rig.consent.begin_turn(may_park=True)
-        rig.recorder.emit(
-            Start(
-                run=state.folder.name,
-                agent=state.record.agent,
-                mode=settings.mode,
-                model=settings.model,
-            )
+    def __init__(
+        self,
+        state: RunState,
+        runtime: SessionRuntime,
+        asker: Asker | None,
+        emit: Callable[[Event], None],
+        *,
+        may_park: bool = True,
+    ) -> None:
+        self._state = state
+        self._runtime = runtime
+        self._recorder = Recorder(state, emit)
+        self._approvals = Approvals(state, self._recorder, asker, may_park=may_park)
+        self._supervisor = Supervisor(
+            state, self._recorder, self._approvals, lambda: runtime.toolbox
         )
-        task = asyncio.create_task(self._guarded(work))
+        runtime.supervisor = self._supervisor
+        self._is_engine_busy = False
+        self._stopped: asyncio.Future[Outcome] = asyncio.get_running_loop().create_future()
+        """Set when the turn must end early, to the reason."""
+
+    async def run(self, work: Work, timeout: float | None) -> Result:
+        """Do the work within the turn's limits. Every failure comes back as a result."""
+        timeout = timeout or self._state.setup.settings.timeout
+        self._recorder.started()
+        task = asyncio.create_task(self._attempt(work))
         racing: list[asyncio.Future[Outcome]] = [task, self._stopped]
-        await asyncio.wait(racing, timeout=self._timeout, return_when="FIRST_COMPLETED")
+        await asyncio.wait(racing, timeout=timeout, return_when="FIRST_COMPLETED")
         if not task.done():
-            self._dialogue.stop(out_of_time(settings.timeout or self._timeout or 0))
+            self.stop(out_of_time(timeout or 0))
             await self._halt(task)
         outcome = self._stopped.result() if self._stopped.done() else task.result()
-        # After anything but a clean end, a new engine starts from what the run's folder holds.
-        if (
-            outcome.status not in ("done", "interrupted")
-            or self._dialogue.is_talking
-            or rig.consent.parked
-        ):
-            await rig.release_engine()
-        return self._conclude(outcome)
+        is_clean = outcome.status in ("done", "interrupted") and not self._is_engine_busy
+        if self._approvals.parked or not is_clean:
+            await self._runtime.stop_engine()  # The next starts from what the run's folder holds.
+        return self._conclude(self._truthful(outcome))
 
-    async def _guarded(self, work: Work) -> Outcome:
-        state = self._rig.state
+    def stop(self, outcome: Outcome) -> None:
+        """End the turn early. The first reason stands."""
+        if not self._stopped.done():
+            self._stopped.set_result(outcome)
+
+    async def connect_servers(self) -> None:
+        await self._runtime.connect_servers(self._recorder)
+
+    # The kinds of work.
+
+    async def send_message(self, message: Message) -> Outcome:
+        """Send a message, once any question that is still open has been settled."""
+        if posted := self._state.mailbox.read():
+            outcome = await self.carry_on(posted.question.id)
+            if outcome.status != "done" or self._approvals.parked:
+                not_sent = _("The message was not sent: a question comes first.")
+                self._recorder.notice(not_sent, "warning")
+                return outcome
+        prompt = with_input(message.typed, message.piped)
+        record = self._state.record
+        record.title = record.title or title_from(self._state.scrub(prompt))
+        self._recorder.prompted(prompt, message.typed if message.piped else None)
+        blocks = list(message.blocks)
+        if message.command:
+            await self.connect_servers()
+            text = await message.command()
+            if not message.is_prompt or self._approvals.parked:
+                return Outcome("done", self._recorder.clean(text))
+            blocks.append(text_block(with_input(text, message.piped), self._state.scrub))
+        self._state.undo.begin_turn()
+        return await self._exchange(blocks)
+
+    async def send_for_result(self, message: Message, schema: dict[str, Any]) -> Outcome:
+        """Send a message whose result follows a schema of its own."""
+        usual = self._state.record.schema
+        await self._runtime.set_output_schema(schema)
         try:
-            state.record.status, state.record.error = "running", None
-            state.save()
-            return await work(self._dialogue)
+            return await self.send_message(message)
+        finally:
+            await self._runtime.set_output_schema(usual)
+
+    async def carry_on(self, question_id: str) -> Outcome:
+        """Go on from an earlier turn's question, asking it again if it has no answer yet."""
+        posted = self._state.mailbox.read()
+        if posted is None or posted.question.id != question_id:
+            return self._previous_outcome()  # The turn that this one queued behind took the answer.
+        if posted.call is None:  # A server's own question went with its connection.
+            self._state.mailbox.close()
+            return Outcome("done")
+        if posted.is_expired and self._state.mailbox.withdraw() is None:
+            self._recorder.expired(posted.question)
+            self._state.tell_model(f"Nobody approved your call of {posted.question.tool} in time.")
+            return Outcome("done")
+        approval = await self._approvals.take_up(posted)
+        if approval is None:
+            return Outcome("done")
+        if spent := self._over_budget():
+            if approval.is_refusal:  # Closing the question costs nothing.
+                self._state.tell_model(await self._settle_without_engine(approval))
+            return spent
+        await self.connect_servers()
+        return await self._get_call_made(approval)
+
+    async def compact(self) -> Outcome:
+        """Have the conversation summarised, by an engine that is started for nothing else."""
+        if spent := self._over_budget():
+            return spent
+        await self._runtime.stop_engine()
+        await self.connect_servers()
+        try:
+            await self._start_engine(obeys_commands=True)
+            ended = await self._listen([{"type": "text", "text": "/compact"}])
+        finally:
+            await self._runtime.stop_engine()
+        if not ended.has_compacted:
+            return Outcome("failed", error=_("Nothing was summarised. {why}", why=ended.text))
+        self._runtime.usage.context_tokens = 0
+        return Outcome("done")
+
+    # Bringing a parked call back to the gate, which consumes its answer.
+
+    async def _get_call_made(self, approval: Approval) -> Outcome:
+        call = approval.call
+        tool = self._runtime.toolbox.tools.get(call.tool)
+        if tool and is_parked(self._state.folder, call.id):
+            self._supervisor.announce(call)
+            return await self._exchange(None, replay=call.id)
+        # The engine cannot offer this call again: a subagent made it, or the host died asking.
+        if tool and tool.run is None and not approval.is_refusal:
+            self._approvals.consume_on_disk()
+            note = f"{_earlier(call)} has now been approved. Have it made once more, exactly so."
+        else:
+            note = await self._settle_without_engine(approval)
+        if self._approvals.parked:  # The yes no longer covered the call.
+            return Outcome("done")
+        return await self._exchange([note_block(f"{note}\nCarry on.", self._state.scrub)])
+
+    async def _settle_without_engine(self, approval: Approval) -> str:
+        """Put the call through the gate, run it if allowed, and return what to tell the model."""
+        call = approval.call
+        result = await self._supervisor.perform(call)
+        settled = f"{_earlier(call)} has been settled, so do not repeat it."
+        outcome = f"Outcome ({result.status}): {result.text}"
+        return f"{settled} {outcome}\n{self._supervisor.note_on(call)}".strip()
+
+    # Talking to the engine.
+
+    async def _exchange(self, blocks: Sequence[Block] | None, replay: str | None = None) -> Outcome:
+        """Send the blocks, or with `replay` have a parked call offered again. Read the reply."""
+        if self._stopped.done():
+            return self._stopped.result()
+        if spent := self._over_budget():
+            return spent
+        await self.connect_servers()
+        message = [] if blocks is None else [*self._notes(), *blocks]
+        await self._start_engine(replay)
+        if message:
+            self._state.record.notes = []
+        ended = await self._listen(message)
+        with blaming(f"The agent '{self._state.record.agent}'"):
+            return outcome_of(ended, self._state.setup.agent, self._state.record.schema)
+
+    async def _start_engine(
+        self, replay: str | None = None, *, obeys_commands: bool = False
+    ) -> None:
+        if not self._runtime.has_engine:
+            self._recorder.warn_of_damage()
+        await self._runtime.engine(replay, obeys_commands=obeys_commands)
+
+    async def _listen(self, message: Sequence[Block]) -> Ended:
+        engine = await self._runtime.engine()
+        self._is_engine_busy = True
+        if message:
+            await engine.send(message)
+        async for report in engine.reports():
+            self._act_on(report)
+        self._is_engine_busy = False
+        assert isinstance(report, Ended)
+        return report
+
+    def _act_on(self, report: Report) -> None:
+        match report:
+            case Said():
+                self._recorder.said(report)
+            case Call():
+                self._supervisor.announce(report)
+            case Returned(is_error=True) if self._stopped.done():
+                # The engine would have it that the person rejected the call.
+                text = self._recorder.clean(_("Interrupted."))
+                self._supervisor.returned(replace(report, text=text))
+            case Returned():
+                self._supervisor.returned(report)
+            case Metered():
+                self._runtime.usage.meter(report)
+            case Retrying(status=401 | 403 as status, attempt=attempt) if attempt > 1:
+                self.stop(rejected(status))  # One retry renews a login. More only waste minutes.
+            case Retrying():
+                self._recorder.retrying(report.status)
+            case Ended():
+                self._runtime.usage.settle(report, self._recorder.notice)
+                self._supervisor.denied_by_engine(report.denied)
+
+    def _notes(self) -> list[Block]:
+        """What the host and the agent have to tell the model, ahead of a message."""
+        state = self._state
+        with blaming(f"The agent '{state.record.agent}'"):
+            notes = [*state.record.notes, state.setup.agent.context()]
+        return [note_block(note, state.scrub) for note in notes if note]
+
+    def _over_budget(self) -> Outcome | None:
+        remaining = self._runtime.usage.remaining
+        if remaining is None or remaining > 0:
+            return None
+        return budget_spent(self._state.setup.settings)
+
+    # Ending.
+
+    async def _attempt(self, work: Work) -> Outcome:
+        try:
+            self._state.record.status = "running"
+            self._state.record.error = None
+            self._state.save()
+            return await work(self)
         except Exception as error:
             return Outcome("failed", error=describe(error))
 
     async def _halt(self, task: asyncio.Task[Outcome]) -> None:
-        engine = self._rig.engine
-        if engine and self._dialogue.is_talking:
+        """Ask the engine to stop, and if it does not, end it."""
+        if self._is_engine_busy:
             with suppress(EngineError, TimeoutError):
                 async with asyncio.timeout(_GRACE_SECONDS):
-                    await engine.interrupt()
+                    await self._runtime.interrupt_engine()
                     await asyncio.wait([task])
         if not task.done():
             task.cancel()
             await asyncio.wait([task])
-            await self._rig.release_engine()
+            await self._runtime.stop_engine()
+
+    def _previous_outcome(self) -> Outcome:
+        *_earlier_ones, result = past_results(read_run(self._state.folder))
+        return Outcome(result.status, result.text, result.data, result.error, result.http_status)
 
     def _truthful(self, outcome: Outcome) -> Outcome:
         """A model that says it is done may be wrong."""
-        consent = self._rig.consent
-        if consent.parked:
+        approvals = self._approvals
+        if approvals.parked:
             return Outcome("parked")
-        if outcome.status == "done" and consent.unused:
-            tool = short_name(consent.unused.tool)
-            return Outcome(
-                "failed", error=_("The approved call of {tool} was not made.", tool=tool)
-            )
-        is_refused = outcome.status == "done" and consent.refused
-        return replace(outcome, status="refused") if is_refused else outcome
+        if outcome.status != "done":
+            return outcome
+        if approvals.answered:
+            tool = short_name(approvals.answered.call.tool)
+            error = _("The approved call of {tool} was not made.", tool=tool)
+            return Outcome("failed", error=error)
+        if approvals.has_refused:
+            return replace(outcome, status="refused")
+        return outcome
 
     def _conclude(self, outcome: Outcome) -> Result:
-        rig, record = self._rig, self._rig.state.record
-        outcome = self._truthful(outcome)
-        record.has_refused = rig.consent.refused and outcome.status != "refused"
-        record.status, record.error = (
-            outcome.status,
-            outcome.error and rig.recorder.clean(outcome.error),
-        )
-        posted = None
+        """Save how the turn ended. If that fails, so has the turn."""
+        record = self._state.record
+        record.has_refused = self._approvals.has_refused and outcome.status != "refused"
+        result = self._recorder.result_of(outcome)
         try:
-            posted = rig.desk.mailbox.read()
-            rig.recorder.abandon_text()
-            answer = {"text": outcome.text or None, "data": outcome.data}
-            rig.recorder.journal.write("end", status=record.status, error=record.error, **answer)
-            rig.state.save()
+            self._approvals.end_turn()
+            posted = self._state.mailbox.read()
+            if posted and (result.status == "parked" or not posted.answer):
+                result = replace(result, question=posted.question)
+            self._recorder.ended(result)
         except (OSError, UsageError) as error:
-            record.status, record.error = "failed", f"The run could not be saved: {describe(error)}"
-        return Result(
-            run=rig.state.folder.name,
-            agent=record.agent,
-            status=record.status,
-            text=rig.state.scrub(outcome.text),
-            data=rig.state.scrub.data(outcome.data),
-            denials=tuple(rig.recorder.denials.values()),
-            question=posted.question if posted else None,
-            usage=record.usage,
-            error=record.error,
-        )
+            reason = f"The run could not be saved: {describe(error)}"
+            result = replace(result, status="failed", error=reason, retryable=False)
+            record.status = result.status
+            record.error = result.error
+        return result
+
+
+def _earlier(call: Call) -> str:
+    return f"The earlier call of {short_name(call.tool)} with {json.dumps(call.arguments)}"

@@ -13,6 +13,7 @@ from prompt_toolkit.input.typeahead import clear_typeahead
 from prompt_toolkit.output import create_output
 
 from agentkit.asking import Answer, Question
+from agentkit.terminal.changing import ask_allowing_changes
 from agentkit.terminal.drawing import question_panel
 from agentkit.terminal.screen import Screen
 from agentkit.terminal.wording import how_to_answer, option_lines
@@ -42,22 +43,21 @@ class TerminalAsker:
         await asyncio.sleep(0.05)  # Let the events before this question be drawn first.
         with self._make_room():
             self._screen.console.print(question_panel(question, self._screen.look))
-            for line in option_lines(question, self._screen.look):
+            for line in option_lines(question, self._screen.look) + how_to_answer(question):
                 self._screen.say(line)
-            self._screen.say(how_to_answer(question))
+            # Whatever was typed before the question appeared is ignored.
+            await asyncio.sleep(SETTLING_SECONDS)
+            termios.tcflush(self._terminal, termios.TCIFLUSH)
             try:
-                return Answer(await self._read(may_be_empty=not question.options))
+                return await ask_allowing_changes(question, self._read, self._screen.say)
             except _InterruptedError:
                 # The prompt took Ctrl+C as a key. Make it the signal that it is everywhere else.
                 signal.raise_signal(signal.SIGINT)
                 await asyncio.Future()  # Wait to be cancelled.
                 raise
 
-    async def _read(self, *, may_be_empty: bool) -> str:
-        """Read a line, ignoring whatever was typed before the prompt appeared."""
+    async def _read(self, question: Question) -> Answer:
         keys = create_input(self._terminal)
-        await asyncio.sleep(SETTLING_SECONDS)
-        termios.tcflush(self._terminal, termios.TCIFLUSH)
         prompt: PromptSession[str] = PromptSession(
             "❯ ",
             input=keys,
@@ -67,5 +67,5 @@ class TerminalAsker:
         while True:
             clear_typeahead(keys)
             text = await prompt.prompt_async(handle_sigint=False, set_exception_handler=False)
-            if text.strip() or may_be_empty:
-                return text
+            if text.strip() or not question.options:
+                return Answer(text)

@@ -36,7 +36,21 @@ def option_lines(question: Question, look: Look) -> list[str]:
     return lines
 
 
-def how_to_answer(question: Question) -> str:
+def how_to_answer(question: Question) -> list[str]:
+    """The lines that tell a person at a terminal what they can type."""
+    lines = [_what_to_type(question)]
+    if question.schema is not None and question.arguments:
+        lines.append(_("To change an argument first, type: set NAME=VALUE"))
+    return lines
+
+
+def answer_command(run: str, question: Question) -> str:
+    """The command that answers this very question."""
+    answer = "ANSWER" if question.kind == "choice" else "yes"
+    return f"agentkit answer {run} {answer} --question {question.id}"
+
+
+def _what_to_type(question: Question) -> str:
     if question.kind != "choice":
         return _("Type a number. Other words mean no, and go to the agent as your reason.")
     if question.multiple:
@@ -50,7 +64,7 @@ def run_choices(runs: "list[Run]", look: Look) -> list[str]:
     """One aligned line for each run: agent, age, status, cost and title."""
     rows = []
     for run in runs:
-        cells = (run.agent, _age(run.updated), _status(run), money(run.usage.cost_usd), run.title)
+        cells = (run.agent, age(run.updated), _status(run), money(run.usage.cost_usd), run.title)
         rows.append([look.words(cell) for cell in cells])
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = []
@@ -60,7 +74,8 @@ def run_choices(runs: "list[Run]", look: Look) -> list[str]:
     return lines
 
 
-def _age(moment: datetime) -> str:
+def age(moment: datetime) -> str:
+    """How long ago that was, such as "5 min ago"."""
     elapsed = datetime.now(UTC) - moment
     minutes = max(0, int(elapsed.total_seconds()) // 60)
     if minutes < 120:

@@ -74,17 +74,17 @@ function preview(detail) {
 
 function questionCard(run) {
   const { id, title, detail, options, kind, multiple, subagent } = run.question;
-  const reply = (answer) => api(`/runs/${encodeURIComponent(run.run)}/answer`, { question: id, answer });
+  const reply = (picked, words) => api(`/runs/${encodeURIComponent(run.run)}/answer`, { question: id, picked, words });
   const isChoice = kind === "choice";
   const label = isChoice ? "Your own answer" : "Or say why not";
   const words = h("input", { type: "text", placeholder: label, ariaLabel: label });
   const boxes = multiple ? options.map(() => h("input", { type: "checkbox" })) : [];
   const send = acting(async () => {
-    const said = words.value.trim() || boxes.flatMap((box, i) => (box.checked ? [i + 1] : [])).join(" ");
-    if (said) await reply(isChoice ? said : "no: " + said);
+    const ticked = boxes.flatMap((box, i) => (box.checked ? [i + 1] : []));
+    if (ticked.length || words.value.trim()) await reply(ticked, words.value);
   });
   const buttons = multiple ? [] : options.map((option, index) =>
-    h("button", { type: "button", disabled: true, onclick: acting(() => reply(String(index + 1))) }, inert(option)));
+    h("button", { type: "button", disabled: true, onclick: acting(() => reply([index + 1], words.value)) }, inert(option)));
   setTimeout(() => buttons.forEach((button) => (button.disabled = false)), SETTLING_MS);
   return h("form", { className: "card question", onsubmit: send },
     h("h2", {}, inert(title)),
@@ -145,7 +145,7 @@ function timelineItem(entry, calls) {
     case "prompt": return item("prompt", entry.text);
     case "reply": return item(entry.subagent ? "muted" : "reply", who + entry.text);
     case "question": return item("muted", "Asked: " + entry.title);
-    case "answer": return item("muted", "Answered: " + entry.text);
+    case "answer": return item("muted", `Answered: ${entry.meaning ?? entry.text}${entry.by ? ` (${entry.by})` : ""}`);
     case "notice": return item("muted", entry.text);
     case "end": return entry.status !== "done" && item(entry.status, `${entry.status} ${entry.error ?? ""}`);
     case "call": {
@@ -177,7 +177,7 @@ function runView(id) {
     state.replaceChildren(...facts(run));
     stop.hidden = run.status !== "running";
     timeline.append(...batch.entries.map((entry) => timelineItem(entry, calls)).filter(Boolean));
-    reconcile(asking, run.question ? [run] : [], () => run.question.id, questionCard);
+    reconcile(asking, run.question && !run.is_answered ? [run] : [], () => run.question.id, questionCard);
     if (wasAtEnd && batch.entries.length) scrollTo(0, document.body.scrollHeight);
   };
 }

@@ -67,7 +67,7 @@ async def _fill_field(name: str, field: Mapping[str, Any], is_required: bool, as
         if answer is None:
             break
         reading = interpret(question, answer)
-        if may_be_blank and not answer.text.strip():
+        if may_be_blank and not (reading.picked or reading.words):
             return field.get("default")
         values = list(choices.values())
         picked = [values[index] for index in reading.picked]

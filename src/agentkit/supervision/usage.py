@@ -1,10 +1,12 @@
 """What a run has spent, across its processes."""
 
 import time
+from collections.abc import Callable
 from dataclasses import replace
 
 from agentkit.engine.contract import Ended, Metered
 from agentkit.events import Usage
+from agentkit.i18n import _
 from agentkit.supervision.state import RunState
 
 # The engine prices a turn only when it ends. Until then, and for good if it never does, tokens are
@@ -19,54 +21,69 @@ _ESTIMATE = {
 _SAVE_SECONDS = 0.05
 
 
-class Ledger:
+class UsageTracker:
+    """Keeps the usage in a run's record up to date, from the engine's reports."""
+
     def __init__(self, state: RunState) -> None:
         self._state = state
-        self.context_tokens = 0
-        self.has_guessed = False
         self._next_save = 0.0
+        self._has_warned_of_guess = False
+        self.context_tokens = 0
         self.context_window: int | None = None
-        self.open_page()
+        self.reset_for_engine()
 
     @property
     def remaining(self) -> float | None:
+        """What is left of the budget, if there is one."""
         cap = self._state.setup.settings.max_budget_usd
-        return None if cap is None else cap - self._state.record.usage.cost_usd
+        if cap is None:
+            return None
+        return cap - self._state.record.usage.cost_usd
 
     @property
     def so_far(self) -> Usage:
         """Without the estimate, which a person would see fall when the true price came."""
         return replace(self._state.record.usage, cost_usd=self._priced)
 
-    def open_page(self) -> None:
+    def reset_for_engine(self) -> None:
         """A new engine process counts from zero."""
-        self._brought_forward = self._state.record.usage
-        self._priced = self._brought_forward.cost_usd
+        self._before_engine = self._state.record.usage
+        self._priced = self._before_engine.cost_usd
         self._unpriced: dict[str, dict[str, int]] = {}
+        """The tokens of each request that the engine has yet to price, by kind."""
 
     def meter(self, report: Metered) -> None:
+        """Count the tokens that a request has used since it was last reported, at the estimate."""
         known = self._unpriced.setdefault(report.request, {})
-        added = {k: n - known.get(k, 0) for k, n in report.tokens.items() if k in _ESTIMATE}
-        added = {kind: count for kind, count in added.items() if count > 0}
-        known |= {kind: report.tokens[kind] for kind in added}
+        record = self._state.record
+        for kind, price in _ESTIMATE.items():
+            added = report.tokens.get(kind, 0) - known.get(kind, 0)
+            if added > 0:
+                known[kind] = report.tokens[kind]
+                record.usage = _sum(record.usage, _usage_of(kind, added, price))
         if report.subagent is None:
             self.context_tokens = sum(known.values())
-        output = added.get("output_tokens", 0)
-        cost = sum(count * _ESTIMATE[kind] for kind, count in added.items()) / 1e6
-        usage = Usage(
-            cost_usd=cost, input_tokens=sum(added.values()) - output, output_tokens=output
-        )
-        self._state.record.usage = _sum(self._state.record.usage, usage)
         if time.monotonic() >= self._next_save:
             self._state.save(durably=False)
             self._next_save = time.monotonic() + _SAVE_SECONDS
 
-    def settle(self, ended: Ended) -> None:
+    def settle(self, ended: Ended, notify: Callable[[str], None]) -> None:
+        """Replace the estimate with the engine's own figures."""
         if ended.usage:
-            self._state.record.usage = _sum(self._brought_forward, ended.usage)
+            self._state.record.usage = _sum(self._before_engine, ended.usage)
             self._priced = self._state.record.usage.cost_usd
             self._unpriced.clear()
         self.context_window = ended.context_window or self.context_window
+        if ended.is_cost_guessed and not self._has_warned_of_guess:
+            self._has_warned_of_guess = True
+            notify(_("The engine has no price for this model, so the cost is a guess."))
+
+
+def _usage_of(kind: str, tokens: int, price: float) -> Usage:
+    cost = tokens * price / 1e6
+    if kind == "output_tokens":
+        return Usage(cost_usd=cost, output_tokens=tokens)
+    return Usage(cost_usd=cost, input_tokens=tokens)
 
 
 def _sum(a: Usage, b: Usage) -> Usage:

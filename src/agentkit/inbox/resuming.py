@@ -1,0 +1,56 @@
+"""After an answer is recorded: whose job it is to carry the run on, and what if that fails."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from agentkit.errors import AgentkitError, RunBusyError, StaleQuestionError
+from agentkit.runs import Run, locks
+from agentkit.runs.mailbox import Mailbox
+
+# A live run looks for its answer five times a second, and one that is parking lets go in about one.
+_PATIENCE_SECONDS = 10
+_POLL_SECONDS = 0.05
+
+
+def needs_resuming(run: Run) -> bool:
+    """Whether the caller should resume a run that it has just answered, as nobody else will.
+
+    If a process holds the run, this waits up to ten seconds for it to take the answer or let go.
+    """
+    if run.owner:
+        return False
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    while time.monotonic() < deadline:
+        is_free = locks.can_be_held(run.folder)
+        if not _has_unused_answer(run):
+            return False
+        if is_free:
+            return True
+        time.sleep(_POLL_SECONDS)
+    return False
+
+
+@contextmanager
+def resuming(run: Run) -> Iterator[None]:
+    """Wraps a front end's attempt to carry on a run that it has just answered.
+
+    If another process got there first, that one uses the answer, and the error is dropped. If the
+    run cannot be opened, the question is open again, so that the same command can be repeated.
+    """
+    try:
+        yield
+    except (RunBusyError, StaleQuestionError):
+        pass
+    except AgentkitError:
+        with suppress(RunBusyError), locks.holding(run.folder):
+            if _has_unused_answer(run):
+                Mailbox(run.folder).reopen()
+        raise
+
+
+def _has_unused_answer(run: Run) -> bool:
+    posted = Mailbox(run.folder).read()
+    if posted is None or run.question is None:
+        return False
+    return posted.question.id == run.question.id and posted.answer is not None

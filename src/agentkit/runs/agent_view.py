@@ -1,0 +1,56 @@
+"""A run's agent as seen from outside the run, by someone who answers its question."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from agentkit.errors import AgentkitError
+from agentkit.project.files.workspace import Workspace
+from agentkit.project.secrets.scrub import Scrubber
+from agentkit.runs.folder import no_run
+
+if TYPE_CHECKING:
+    from agentkit.project.setup import Setup
+
+
+class AgentView:
+    """Sets the agent up when first asked, since a plain yes or no has no need of it."""
+
+    def __init__(
+        self, workspace: Workspace, agent: str, agent_file: str | None, options: Mapping[str, Any]
+    ) -> None:
+        self._workspace = workspace
+        self._agent = workspace.named(agent_file) if agent_file else agent
+        self._options = options
+
+    @cached_property
+    def setup(self) -> "Setup | None":
+        """None where the agent is not installed or configured. Whoever answers need not have it."""
+        from agentkit.project.config.layers import make_layer
+        from agentkit.project.setup import Project, set_up
+
+        # Saved options may be a stranger's, so they count only if they need no trust.
+        for options in (self._options, {}):
+            try:
+                given = [make_layer("run", "The run's options", options)]
+                project = Project.load(self._workspace, given)
+                return set_up(project, self._agent, no_run(self._workspace), given)
+            except AgentkitError:
+                continue
+        return None
+
+    def scrub(self, text: str) -> str:
+        """Mask the agent's secrets, or failing that the credentials in the environment."""
+        return self._scrubber(text)
+
+    @cached_property
+    def _scrubber(self) -> Scrubber:
+        from agentkit.project.secrets.provider import find_credentials
+        from agentkit.project.secrets.vault import Vault
+        from agentkit.spec.settings import Settings
+
+        if self.setup:
+            return Scrubber(self.setup.vault.values)
+        vault = Vault(self._workspace)
+        find_credentials(Settings(project=self._workspace.root), vault)
+        return Scrubber(vault.values)

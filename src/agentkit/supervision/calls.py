@@ -1,0 +1,66 @@
+"""The calls of one turn, and how far each has come."""
+
+import asyncio
+from collections import defaultdict
+from contextlib import suppress
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from agentkit.asking import Answer
+from agentkit.gates.policy import Call
+
+# How long a hook waits for the message that announces its call, to keep events in order.
+_ANNOUNCEMENT_SECONDS = 0.25
+
+
+class CallPhase(Enum):
+    """ANNOUNCED, then JUDGING, then ALLOWED and STARTED, or else one of the other endings."""
+
+    ANNOUNCED = auto()
+    """The model has made the call, and the gate has yet to see it."""
+    JUDGING = auto()
+    """It is at the gate, perhaps waiting for a person."""
+    ALLOWED = auto()
+    """It may run. One of the engine's own tools stays here, since the host does not start it."""
+    STARTED = auto()
+    """The host has begun to run it, and will not do so again."""
+    PARKED = auto()
+    DENIED = auto()
+    DENIED_BY_ENGINE = auto()
+    """The engine's copy of the file scope refused it before the gate could."""
+    INVALID = auto()
+    """Its arguments are wrong."""
+
+
+@dataclass
+class TrackedCall:
+    """One call, with any changes that a person made to its arguments."""
+
+    call: Call
+    phase: CallPhase = CallPhase.ANNOUNCED
+    answer: Answer | None = None
+    """For a tool that asks a question of its own: the answer, as that tool gets it."""
+    note: str = ""
+    """What the model must be told of the call beside its result."""
+
+
+class Calls:
+    """A turn's calls by id. The engine tells of each twice, in a message and in a hook."""
+
+    def __init__(self) -> None:
+        self._tracked: dict[str, TrackedCall] = {}
+        self._announced: defaultdict[str, asyncio.Event] = defaultdict(asyncio.Event)
+
+    def get(self, call_id: str) -> TrackedCall | None:
+        return self._tracked.get(call_id)
+
+    def add(self, call: Call) -> TrackedCall:
+        tracked = TrackedCall(call)
+        self._tracked[call.id] = tracked
+        self._announced[call.id].set()
+        return tracked
+
+    async def wait_for_announcement(self, call_id: str) -> None:
+        """Give the message a moment to arrive, so that text before the call is shown first."""
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._announced[call_id].wait(), _ANNOUNCEMENT_SECONDS)

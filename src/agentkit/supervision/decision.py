@@ -1,0 +1,152 @@
+"""Deciding on one call: the gates judge it, and a person is asked if they say so."""
+
+import json
+from dataclasses import replace
+
+from agentkit.asking import Answer, has_expired, normalise
+from agentkit.engine.contract import Decision
+from agentkit.errors import ToolError
+from agentkit.gates.judge import judge
+from agentkit.gates.policy import Call, Verdict, short_name
+from agentkit.i18n import _
+from agentkit.supervision.approvals import Approval, Approvals
+from agentkit.supervision.calls import TrackedCall
+from agentkit.supervision.preview import is_as_shown, question_about
+from agentkit.supervision.recorder import Recorder
+from agentkit.supervision.state import RunState
+from agentkit.toolbox.assembly import Toolbox
+from agentkit.toolbox.tool import Tool
+
+_NOBODY = Decision("deny", "This needs a person, and there is none. Say what you left undone.")
+_EXPIRED = Decision("deny", "No person answered in time. Say what you left undone.")
+_BEHIND = Decision(
+    "deny", "Not run: an earlier call waits for a person. Retry this one afterwards."
+)
+_IN_SUBAGENT = Decision(
+    "deny",
+    "Not run yet: this has been put to a person, and the main agent will hear their answer. "
+    "Stop now, and report what you have done and what is left.",
+)
+
+
+class Decider:
+    """Reaches the decision on one call. Raises `ToolError` if the model's arguments are wrong."""
+
+    def __init__(
+        self,
+        tracked: TrackedCall,
+        toolbox: Toolbox,
+        state: RunState,
+        approvals: Approvals,
+        recorder: Recorder,
+    ) -> None:
+        self._tracked = tracked
+        self._call = tracked.call
+        self._tool = tool_for(tracked.call, toolbox)
+        self._policy = toolbox.policy
+        self._state = state
+        self._approvals = approvals
+        self._recorder = recorder
+
+    async def decide(self) -> Decision:
+        was_answered = self._approvals.is_answered(self._call)
+        if was_answered and (decision := self._apply(self._approvals.consume())):
+            return decision
+
+        permissions = self._state.permissions
+        verdict = self._judge(self._call)
+        if verdict.action == "deny":
+            return self._refuse(verdict)
+        self._tool.validate(self._call.arguments)
+
+        async with self._approvals.one_at_a_time:
+            if self._approvals.parked:
+                return _BEHIND
+            if permissions != self._state.permissions:  # They changed while this call queued.
+                verdict = self._judge(self._call)
+            if verdict.action == "deny":
+                return self._refuse(verdict)
+            # What a person was once asked about never runs unasked because their yes lapsed.
+            if verdict.action == "ask" or self._tool.question or was_answered:
+                return await self._ask(verdict)
+        return Decision("allow")
+
+    async def _ask(self, verdict: Verdict) -> Decision:
+        """Ask until an answer settles the call, or the run parks."""
+        while True:
+            posted = question_about(
+                self._call, self._tool, self._state, repeatable=verdict.repeatable
+            )
+            approval = await self._approvals.open(posted, self._call)
+            if approval is None:
+                # The engine would drop a subagent's deferred call, and go on as if it had run.
+                return _IN_SUBAGENT if self._call.subagent else Decision("defer")
+            if decision := self._apply(approval):
+                return decision
+
+    def _apply(self, approval: Approval) -> Decision | None:
+        """The decision that follows from an answer. None if the person must be asked again."""
+        question = approval.posted.question
+        if approval.answer is None:
+            return _EXPIRED if has_expired(question) else _NOBODY
+        answer = normalise(question, approval.answer)
+        if approval.is_refusal and not self._tool.question:
+            return Decision("deny", f"The person said {answer.text}")
+
+        changes = dict(approval.answer.arguments or {})
+        changed = replace(self._call, arguments={**self._call.arguments, **changes})
+        verdict = self._judge(changed)  # Again: a rule or a mode may have changed since.
+        if verdict.action == "deny":
+            self._adopt(changed, changes, answer)
+            return self._refuse(verdict)
+        if not (approval.is_refusal or self._still_holds(approval, changed, changes)):
+            return None
+
+        self._adopt(changed, changes, answer)
+        if answer.text == "always" and verdict.repeatable and not self._tool.question:
+            self._state.approve_for_run(changed.tool)
+        return Decision("allow", arguments=changed.arguments if changes else None)
+
+    def _still_holds(self, approval: Approval, changed: Call, changes: dict[str, object]) -> bool:
+        """Whether a yes covers the call as it would run now. If not, the person is told why."""
+        try:
+            self._tool.validate(changed.arguments)
+        except ToolError as mistake:
+            if not changes:
+                raise
+            self._recorder.notice(_("The changes cannot be used: {why}", why=mistake), "warning")
+            return False
+        if is_as_shown(approval.posted, self._call, changes, self._tool, self._state):
+            return True
+        self._recorder.notice(
+            _("The call's defaults or its file changed after the question, so it is asked again."),
+            "warning",
+        )
+        return False
+
+    def _adopt(self, changed: Call, changes: dict[str, object], answer: Answer) -> None:
+        """Take the answer into the call, and prepare what the model is told of it."""
+        notes = []
+        name = short_name(changed.tool)
+        if changes:
+            self._tracked.call = changed
+            self._recorder.called(changed, self._tool)
+            listed = json.dumps(changes, ensure_ascii=False)
+            notes.append(f"The person changed these arguments of your call of {name}: {listed}")
+        if answer.words:
+            notes.append(f"With their answer about {name}, the person said: {answer.words}")
+        self._tracked.note = "\n".join(notes)
+        self._tracked.answer = answer
+
+    def _refuse(self, verdict: Verdict) -> Decision:
+        if verdict.unasked:
+            self._approvals.has_refused = True
+        return Decision("deny", verdict.reason)
+
+    def _judge(self, call: Call) -> Verdict:
+        return judge(call, self._policy, self._state.permissions)
+
+
+def tool_for(call: Call, toolbox: Toolbox) -> Tool:
+    """The call's tool, or a stand-in for one that the model invented, which the gates refuse."""
+    return toolbox.tools.get(call.tool) or Tool(call.tool, "external")

@@ -1,0 +1,132 @@
+"""What a person is shown of a call, and whether the call is still what they were shown."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import asdict, replace
+from difflib import unified_diff
+from textwrap import indent
+from typing import Any
+
+from agentkit.arguments import schema_like, with_defaults
+from agentkit.asking import Question
+from agentkit.engine.conversation import rebased
+from agentkit.gates.paths import written_path
+from agentkit.gates.policy import Call, short_name
+from agentkit.i18n import _
+from agentkit.runs.mailbox import PostedQuestion
+from agentkit.runs.undo import fingerprint
+from agentkit.supervision.launch import SCHEMA_KEYS
+from agentkit.supervision.state import RunState
+from agentkit.toolbox.tool import Arguments, Tool
+
+# Comparing is quadratic at worst. Past this, the whole new text is shown instead.
+_MAX_DIFFED_LINES = 5000
+
+
+def question_about(call: Call, tool: Tool, state: RunState, *, repeatable: bool) -> PostedQuestion:
+    """The tool's own question, or else one that asks for the call and shows exactly what would run.
+
+    `repeatable` offers "yes for this run".
+    """
+    file = _file_fingerprint(call, state)  # First, so that a change during the preview counts.
+    arguments = _shown_arguments(call, tool, state)
+    if tool.question:
+        question = replace(tool.question(call.arguments), schema=None)
+    else:
+        options = (_("Yes"), _("No"), _("Yes for this run"))
+        question = Question(
+            _("Allow {tool}?", tool=short_name(call.tool)),
+            _detail(call, tool, arguments, state),
+            options if repeatable else options[:2],
+            "approval",
+            schema=state.scrub.data(dict(tool.schema), SCHEMA_KEYS) or schema_like(arguments),
+        )
+    question = replace(
+        question, subagent=call.subagent, tool=short_name(call.tool), arguments=arguments
+    )
+    stored = asdict(call)
+    stored["arguments"] = state.scrub.data(call.arguments)
+    stored["project"] = str(state.setup.settings.project)
+    return PostedQuestion(question, stored, file)
+
+
+def waiting_call(posted: PostedQuestion, state: RunState) -> Call:
+    """The call that waits on a question, with its paths following a project that has moved."""
+    assert posted.call
+    stored = rebased(posted.call, posted.call["project"], state.setup.settings.project)
+    return Call(stored["id"], stored["tool"], stored["arguments"], stored["subagent"])
+
+
+def is_as_shown(
+    posted: PostedQuestion, call: Call, changes: Arguments, tool: Tool, state: RunState
+) -> bool:
+    """Whether the arguments, their defaults and the file are what they were when it was asked.
+
+    An argument that the person has changed is theirs, whatever its default is now.
+    """
+    assert posted.call
+    arguments = _shown_arguments(call, tool, state)
+    if posted.file is None:  # Format 1 kept only the text, which had the diff but no defaults.
+        return posted.question.detail.endswith(_diff_of(call, arguments, state))
+    shown = rebased(posted.question.arguments, posted.call["project"], state.setup.settings.project)
+    if {**shown, **changes} != {**arguments, **changes}:
+        return False
+    return posted.file == _file_fingerprint(call, state)
+
+
+def _shown_arguments(call: Call, tool: Tool, state: RunState) -> dict[str, Any]:
+    arguments: dict[str, Any] = state.scrub.data(with_defaults(call.arguments, tool.schema))
+    return arguments
+
+
+def _file_fingerprint(call: Call, state: RunState) -> str:
+    """Empty if the call changes no file, or makes a new one."""
+    path = written_path(call, state.setup.files)
+    if path is None:
+        return ""
+    return fingerprint(path) or ""
+
+
+def _detail(call: Call, tool: Tool, arguments: Arguments, state: RunState) -> str:
+    in_the_diff = {"Edit": ("old_string", "new_string"), "Write": ("content",)}.get(call.tool, ())
+    listed = {key: value for key, value in arguments.items() if key not in in_the_diff}
+    parts = [
+        tool.preview_for(listed),
+        "\n".join(_argument_lines(listed)),
+        _diff_of(call, arguments, state),
+    ]
+    return "\n\n".join(filter(None, parts))
+
+
+def _argument_lines(arguments: Arguments) -> Iterator[str]:
+    for key, value in arguments.items():
+        name = key if key.isidentifier() else json.dumps(key)
+        if not isinstance(value, str):
+            value = json.dumps(value, indent=2, ensure_ascii=False)
+        if "\n" in value:
+            # Indented, so that no line of a value can pass for another argument.
+            yield f"{name}:\n{indent(value, '    ', lambda line: True)}"
+        else:
+            yield f"{name}: {value}"
+
+
+def _diff_of(call: Call, arguments: Arguments, state: RunState) -> str:
+    if call.tool == "Edit":
+        return _diff(arguments["old_string"], arguments["new_string"])
+    if call.tool != "Write":
+        return ""
+    path = written_path(call, state.setup.files)
+    old = ""
+    if path and path.is_file():
+        old = state.scrub(path.read_text(encoding="utf-8", errors="replace"))
+    return _diff(old, arguments["content"])
+
+
+def _diff(old: str, new: str) -> str:
+    before = old.split("\n") if old else []
+    after = new.split("\n") if new else []
+    if max(len(before), len(after)) > _MAX_DIFFED_LINES:
+        header = f"@@ -1,{len(before)} +1,{len(after)} @@"
+        return "\n".join([header, *(f"+{line}" for line in after)])
+    lines = list(unified_diff(before, after, lineterm=""))
+    return "\n".join(lines[2:])  # The first two name the files.
