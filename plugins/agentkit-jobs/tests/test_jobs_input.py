@@ -14,7 +14,7 @@ from agentkit_jobs import jobs, schedules, tables
 from agentkit_jobs.backoff import MAX_RETRIES, retry_delay
 from agentkit_jobs.claim import Claim, ClaimLostError, revoke
 from agentkit_jobs.cron import Cron
-from agentkit_jobs.task import check_task, parse_settings
+from agentkit_jobs.task import check_task, settings_from
 
 
 def test_importing_the_plugin_is_cheap():
@@ -58,7 +58,7 @@ def test_a_schedule_is_added_paused_resumed_and_removed(site):
 )
 def test_a_literal_secret_is_refused(site, setting):
     with pytest.raises(UsageError, match="holds a secret") as refusal:
-        check_task(site.project, "clerk", "Go.", parse_settings([setting]))
+        check_task(site.project, "clerk", "Go.", settings_from([setting]))
     assert "hunter22" not in str(refusal.value)
 
 
@@ -76,6 +76,21 @@ def test_a_literal_secret_is_refused(site, setting):
 def test_a_bad_task_is_refused(site, agent, prompt, settings, why):
     with pytest.raises(UsageError, match=why):
         check_task(site.project, agent, prompt, settings)
+
+
+@pytest.mark.parametrize(
+    ("variable", "value"),
+    [
+        ("AWS_SESSION_TOKEN", "hunter-twenty-two"),
+        ("ANTHROPIC_CUSTOM_HEADERS", "X-Api-Key: hunter-twenty-two"),
+        ("AGENTKIT_JOBS_DATABASE", "postgresql://me:hunter-twenty-two@localhost/jobs"),
+    ],
+)
+def test_a_prompt_that_quotes_any_credential_is_refused(site, monkeypatch, variable, value):
+    monkeypatch.setenv(variable, value)
+    with pytest.raises(UsageError, match="secret"):
+        check_task(site.project, "clerk", "Use hunter-twenty-two.", {})
+    assert check_task(site.project, "clerk", "Use your head.", {}).prompt == "Use your head."
 
 
 @pytest.mark.parametrize(
@@ -117,7 +132,7 @@ def test_a_clock_change_neither_doubles_nor_drops_a_slot(slots):
 
 
 def test_the_wait_in_an_outage_grows_and_ends():
-    outage = Result(run="r", agent="a", status="provider_error", error="API Error: 429")
+    outage = Result(run="r", agent="a", status="provider_error", http_status=429, retryable=True)
     assert 10 <= retry_delay(outage, 0, 10) < 20 <= retry_delay(outage, 1, 10) < 40
     assert retry_delay(outage, MAX_RETRIES, 10) is None
 
@@ -136,8 +151,8 @@ def test_a_worker_that_was_replaced_can_write_nothing(site):
 
 def test_a_database_of_another_format_or_origin_is_refused(site, monkeypatch):
     with site.database() as database, database.begin() as connection:
-        connection.execute(tables.formats.update().values(format=2))
-    with pytest.raises(UsageError, match="format 2"):
+        connection.execute(tables.formats.update().values(format=99))
+    with pytest.raises(UsageError, match="format 99"):
         site.jobs()
     (site.project / ".agentkit/jobs.sqlite").chmod(0o644)
     with pytest.raises(UsageError, match="not private"):

@@ -6,6 +6,7 @@ from collections import Counter
 
 import pytest
 
+from agentkit import inbox
 from agentkit.runs import find_run, list_runs
 from agentkit_jobs import jobs, tables
 
@@ -13,9 +14,8 @@ pytestmark = [pytest.mark.usefixtures("postgres", "playing"), pytest.mark.timeou
 
 
 def approve_all(site):
-    with site.database() as database:
-        for job in jobs.newest(database, "parked"):
-            jobs.answer(database, job.id, "yes", job.question["id"])
+    for run in inbox.waiting(site.project):
+        inbox.answer(run, "yes")
 
 
 def test_thirty_jobs_outlive_a_killed_worker_and_a_restarted_database(site, postgres):
@@ -60,7 +60,7 @@ def test_an_answer_is_not_given_again_from_an_older_copy_on_another_machine(site
     site.kill(first)
     with site.database() as database, database.begin() as connection:
         # What a worker leaves that dies between the call and its next save.
-        jobs.update(connection, id, answer="yes", is_answer_used=True, status="running")
+        jobs.update(connection, id, answer='{"text": "yes"}', is_answer_used=True, status="running")
         connection.execute(tables.workers.update().values(expires=0))
     second = site.worker(machine="b")
     job = site.reaches(id, "done")

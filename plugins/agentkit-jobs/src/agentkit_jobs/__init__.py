@@ -1,6 +1,12 @@
 """Queued and scheduled runs for agentkit."""
 
+from pathlib import Path
+from typing import TYPE_CHECKING
+
 from agentkit import Command, hookimpl
+
+if TYPE_CHECKING:
+    from agentkit.inbox import RunSource
 
 
 @hookimpl
@@ -11,3 +17,10 @@ def agentkit_commands() -> list[Command]:
 @hookimpl
 def agentkit_extensions() -> dict[str, str]:
     return {"schedules": "agentkit_jobs.extension:Schedules"}
+
+
+@hookimpl
+def agentkit_run_sources(project: Path) -> "list[RunSource]":
+    from agentkit_jobs.source import JobSource
+
+    return [JobSource(project)]

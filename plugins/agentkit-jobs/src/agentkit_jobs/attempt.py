@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 
 import sqlalchemy as sa
 
-from agentkit import AgentkitError, Answer, ProviderError, Session, UsageError
+from agentkit import AgentkitError, ProviderError, Session, UsageError
 from agentkit.events import Event, Result, to_dict
 from agentkit.runs import find_run
 from agentkit_jobs.backoff import retry_delay
@@ -33,7 +33,7 @@ _CARRY_ON = (
     "effect even where you see no result, so check before you repeat one.{answered}\n\n{prompt}"
 )
 _ANSWERED = (
-    " The person answered your last question with {answer!r}, and that answer is used up. "
+    " The person answered your last question with {answer}, and that answer is used up. "
     "If it approved a call, that call may already have run."
 )
 
@@ -59,6 +59,7 @@ class Attempt:
         self._folder: Folder | None = None
         self._cost_before = 0.0
         self._must_stop = False
+        self._has_expired = False
         self._held = ExitStack()
 
     def take(self) -> bool:
@@ -86,7 +87,7 @@ class Attempt:
         finally:
             # Only the database's copy can be answered. Two copies could each run the call.
             with self._held:
-                if self._folder:
+                if self._folder and not self._has_expired:
                     self._folder.drop_question()
 
     def _ending(self) -> dict[str, Any]:
@@ -98,13 +99,8 @@ class Attempt:
             return {"status": "failed", "error": f"{job.takeovers} workers died running it."}
         if self._is_stopped():
             return {"again_in": 2}
-        left, until_tomorrow = self._patiently(self._claim.allowance)
-        if left <= 0:
-            return {"again_in": until_tomorrow, "error": "The day's budget is spent."}
         try:
-            if job.run and not self._restore(Folder(self._context.project, job.run)):
-                return {"again_in": 3, "error": "The run is open in another process."}
-            return asyncio.run(self._turn(self._cost_before + left))
+            return self._work()
         except ClaimLostError:
             raise
         except ProviderError as error:
@@ -114,6 +110,19 @@ class Attempt:
         except Exception as error:  # Its words have not been scrubbed, so they are not stored.
             self._context.log.exception("%s failed", job.id)
             return {"status": "failed", "error": f"{type(error).__name__}. See the worker's log."}
+
+    def _work(self) -> dict[str, Any]:
+        job = self._job
+        left, until_tomorrow = self._patiently(self._claim.allowance)
+        if left <= 0 and not job.has_expired:
+            return {"again_in": until_tomorrow, "error": "The day's budget is spent."}
+        if job.run and not self._restore(Folder(self._context.project, job.run)):
+            return {"again_in": 3, "error": "The run is open in another process."}
+        if job.has_expired:
+            # The question stays in the folder, where it takes no answer and shows what happened.
+            self._has_expired = True
+            return {"status": "refused", "error": "Its question expired.", "question": None}
+        return asyncio.run(self._turn(self._cost_before + left))
 
     def _restore(self, folder: Folder) -> bool:
         self._held.callback(folder.release)
@@ -149,13 +158,18 @@ class Attempt:
 
     def _events(self, session: Session) -> AsyncIterator[Event]:
         job = self._job
-        if question := session.question:
-            if job.answer is not None and job.question and job.question["id"] == question.id:
-                return session.answer(Answer(job.answer), to=question.id)
-            return session.answer()  # Its worker died while parking.
+        if job.question and job.given_answer and not job.is_answer_used:
+            try:
+                return session.answer(job.given_answer, to=job.question["id"])
+            except UsageError as refusal:  # Such as changed arguments that the tool will not take.
+                self._context.log.warning("%s could not use its answer: %s", job.id, refusal)
+        if session.question:
+            return session.answer()  # It parks again. Its worker may have died while parking.
         if not job.has_begun:
             return session.send(job.prompt)
-        answered = _ANSWERED.format(answer=job.answer) if job.is_answer_used else ""
+        answered = ""
+        if job.is_answer_used:
+            answered = _ANSWERED.format(answer=job.answer)
         return session.send(_CARRY_ON.format(answered=answered, prompt=job.prompt))
 
     async def _follow(self, session: Session) -> Result:

@@ -1,15 +1,14 @@
 """agentkit jobs"""
 
-from contextlib import suppress
 from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from agentkit import AgentkitError
-from agentkit.extending import prepare
+from agentkit import StaleQuestionError, inbox
+from agentkit.extending import find_project
 from agentkit_jobs import cli_schedule, display, jobs
 from agentkit_jobs.database import Database
-from agentkit_jobs.location import find_project
+from agentkit_jobs.location import NAME
 from agentkit_jobs.options import (
     AgentName,
     Assignments,
@@ -20,8 +19,7 @@ from agentkit_jobs.options import (
     Project,
     Prompt,
 )
-from agentkit_jobs.secrecy import refuse_known
-from agentkit_jobs.task import agent_in, check_task, check_text, parse_settings
+from agentkit_jobs.task import check_task, check_text, settings_from
 
 JobRef = Annotated[str, Argument(help="An id, a unique prefix, or `last`.")]
 
@@ -42,7 +40,7 @@ def submit(
 ) -> None:
     """Queue a run, and print the job's id."""
     root = find_project(project)
-    settings = parse_settings(assignments or (), mode=mode, model=model, max_budget_usd=max_budget)
+    settings = settings_from(assignments or (), mode=mode, model=model, max_budget_usd=max_budget)
     task = check_task(root, agent, prompt, settings)
     with Database.open(root) as database:
         job = jobs.submit(database, task)
@@ -87,17 +85,23 @@ def answer(
     ] = None,
     project: Project = None,
 ) -> None:
-    """Answer a parked job, which then goes back in the queue."""
-    root, text, agent = find_project(project), " ".join(answer), None
+    """Answer a parked job, which then goes back in the queue. It is in `agentkit inbox` too."""
+    root = find_project(project)
+    text = " ".join(answer)
     check_text(text, "The answer")
-    with Database.open(root) as database:
-        found = jobs.find(database, job)
-        with suppress(AgentkitError):  # Whoever answers need not have the agent.
-            agent, _ = prepare(agent_in(root, found.agent), project=root)
-        refuse_known(text, agent)
-        seen = found.question["id"] if found.question else ""
-        jobs.answer(database, found.id, text, question or seen)
-    print(f"Queued {found.id} with your answer.")
+    if job == "last" or job.startswith("j"):
+        with Database.open(root) as database:
+            found = jobs.find(database, job)
+        if found.run is None:
+            raise StaleQuestionError(f"The job {found.id} has no open question: it has not begun.")
+        job = found.id
+    run = inbox.answer(job, text, to=question, project=root)
+    if run.owner == NAME:
+        print(f"Queued {job} with your answer.")
+    elif inbox.needs_resuming(run):
+        print(f"{run.id} has your answer. It is not a job, so carry it on with `agentkit resume`.")
+    else:
+        print(f"{run.id} has your answer.")
 
 
 @app.command()

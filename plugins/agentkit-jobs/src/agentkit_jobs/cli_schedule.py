@@ -5,9 +5,9 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
+from agentkit.extending import find_project
 from agentkit_jobs import display, schedules
 from agentkit_jobs.database import Database
-from agentkit_jobs.location import find_project
 from agentkit_jobs.options import (
     AgentName,
     Assignments,
@@ -18,7 +18,7 @@ from agentkit_jobs.options import (
     Project,
     Prompt,
 )
-from agentkit_jobs.task import check_task, parse_settings
+from agentkit_jobs.task import check_task, settings_from
 
 Name = Annotated[str, Argument(help="The schedule's name.")]
 
@@ -47,7 +47,7 @@ def add(
 ) -> None:
     """Check a schedule, add it, and show its next times."""
     root = find_project(project)
-    settings = parse_settings(assignments or (), mode=mode, model=model, max_budget_usd=max_budget)
+    settings = settings_from(assignments or (), mode=mode, model=model, max_budget_usd=max_budget)
     schedule = schedules.Schedule(
         name=name,
         cron=cron,

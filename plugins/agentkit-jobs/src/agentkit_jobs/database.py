@@ -1,5 +1,6 @@
 """The connection to SQLite or Postgres, and the format of what is in it."""
 
+import os
 import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -11,15 +12,17 @@ import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
 from agentkit import AgentkitError, UsageError
+from agentkit.extending import state_folder
 from agentkit_jobs import tables
-from agentkit_jobs.location import database_url
+from agentkit_jobs.location import VARIABLE, sqlite_file
+from agentkit_jobs.migrations import migrate
 
 if TYPE_CHECKING:
     from dbos import DBOSClient
 
 QUEUE = "agentkit-jobs"
 WORKFLOW = "agentkit-leg"
-VERSION = f"agentkit-jobs-{tables.FORMAT}"
+VERSION = "agentkit-jobs-1"
 """Pinned, since DBOS gives a workflow only to workers of the version that it was queued for."""
 
 UNREACHABLE = (sa.exc.OperationalError, sa.exc.InterfaceError, sa.exc.TimeoutError)
@@ -44,7 +47,7 @@ class Database:
     @classmethod
     @contextmanager
     def open(cls, project: Path) -> Iterator[Self]:
-        url = database_url(project)
+        url = _database_url(project)
         database = cls(url)
         try:
             database._set_up()
@@ -95,23 +98,52 @@ class Database:
         return DBOSClient(system_database_url=self.url, serializer=serializer, lazy=True)
 
     def _set_up(self) -> None:
+        """Make the tables, or bring those of an earlier release up to date."""
         with self.begin() as connection:
             found = _format(connection)
+        if found == tables.FORMAT:
+            return
         if found is None:
             from dbos import DBOS
 
             DBOS.migrate(self.url)
-            with self.begin() as connection:
-                if not self.is_sqlite:
-                    connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_SET_UP_LOCK)))
-                if (found := _format(connection)) is None:
-                    tables.metadata.create_all(connection)
-                    connection.execute(tables.formats.insert().values(format=tables.FORMAT))
-        if found not in (None, tables.FORMAT):
-            raise UsageError(
-                f"The jobs database has format {found}, and this release reads {tables.FORMAT}. "
-                "Upgrade agentkit-jobs."
-            )
+        with self.begin() as connection:
+            if not self.is_sqlite:
+                connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_SET_UP_LOCK)))
+            found = _format(connection)  # Another process may have got here first.
+            if found is None:
+                tables.metadata.create_all(connection)
+                connection.execute(tables.formats.insert().values(format=tables.FORMAT))
+            else:
+                migrate(connection, found)
+
+
+def _database_url(project: Path) -> sa.URL:
+    given = os.environ.get(VARIABLE)
+    if not given:
+        return sa.URL.create("sqlite", database=str(_private_sqlite_file(project)))
+    try:
+        url = sa.make_url(given)
+    except (sa.exc.ArgumentError, ValueError):
+        url = None
+    if not (url and url.get_backend_name() in ("postgres", "postgresql") and url.database):
+        raise UsageError(f"{VARIABLE} must look like postgresql://user@host/database, or be unset.")
+    return url.set(drivername="postgresql+psycopg")
+
+
+def _private_sqlite_file(project: Path) -> Path:
+    state_folder(project)
+    path = sqlite_file(project)
+    # Closing any descriptor of a file drops this process's locks on it, so it is opened only once.
+    if not path.exists():
+        path.touch(mode=0o600)
+    # A job's settings count as flags. A file that came with a clone must not supply them.
+    if path.is_symlink() or path.stat().st_mode & 0o077:
+        raise UsageError(
+            f"{path} is not private, so it may have come with the project. "
+            "If its jobs are yours, run `chmod 600` on it. If not, remove it."
+        )
+    return path
 
 
 def _format(connection: sa.Connection) -> int | None:

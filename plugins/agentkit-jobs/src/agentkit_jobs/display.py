@@ -28,7 +28,7 @@ def job_page(job: Fields) -> str:
     if question := job["question"]:
         lines += ["", question["title"], question["detail"]]
         lines += [f"  {n}. {option}" for n, option in enumerate(question["options"], 1)]
-        lines += ["", f"agentkit jobs answer {job['id']} --question {question['id']} ANSWER"]
+        lines += ["", f"agentkit answer {job['id']} --question {question['id']} ANSWER"]
     return "\n".join(lines)
 
 

@@ -6,13 +6,13 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from agentkit import AgentkitError, ToolError, tool
-from agentkit.extending import Extension, read_json
+from agentkit.extending import Extension
+from agentkit.runs import find_run
 from agentkit_jobs import schedules
 from agentkit_jobs.database import Database
 from agentkit_jobs.task import Task, check_task
 
 MAX_SCHEDULES = 20
-_RUN_FORMAT = 1
 
 
 class Schedules(Extension):
@@ -59,7 +59,9 @@ class Schedules(Extension):
     def _task(self, prompt: str) -> Task:
         """It has this run's options, so that a schedule is no way round a limit."""
         project = self.settings.project
-        record = read_json(self.run.folder / "run.json", _RUN_FORMAT)
-        agent = str(project / record["agent_file"]) if record["agent_file"] else self.agent.name
-        options = {k: v for k, v in record["options"].items() if (k, v) != ("on_ask", "wait")}
+        run = find_run(self.run.id, project)
+        agent = str(project / run.agent_file) if run.agent_file else self.agent.name
+        options = dict(run.options)
+        if options.get("on_ask") == "wait":  # A job cannot.
+            del options["on_ask"]
         return check_task(project, agent, prompt, options)

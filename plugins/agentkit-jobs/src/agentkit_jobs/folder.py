@@ -10,33 +10,44 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from agentkit import AgentkitError
+from agentkit.extending import state_folder
 from agentkit_jobs import tables
 from agentkit_jobs.database import Database
-from agentkit_jobs.location import state_folder
+from agentkit_jobs.location import JOB_LOCK, run_folder
 
 MAX_FILE_BYTES = 32 * 2**20
 
-_STAYS = ("lock", "job.lock", "answer.txt", "set-aside")
+# An answer travels only in the job's row, where it is marked as used before its call can run.
+_ANSWERS = ("answer.json", "answer.txt")
+_STAYS = (*_ANSWERS, JOB_LOCK, "lock", "question.lock", "idle", "events.jsonl", "set-aside")
 _BULKY = ("files", "undo")
 
 Stamps = dict[bytes, tuple[int, int, int]]
 """By each file's path in the folder, what changes when the file does."""
 
 
+def local_path(project: Path, run: str) -> Path:
+    """Where a run that the database names has its folder on this machine."""
+    if Path(run).name != run or run.startswith("."):
+        raise AgentkitError(f"The database names a run {run!r}, which is not an id.")
+    return run_folder(project, run)
+
+
 class Folder:
+    """This checkout's copy of a job's run."""
+
     def __init__(self, project: Path, run: str) -> None:
-        if Path(run).name != run or run.startswith("."):
-            raise AgentkitError(f"The database names a run {run!r}, which is not an id.")
-        self.run, self.path = run, state_folder(project) / "runs" / run
+        state_folder(project)
+        self.run = run
+        self.path = local_path(project, run)
         self.stored: Stamps = {}
         """The files as the database has them."""
         self._lock: int | None = None
 
     def hold(self) -> bool:
         """Keep other attempts in this checkout away, also before the session opens and after it."""
-        self.path.parent.mkdir(mode=0o700, exist_ok=True)
         self.path.mkdir(mode=0o700, exist_ok=True)
-        self._lock = os.open(self.path / "job.lock", os.O_CREAT | os.O_RDWR, 0o600)
+        self._lock = os.open(self.path / JOB_LOCK, os.O_CREAT | os.O_RDWR, 0o600)
         try:
             fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
@@ -56,7 +67,8 @@ class Folder:
     def restore(self, files: list[tuple[bytes, bytes]]) -> None:
         """Make the folder what the database says, whatever an earlier attempt left here."""
         (self.path / "files").mkdir(exist_ok=True)
-        for stale in [self.path / "answer.txt", *self._travelling()]:
+        answers = [self.path / name for name in _ANSWERS]
+        for stale in [*answers, *self._travelling()]:
             stale.unlink(missing_ok=True)
         for name, content in files:
             path = self.path / os.fsdecode(name)

@@ -1,13 +1,15 @@
 """Jobs, and what a person can do to one."""
 
+import json
 import secrets
 from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
 from typing import Any
 
 import sqlalchemy as sa
+from pydantic import TypeAdapter
 
-from agentkit import UsageError
+from agentkit import Answer, Question, UsageError
 from agentkit_jobs import tables
 from agentkit_jobs.database import Database
 from agentkit_jobs.task import Task
@@ -15,9 +17,15 @@ from agentkit_jobs.task import Task
 LIVE = ("queued", "running")
 STATUSES = (*LIVE, "done", "failed", "provider_error", "limit", "parked", "refused", "interrupted")
 
+_QUESTIONS = TypeAdapter(Question)
+_ANSWERS = TypeAdapter(Answer)
+_NOT_SHOWN = ("leg", "claim", "has_begun", "is_cancelled", "answer", "is_answer_used")
+
 
 @dataclass(frozen=True, kw_only=True)
 class Job:
+    """One row of the jobs table."""
+
     id: str
     agent: str
     prompt: str
@@ -28,7 +36,7 @@ class Job:
     not_before: float | None = None
     run: str | None = None
     leg: int = 0
-    """How often it has been queued again. Each leg is one DBOS workflow."""
+    """How often it has been queued again. Each attempt at it is one DBOS workflow."""
     claim: str | None = None
     """Whoever has this token, and nobody else, may write for the job."""
     worker: str | None = None
@@ -39,12 +47,41 @@ class Job:
     takeovers: int = 0
     question: dict[str, Any] | None = None
     answer: str | None = None
+    """As JSON. `given_answer` reads it."""
     is_answer_used: bool = False
     """Set before the turn that follows from the answer starts."""
     text: str = ""
     data: Any = None
     error: str | None = None
     cost_usd: float = 0
+
+    @property
+    def asked_question(self) -> Question | None:
+        """The question that it parked on, until the turn that follows from its answer ends."""
+        if self.question is None:
+            return None
+        return _QUESTIONS.validate_python(self.question)
+
+    @property
+    def given_answer(self) -> Answer | None:
+        if self.answer is None:
+            return None
+        return _ANSWERS.validate_python(json.loads(self.answer))
+
+    @property
+    def has_expired(self) -> bool:
+        """Whether its question has gone unanswered for too long."""
+        question = self.asked_question
+        if question is None or question.expires is None or self.answer is not None:
+            return False
+        return question.expires <= datetime.now(UTC)
+
+    @property
+    def current_status(self) -> str:
+        """Its status, without waiting for a worker to record that its question has expired."""
+        if self.status == "parked" and self.has_expired:
+            return "refused"
+        return self.status
 
 
 def submit(database: Database, task: Task) -> Job:
@@ -69,9 +106,16 @@ def insert(
 def newest(database: Database, status: str | None = None, limit: int | None = None) -> list[Job]:
     if status not in (None, *STATUSES):
         raise UsageError(f"There is no status '{status}'. The choices are: {', '.join(STATUSES)}.")
-    query = tables.jobs.select().order_by(tables.jobs.c.created.desc()).limit(limit)
+    query = tables.jobs.select().order_by(tables.jobs.c.created.desc())
+    if status in ("parked", "refused"):  # Which of the two a job is depends on the time.
+        found = select(database, query.where(tables.jobs.c.status.in_({"parked", status})))
+        return [job for job in found if job.current_status == status][:limit]
     if status:
         query = query.where(tables.jobs.c.status == status)
+    return select(database, query.limit(limit))
+
+
+def select(database: Database, query: sa.Select[Any]) -> list[Job]:
     with database.begin() as connection:
         return [Job(**row) for row in connection.execute(query).mappings()]
 
@@ -82,8 +126,7 @@ def find(database: Database, ref: str) -> Job:
         found = newest(database, limit=1)
     else:
         query = tables.jobs.select().where(tables.jobs.c.id.startswith(ref, autoescape=True))
-        with database.begin() as connection:
-            found = [Job(**row) for row in connection.execute(query.limit(2)).mappings()]
+        found = select(database, query.limit(2))
     if not (found and ref):
         raise UsageError(f"No job is named '{ref}'. See `agentkit jobs list`.")
     if len(found) > 1:
@@ -102,15 +145,26 @@ def cancel(database: Database, id: str) -> None:
             update(connection, id, status="interrupted", question=None, not_before=None)
 
 
-def answer(database: Database, id: str, text: str, question: str | None) -> None:
+def answer(database: Database, id: str, question_id: str, given: Answer) -> bool:
+    """Store the answer and queue the job again. False if it no longer waits on that question."""
     with database.begin() as connection:
         job = locked(connection, id)
-        if job.status != "parked" or job.question is None:
-            raise UsageError(f"The job {id} has no open question. It is {job.status}.")
-        if question not in (None, job.question["id"]):
-            raise UsageError(f"The job {id} has no such open question.")
-        update(connection, id, answer=text, is_answer_used=False)
+        if job.status != "parked" or job.question is None or job.question["id"] != question_id:
+            return False
+        stored = json.dumps(asdict(given), default=datetime.isoformat)
+        update(connection, id, answer=stored, is_answer_used=False)
         requeue(database, connection, job)
+    return True
+
+
+def requeue_expired(database: Database) -> None:
+    """Queue the jobs whose questions have expired, so that a worker ends them."""
+    for job in select(database, tables.jobs.select().where(tables.jobs.c.status == "parked")):
+        if job.has_expired:
+            with database.begin() as connection:
+                current = locked(connection, job.id)
+                if current.status == "parked" and current.has_expired:
+                    requeue(database, connection, current)
 
 
 def requeue(database: Database, connection: sa.Connection, job: Job, delay: float = 0) -> None:
@@ -131,12 +185,14 @@ def update(connection: sa.Connection, id: str, **changes: Any) -> None:
 
 def describe(job: Job) -> dict[str, Any]:
     """The job as `--output json` prints it."""
-    private = ("leg", "claim", "has_begun", "is_cancelled", "answer", "is_answer_used")
-    return {key: value for key, value in asdict(job).items() if key not in private} | {
-        "created": _iso(job.created),
-        "not_before": job.not_before and _iso(job.not_before),
-        "question": job.question if job.status == "parked" else None,
-    }
+    fields = {key: value for key, value in asdict(job).items() if key not in _NOT_SHOWN}
+    fields["status"] = job.current_status
+    fields["created"] = _iso(job.created)
+    if job.not_before:
+        fields["not_before"] = _iso(job.not_before)
+    if job.current_status != "parked":
+        fields["question"] = None
+    return fields
 
 
 def _iso(moment: float) -> str:

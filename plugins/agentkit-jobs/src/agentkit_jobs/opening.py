@@ -11,7 +11,7 @@ from agentkit import Session
 from agentkit.extending import prepare
 from agentkit_jobs.folder import Folder
 from agentkit_jobs.jobs import Job
-from agentkit_jobs.location import VARIABLE
+from agentkit_jobs.location import NAME, VARIABLE
 from agentkit_jobs.task import agent_in
 
 
@@ -33,6 +33,9 @@ async def open_session(
         given["max_budget_usd"] = min(ceiling, usual.max_budget_usd or math.inf)
     if folder and job.has_begun and usual.mode == "plan":
         del given["mode"]  # The plan may have been accepted since.
-    opening = Session.resume(folder.run, **given) if folder else Session.open(agent, **given)
+    if folder:
+        opening = Session.resume(folder.run, owner=NAME, **given)
+    else:
+        opening = Session.open(agent, **given)
     async with opening as session:
         yield session

@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-FORMAT = 1
+FORMAT = 2
 """The version of these tables as a whole."""
 
 metadata = sa.MetaData()
@@ -29,7 +29,7 @@ jobs = sa.Table(
     sa.Column("retries", sa.Integer, nullable=False),
     sa.Column("takeovers", sa.Integer, nullable=False),
     sa.Column("question", sa.JSON),
-    sa.Column("answer", sa.Text),
+    sa.Column("answer", sa.Text),  # An `Answer`, as JSON.
     sa.Column("is_answer_used", sa.Boolean, nullable=False),
     sa.Column("text", sa.JSON),  # Postgres takes no NUL in text, and a model may say one.
     sa.Column("data", sa.JSON),

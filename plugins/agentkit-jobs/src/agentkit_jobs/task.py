@@ -1,17 +1,16 @@
 """What a job is to do, checked before it is stored."""
 
-import tomllib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from agentkit import UsageError
-from agentkit.extending import prepare
-from agentkit_jobs.secrecy import refuse_known, refuse_literals
+from agentkit.extending import parse_settings, refuse_secrets
+from agentkit_jobs.location import quotes_password
 
 # `Session.open` takes these beside the settings.
-_NOT_SETTINGS = ("agent", "project", "asker", "schema", "env", "fork", "run")
+_NOT_SETTINGS = ("agent", "project", "asker", "schema", "env", "fork", "run", "owner", "stored")
 
 
 @dataclass(frozen=True)
@@ -29,14 +28,14 @@ def check_task(project: Path, agent: str, prompt: str, settings: Mapping[str, An
         raise UsageError(f"{unknown[0]}: unknown setting.")
     if settings.get("on_ask") == "wait":
         raise UsageError("on_ask: a job cannot wait, since it would hold a worker. Use park.")
-    if _is_path(agent):
+    if is_path(agent):
         path = Path(agent).resolve()
         if not path.is_relative_to(project):
             raise UsageError(f"{agent} is outside the project, where a worker cannot find it.")
         agent = f"./{path.relative_to(project)}"
-    spec, _ = prepare(agent_in(project, agent), project=project, **settings)
-    refuse_literals(settings, spec)
-    refuse_known([prompt, settings], spec)
+    refuse_secrets(prompt, agent_in(project, agent), project=project, **settings)
+    if quotes_password(repr([prompt, settings])):
+        raise UsageError("That holds the database's password, a secret, and would be stored.")
     return Task(agent, prompt, dict(settings))
 
 
@@ -49,29 +48,14 @@ def check_text(text: str, what: str) -> None:
 
 def agent_in(project: Path, agent: str) -> str:
     """A stored agent, as this checkout names it."""
-    return str(project / agent) if _is_path(agent) else agent
+    return str(project / agent) if is_path(agent) else agent
 
 
-def parse_settings(pairs: Iterable[str], **flags: object) -> dict[str, Any]:
-    """`--set KEY=VALUE` as the host reads it: a value is text, unless a TOML list or table."""
-    settings: dict[str, Any] = {}
-    for pair in pairs:
-        key, equals, text = pair.partition("=")
-        if not (equals and key.strip()):
-            raise UsageError("--set takes KEY=VALUE, such as --set max_turns=10.")
-        *parents, last = key.strip().split(".")
-        table = settings
-        for parent in parents:
-            if not isinstance(table.get(parent), dict):
-                table[parent] = {}
-            table = table[parent]
-        try:
-            is_toml = text.startswith(("[", "{"))
-            table[last] = tomllib.loads(f"value = {text}")["value"] if is_toml else text
-        except (tomllib.TOMLDecodeError, RecursionError):
-            raise UsageError(f"The value of {key} is not a TOML list or table.") from None
-    return settings | {key: value for key, value in flags.items() if value is not None}
+def settings_from(pairs: Iterable[str], **flags: object) -> dict[str, Any]:
+    """What `--set KEY=VALUE` gives, under those of the other flags that were given."""
+    given = {key: value for key, value in flags.items() if value is not None}
+    return parse_settings(pairs) | given
 
 
-def _is_path(agent: str) -> bool:
+def is_path(agent: str) -> bool:
     return "/" in agent or agent.lower().endswith(".md")

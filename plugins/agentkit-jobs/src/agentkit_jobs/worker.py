@@ -16,13 +16,16 @@ from typing import NoReturn
 import sqlalchemy as sa
 from dbos import DBOS, DBOSPortableJSONSerializer
 
-from agentkit_jobs import schedules
+from agentkit import inbox
+from agentkit_jobs import jobs, schedules
 from agentkit_jobs.attempt import Attempt, WorkerContext
 from agentkit_jobs.claim import revoke
 from agentkit_jobs.database import QUEUE, UNREACHABLE, VERSION, WORKFLOW, Database
+from agentkit_jobs.folder import local_path
 from agentkit_jobs.lease import Lease
 
 _GRACE_SECONDS = 20
+_TENDING_SECONDS = 2
 
 
 class Worker:
@@ -46,6 +49,7 @@ class Worker:
         self._repeat(self._lease.renew, self._lease.seconds / 10)
         self._launch()
         self._repeat(lambda: schedules.fire_due(self._context.database), 1)
+        self._repeat(self._tend_parked_jobs, _TENDING_SECONDS)
         self._repeat(self._recover, self._lease.seconds / 10)
         self._log.info("Worker %s is ready, in %s", self._lease.worker, self._context.project)
         was_safe = True
@@ -107,6 +111,15 @@ class Worker:
 
     def _live(self) -> list[threading.Thread]:
         return [thread for thread in self._attempts if thread.is_alive()]
+
+    def _tend_parked_jobs(self) -> None:
+        """Notice the questions that a program has answered by file, and those that have expired."""
+        project = self._context.project
+        parked = jobs.newest(self._context.database, "parked")
+        files = [local_path(project, str(job.run)) / "answer.txt" for job in parked]
+        if any(file.exists() for file in files):
+            inbox.waiting(project)  # Which first hands each such answer to its job.
+        jobs.requeue_expired(self._context.database)
 
     def _recover(self) -> None:
         if dead := self._lease.expired():

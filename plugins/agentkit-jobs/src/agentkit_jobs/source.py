@@ -1,0 +1,37 @@
+"""Jobs as a run source, which puts their questions in the host's inbox."""
+
+from pathlib import Path
+
+from agentkit import Answer
+from agentkit.runs import Run
+from agentkit_jobs.location import JOB_LOCK, NAME, has_database, run_folder
+
+
+class JobSource:
+    """The host asks it about every run, so it loads the database's libraries only when it must."""
+
+    name = NAME
+
+    def __init__(self, project: Path) -> None:
+        self._project = project
+
+    def waiting(self) -> list[Run]:
+        if not has_database(self._project):
+            return []
+        from agentkit_jobs import runs
+
+        return runs.parked(self._project)
+
+    def find(self, ref: str) -> list[Run]:
+        folder = run_folder(self._project, ref)
+        is_plain_run = (folder / "run.json").exists() and not (folder / JOB_LOCK).exists()
+        if is_plain_run or not (ref and has_database(self._project)):
+            return []
+        from agentkit_jobs import runs
+
+        return runs.matching(self._project, ref)
+
+    def answer(self, run: Run, answer: Answer) -> bool:
+        from agentkit_jobs import runs
+
+        return runs.answer(self._project, run, answer)
