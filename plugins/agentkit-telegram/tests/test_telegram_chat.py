@@ -1,12 +1,15 @@
 """A chat with the real engine, through the real library."""
 
+import asyncio
 import logging
 import threading
 
+from agentkit import Session, inbox
 from agentkit.runs import list_runs
 from agentkit.testing import call
 
 STALE = "That question is no longer open."
+ANSWERED = f"{STALE} It was answered: yes (telegram:11, "
 
 
 def test_a_chat_survives_a_restart_and_keeps_the_token_out(api, bot, model, project, caplog):
@@ -47,13 +50,14 @@ def test_a_button_answers_its_own_question_once(api, bot, model, shop, posted, u
         assert "not one of" in api.toast(api.press(first, yes[:-1] + "9"))
         assert shop() == []
         presses = api.press(first, yes), api.press(first, yes)
-        assert [api.toast(press) for press in presses] == [None, STALE]
+        assert api.toast(presses[0]) is None
+        assert api.toast(presses[1]).startswith(ANSWERED)
         api.expect("✓ Order stock")
         second = posted(api.expect("item: figs"))
         assert first.buttons == {}
-        assert api.toast(api.press(first, yes)) == STALE
+        assert api.toast(api.press(first, yes)).startswith(ANSWERED)
         api.write("yes", reply_to=first)
-        api.expect("a question comes first")
+        api.expect(ANSWERED)
         api.write("no: too dear")
         api.expect("No figs, then.")
         until(lambda: not second.buttons)
@@ -111,3 +115,23 @@ def test_stop_ends_the_turn_and_mistakes_end_nothing(api, bot, model):
         api.write("/stop")
         api.expect("Stopped.")
         released.set()
+
+
+def test_a_chats_own_question_is_answered_from_elsewhere(
+    api, bot, model, project, shop, posted, until
+):
+    async def thank(run):
+        async with Session.resume(run, project=project) as session:
+            return [event async for event in session.send("Thanks.")][-1].text
+
+    model.add(call("order", item="figs"), "Ordered figs.", "Welcome.", "Still here.")
+    with bot():
+        api.write("Order figs.")
+        posted(api.expect("item: figs"))
+        run = inbox.answer("last", "yes", project=project)
+        api.expect("Ordered figs.")
+        until((run.folder / "idle").exists)
+        assert asyncio.run(thank(run.id)) == "Welcome."  # The idle chat lets go when asked.
+        api.write("Hello?")
+        api.expect("Still here.")
+    assert shop() == ["figs"]

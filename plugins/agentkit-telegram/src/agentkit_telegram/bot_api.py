@@ -13,7 +13,7 @@ from functools import partial
 from typing import TypeVar
 
 from telegram import Bot, InlineKeyboardMarkup, LinkPreviewOptions, Update
-from telegram.constants import ChatAction, FloodLimit, ParseMode
+from telegram.constants import CallbackQueryLimit, ChatAction, FloodLimit, ParseMode
 from telegram.error import (
     BadRequest,
     Conflict,
@@ -42,8 +42,12 @@ class BotApi:
         self._next_slot = 0.0
         self._flooded_until = 0.0
 
+    def mask(self, text: str) -> str:
+        """The text without the bot's token."""
+        return self._options.mask(text)
+
     def log(self, text: str) -> None:
-        print(inert(self._options.mask(text)), file=sys.stderr, flush=True)
+        print(inert(self.mask(text)), file=sys.stderr, flush=True)
 
     async def sign_in(self) -> tuple[int, str]:
         """The bot's id and its name."""
@@ -112,6 +116,9 @@ class BotApi:
                 await self._paced(chat, edit)
 
     async def acknowledge(self, press: str, text: str | None = None) -> None:
+        """Stop a button's spinner, and show the text for a moment."""
+        if text:
+            text = self.mask(text)[: CallbackQueryLimit.ANSWER_CALLBACK_QUERY_TEXT_LENGTH]
         with suppress(TelegramError):  # A press from before a restart is too old for it.
             await self._retrying(partial(self._bot.answer_callback_query, press, text))
 

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
 from functools import partial
 
-from agentkit import Answer, Session
+from agentkit import Answer, Session, inbox
 from agentkit_telegram.services import Services
 from agentkit_telegram.store import Posting
 
@@ -26,9 +26,9 @@ class Chat:
         may_answer = not (is_reply or text.startswith("/"))
         self._work.put_nowait(partial(self._tell, text, message, may_answer))
 
-    def answer(self, posting: Posting, answer: Answer) -> None:
-        """The posting must have been claimed."""
-        self._work.put_nowait(partial(self._answer, posting, answer))
+    def carry_on(self, posting: Posting) -> None:
+        """Go on from the answer to the posting's question, unless the run has used it already."""
+        self._work.put_nowait(partial(self._carry_on, posting))
 
     def renew(self) -> None:
         self._work.put_nowait(self._renew)
@@ -38,12 +38,7 @@ class Chat:
         services = self._services
         try:
             while True:
-                patience = services.options.idle_seconds if self._session else None
-                try:
-                    async with asyncio.timeout(patience):
-                        work = await self._work.get()
-                except TimeoutError:
-                    work = self._release
+                work = await self._next_work()
                 self.is_busy = True
                 async with services.relay.reporting(self._id):
                     await work()
@@ -51,38 +46,54 @@ class Chat:
         finally:
             await self._release()
 
+    async def _next_work(self) -> Callable[[], Awaitable[None]]:
+        """Wait for work. A session is let go after a quiet spell, or if another process asks."""
+        if self._session is None or not self._work.empty():
+            return await self._work.get()
+        arrival = asyncio.create_task(self._work.get())
+        wanted = asyncio.create_task(self._session.until_wanted())
+        try:
+            patience = self._services.options.idle_seconds
+            await asyncio.wait([arrival, wanted], timeout=patience, return_when="FIRST_COMPLETED")
+            return arrival.result() if arrival.done() else self._release
+        finally:
+            arrival.cancel()
+            wanted.cancel()
+
     async def _tell(self, text: str, message: int, may_answer: bool) -> None:
-        services, session = self._services, await self._opened()
-        if question := session.question:
-            posting = services.store.posting_of(session.id, question.id)
+        services = self._services
+        session = await self._opened()
+        run = services.questions.run(session.id)
+        if run and run.question and not run.answer:
+            posting = services.store.open_posting_of(session.id, run.question.id)
             if may_answer and posting and self._can_answer(posting, message):
-                services.questions.claim(posting)
-                await self._answer(posting, Answer(text))
+                services.questions.answer(posting, Answer(text))
+                await services.questions.remove_buttons(posting)
+                await self._carry_on(posting)
                 return
             await services.api.say(self._id, "That was not sent: a question comes first.")
         else:
             events = session.command(text) if text.startswith("/") else session.send(text)
             await services.relay.play(self._id, session, events)
-        await services.questions.post(self._id, session.id)
+        await services.questions.post(self._id, services.questions.run(session.id))
 
     def _can_answer(self, posting: Posting, message: int) -> bool:
         """A "yes" typed before the question arrived was about something else. Ids count up."""
-        is_up = posting.chat == self._id and bool(posting.messages) and not posting.is_answered
+        is_up = posting.chat == self._id and bool(posting.messages)
         return is_up and message > posting.messages[-1]
 
-    async def _answer(self, posting: Posting, answer: Answer) -> None:
+    async def _carry_on(self, posting: Posting) -> None:
         services = self._services
-        try:
-            await services.questions.remove_buttons(posting)
-            if services.store.runs.get(self._id) != posting.run:
-                await services.api.say(self._id, "That was not sent: /new came first.")
-                return
+        run = services.questions.run(posting.run)
+        if run is None or run.answer is None:
+            return
+        if services.store.runs.get(self._id) != run.id:  # /new came between.
+            await services.api.say(self._id, f"It has your answer: agentkit resume {run.id}")
+            return
+        with inbox.resuming(run):
             session = await self._opened()
-            events = session.answer(answer, to=posting.question)
-            await services.relay.play(self._id, session, events)
-        finally:
-            services.questions.forget(posting)
-        await services.questions.post(self._id, session.id)
+            await services.relay.play(self._id, session, session.answer(to=posting.question))
+        await services.questions.post(self._id, services.questions.run(run.id))
 
     async def _renew(self) -> None:
         await self._release()

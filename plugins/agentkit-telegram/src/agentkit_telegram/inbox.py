@@ -1,58 +1,61 @@
-"""The project's other runs: announcing their questions, and carrying answers to them."""
+"""The project's inbox: announcing its questions, and carrying on the runs that were answered."""
 
 import asyncio
 from collections.abc import Mapping
-from pathlib import Path
 
-from agentkit import Answer, Session, UsageError
-from agentkit.runs import list_runs
+from agentkit import AgentkitError, Session, inbox
+from agentkit.runs import Run
 from agentkit_telegram.chat import Chat
 from agentkit_telegram.services import Services
 from agentkit_telegram.store import Posting
 
 
 async def watch(services: Services, chats: Mapping[int, Chat]) -> None:
-    """Also sends a chat's own question, where a crash or an outage kept it back."""
+    """Look at the inbox every few seconds. A fault that lasts is logged once."""
+    logged = set()
+
+    def log_once(error: Exception) -> None:
+        if str(error) not in logged:
+            logged.add(str(error))
+            services.api.log(f"Cannot see all of the project's questions: {error}")
+
     while True:
         try:
-            await services.questions.clear_settled()
-            for run in await asyncio.to_thread(_waiting, services.project):
-                own = next((id for id in chats if services.store.runs.get(id) == run), None)
-                chat = own or services.options.owner
-                if services.questions.is_reachable(chat) and not (own and chats[own].is_busy):
-                    await services.questions.post(chat, run)
-        except OSError as error:
-            services.api.log(f"Cannot look at the project's runs: {error}")
+            waiting = await asyncio.to_thread(inbox.waiting, services.project, on_error=log_once)
+            await _announce(waiting, services, chats)
+            for posting in await services.questions.clear_settled():
+                if services.store.runs.get(posting.chat) == posting.run:
+                    chats[posting.chat].carry_on(posting)  # In case nobody else does.
+        except (AgentkitError, OSError) as error:
+            log_once(error)
         await asyncio.sleep(services.options.watch_seconds)
 
 
-async def carry_answer(services: Services, posting: Posting, answer: Answer) -> None:
-    """The posting must have been claimed. If its question stays open, it is announced again."""
-    questions = services.questions
-    try:
-        await questions.remove_buttons(posting)
-        run = questions.run(posting.run)
-        if not (run and run.question and run.question.id == posting.question):
-            raise UsageError("That question is no longer open.")
-        if run.status == "running":
-            run.post_answer(answer)
-            await services.api.say(posting.chat, f"The run {run.id} is live, and has your answer.")
-            while _is_being_asked(services, posting):  # noqa: ASYNC110 (it is another process)
-                await asyncio.sleep(services.options.watch_seconds)
-            return
+async def carry_on(services: Services, posting: Posting, run: Run) -> None:
+    """After an answer to a run that is no chat's own: resume it here, unless another process does.
+
+    If it cannot be resumed, its question is open again, and is announced again.
+    """
+    if await asyncio.to_thread(inbox.needs_resuming, run):
         env = services.options.session_env()
-        async with Session.resume(run.id, project=services.project, env=env) as session:
-            events = session.answer(answer, to=posting.question)
-            await services.relay.play(posting.chat, session, events, f"The run {run.id}:")
-    finally:
-        questions.forget(posting)
+        with inbox.resuming(run):
+            async with Session.resume(run.id, project=services.project, env=env) as session:
+                events = session.answer(to=posting.question)
+                await services.relay.play(posting.chat, session, events, f"The run {run.id}:")
+            return
+    state = "is queued again, with" if run.owner else "is live, and has"
+    await services.api.say(posting.chat, f"The run {run.id} {state} your answer.")
 
 
-def _is_being_asked(services: Services, posting: Posting) -> bool:
-    run = services.questions.run(posting.run)
-    return bool(run and run.status == "running" and services.questions.question_of(posting))
+async def _announce(waiting: list[Run], services: Services, chats: Mapping[int, Chat]) -> None:
+    """Send each question to its own chat, or else to the owner.
 
-
-def _waiting(project: Path) -> list[str]:
-    """Oldest first."""
-    return [run.id for run in list_runs(project) if run.question][::-1]
+    A chat sends its own at the end of a turn, but a crash or an outage may have kept that back.
+    """
+    chat_of = {run: chat for chat, run in services.store.runs.items() if chat in chats}
+    for run in waiting:
+        if run.id in chat_of and chats[chat_of[run.id]].is_busy:
+            continue
+        chat = chat_of.get(run.id, services.options.owner)
+        if services.questions.is_reachable(chat):
+            await services.questions.post(chat, run)

@@ -1,11 +1,12 @@
-"""The questions that are up in chats: each is sent once, and takes one answer."""
+"""The questions that are up in chats. Each is sent once, and answered through the inbox."""
 
 import time
+from dataclasses import replace
 from pathlib import Path
 
-from agentkit import Question, UsageError
+from agentkit import Answer, Question, UsageError, inbox
 from agentkit.extending import inert
-from agentkit.runs import Run, find_run
+from agentkit.runs import Run
 from agentkit_telegram import cards
 from agentkit_telegram.bot_api import BotApi
 from agentkit_telegram.store import Posting, Store
@@ -15,32 +16,49 @@ _RESEND_SECONDS = 60
 
 
 class PostedQuestions:
+    """Sends questions with their buttons, and takes the buttons down once they are closed."""
+
     def __init__(self, api: BotApi, store: Store, project: Path) -> None:
-        self._api, self._store, self._project = api, store, project
+        self._api = api
+        self._store = store
+        self._project = project
         self._unreachable_until: dict[int, float] = {}
 
     def run(self, id: str) -> Run | None:
         """The run as it is now, unless it has been deleted or damaged."""
         try:
-            return find_run(id, self._project)
+            return inbox.find(id, self._project)
         except (UsageError, FileNotFoundError):
             return None
 
     def question_of(self, posting: Posting) -> Question | None:
-        """The posting's question, if its run still waits on that one."""
+        """The posting's question, if that is still open."""
         run = self.run(posting.run)
-        question = run.question if run else None
-        return question if question and question.id == posting.question else None
+        if run and run.question and run.question.id == posting.question and not run.answer:
+            return run.question
+        return None
+
+    def answer(self, posting: Posting, answer: Answer) -> Run:
+        """Record the answer. Raises `StaleQuestionError`, which says why, if another came first."""
+        signed = replace(answer, text=self._api.mask(answer.text), by=f"telegram:{posting.chat}")
+        run = inbox.answer(posting.run, signed, to=posting.question, project=self._project)
+        self._store.close(posting)
+        return run
 
     def is_reachable(self, chat: int) -> bool:
         return time.monotonic() >= self._unreachable_until.get(chat, 0)
 
-    async def post(self, chat: int, id: str) -> None:
+    async def post(self, chat: int, run: Run | None) -> None:
         """Send the run's open question, if it has one that is not up yet."""
-        run = self.run(id)
-        if not (run and run.question) or self._store.posting_of(id, run.question.id):
+        if run is None or run.question is None or run.answer:
             return
-        posting, blocks = Posting(chat, id, run.question.id), cards.blocks(run.question)
+        id = run.id
+        if self._store.open_posting_of(id, run.question.id):
+            return
+        posting = Posting(chat, id, run.question.id)
+        if not self.question_of(posting):  # It was answered while others were being sent.
+            return
+        blocks = cards.blocks(run.question)
         if self._store.runs.get(chat) != id:
             blocks.insert(0, Block(inert(f"The run {id} of {run.agent} waits: {run.title}"), "i"))
         self._store.postings[posting.key] = posting
@@ -51,22 +69,16 @@ class PostedQuestions:
             self._store.postings.pop(posting.key, None)
         self._store.save()
 
-    def claim(self, posting: Posting) -> None:
-        """From here on it takes no other answer. `forget` it once the run has had this one."""
-        posting.is_answered = True
-        self._store.save()
-
-    def forget(self, posting: Posting) -> None:
-        self._store.postings.pop(posting.key, None)
-        self._store.save()
-
     async def remove_buttons(self, posting: Posting) -> None:
         if posting.messages:
             await self._api.set_buttons(posting.chat, posting.messages[-1], None)
 
-    async def clear_settled(self) -> None:
-        """Take down the questions that were answered somewhere else."""
+    async def clear_settled(self) -> list[Posting]:
+        """Take down the questions that expired or were answered elsewhere, and return them."""
+        settled = []
         for posting in list(self._store.postings.values()):
             if posting.messages and not posting.is_answered and not self.question_of(posting):
-                self.forget(posting)
+                self._store.close(posting)
+                settled.append(posting)
                 await self.remove_buttons(posting)
+        return settled

@@ -6,14 +6,15 @@ from functools import partial
 
 from telegram import CallbackQuery, Message, Update
 
-from agentkit import Answer, Question
+from agentkit import AgentkitError, Answer, Question
 from agentkit_telegram import cards
 from agentkit_telegram.chat import Chat
-from agentkit_telegram.inbox import carry_answer
+from agentkit_telegram.inbox import carry_on
 from agentkit_telegram.services import Services
 from agentkit_telegram.store import Posting
 
 _STALE = "That question is no longer open."
+_NO_SUCH_OPTION = Answer(picked=[0])
 _HELP = """Write, and the agent answers. Answer its questions by button, or by replying to them.
 
 /new starts a new run
@@ -57,47 +58,53 @@ class Router:
         elif command == "/stop":
             self._start(chat, partial(self._stop, chat))
         elif quoted and (posting := self._services.store.posting_at(chat, quoted.message_id)):
-            if self._open_question(posting):
-                self._deliver(posting, Answer(text))
-            else:
-                self._start(chat, partial(say, _STALE))
+            if refusal := self._deliver(posting, Answer(text)):
+                self._start(chat, partial(say, refusal))
         else:
             self._chats[chat].tell(text, message.message_id, is_reply=quoted is not None)
 
     def _on_press(self, chat: int, press: CallbackQuery) -> None:
         key, choice = cards.read_press(press.data)
         posting = self._services.store.postings.get(key)
-        if posting and posting.chat == chat and (question := self._open_question(posting)):
-            note = self._choose(posting, question, choice)
-        else:
-            note = _STALE
+        note: str | None = _STALE
+        if posting and posting.chat == chat:
+            try:
+                note = self._choose(posting, choice)
+            except (AgentkitError, OSError) as error:
+                note = str(error)
         self._start(chat, partial(self._services.api.acknowledge, press.id, note))
 
-    def _choose(self, posting: Posting, question: Question, choice: str) -> str | None:
+    def _choose(self, posting: Posting, choice: str) -> str | None:
         """Act on a button, and return what to tell the person."""
+        question = self._services.questions.question_of(posting)
+        if question is None:  # The inbox refuses this, and says what became of the question.
+            return self._deliver(posting, _NO_SUCH_OPTION)
         if question.multiple and choice == cards.DONE:
             if not posting.picked:
                 return "Pick at least one."
-            self._deliver(posting, Answer(" ".join(map(str, posting.picked))))
-        elif choice not in map(str, range(1, len(question.options) + 1)):
+            return self._deliver(posting, Answer(picked=posting.picked))
+        if choice not in map(str, range(1, len(question.options) + 1)):
             return "That is not one of the options."
-        elif question.multiple:
-            posting.picked = sorted({*posting.picked} ^ {int(choice)})
-            self._services.store.save()
-            self._start(posting.chat, partial(self._show_picks, posting, question))
-        else:
-            self._deliver(posting, Answer(choice))
+        if not question.multiple:
+            return self._deliver(posting, Answer(picked=[int(choice)]))
+        posting.picked = sorted({*posting.picked} ^ {int(choice)})
+        self._services.store.save()
+        self._start(posting.chat, partial(self._show_picks, posting, question))
         return None
 
-    def _open_question(self, posting: Posting) -> Question | None:
-        return None if posting.is_answered else self._services.questions.question_of(posting)
-
-    def _deliver(self, posting: Posting, answer: Answer) -> None:
-        self._services.questions.claim(posting)
-        if self._services.store.runs.get(posting.chat) == posting.run:
-            self._chats[posting.chat].answer(posting, answer)
+    def _deliver(self, posting: Posting, answer: Answer) -> str | None:
+        """Answer through the inbox, and return why not if it refuses."""
+        services = self._services
+        try:
+            run = services.questions.answer(posting, answer)
+        except (AgentkitError, OSError) as refusal:
+            return str(refusal)
+        self._start(posting.chat, partial(services.questions.remove_buttons, posting))
+        if services.store.runs.get(posting.chat) == posting.run:
+            self._chats[posting.chat].carry_on(posting)
         else:
-            self._start(posting.chat, partial(carry_answer, self._services, posting, answer))
+            self._start(posting.chat, partial(carry_on, services, posting, run))
+        return None
 
     async def _show_picks(self, posting: Posting, question: Question) -> None:
         if posting.messages:

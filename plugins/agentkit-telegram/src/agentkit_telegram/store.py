@@ -9,6 +9,7 @@ from agentkit import UsageError
 from agentkit.extending import read_json, write_json
 
 _FORMAT = 1
+_CLOSED_KEPT = 100
 
 
 @dataclass
@@ -23,6 +24,7 @@ class Posting:
     messages: list[int] = field(default_factory=list)
     picked: list[int] = field(default_factory=list)
     is_answered: bool = False
+    """It is closed, and is kept only so that a late press can be told what became of it."""
 
 
 class Store:
@@ -44,9 +46,18 @@ class Store:
         postings = [asdict(posting) for posting in self.postings.values()]
         write_json(self._path, {"chats": self.runs, "postings": postings}, _FORMAT)
 
-    def posting_of(self, run: str, question: str) -> Posting | None:
-        found = (p for p in self.postings.values() if (p.run, p.question) == (run, question))
-        return next(found, None)
+    def close(self, posting: Posting) -> None:
+        posting.is_answered = True
+        closed = [key for key, kept in self.postings.items() if kept.is_answered]
+        for key in closed[:-_CLOSED_KEPT]:
+            del self.postings[key]
+        self.save()
+
+    def open_posting_of(self, run: str, question: str) -> Posting | None:
+        for posting in self.postings.values():
+            if (posting.run, posting.question) == (run, question) and not posting.is_answered:
+                return posting
+        return None
 
     def posting_at(self, chat: int, message: int) -> Posting | None:
         found = (p for p in self.postings.values() if p.chat == chat and message in p.messages)
