@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from agentkit import Answer, Session
+from agentkit import Answer, Session, inbox
 from agentkit.project.config import trust
 from agentkit.project.files.workspace import Workspace
 from agentkit.runs import find_run
@@ -13,12 +13,15 @@ from tests.support.command import REPO
 from tests.support.sessions import finish, in_loop
 from tests.support.shop import TOKEN, Shop, ledger
 
-each_sample = pytest.mark.parametrize(
-    "sample", sorted(REPO.glob("tests/samples/*")), ids=lambda path: path.name
-)
+
+def each_sample(part):
+    """A later version's folder has only the parts whose format it changed."""
+    samples = sorted(path.parent for path in REPO.glob(f"tests/samples/*/{part}"))
+    assert samples
+    return pytest.mark.parametrize("sample", samples, ids=lambda path: path.name)
 
 
-@each_sample
+@each_sample("batches")
 def test_a_batch(sample, agentkit, project, model):
     shutil.copytree(sample / "batches", project / ".agentkit/batches")
     batch = ("run", "assistant", "Which colour?", "--each", "--continue")
@@ -26,13 +29,13 @@ def test_a_batch(sample, agentkit, project, model):
     assert [json.loads(line)["text"] for line in printed.splitlines()] == ["Green.", "Black."]
 
 
-@each_sample
+@each_sample("project")
 @in_loop
 async def test_a_parked_run_and_all_around_it(sample, project, home, model):
     shutil.copytree(sample / "project", project, dirs_exist_ok=True)
     shutil.move(project / "runs", project / ".agentkit/runs")
     shutil.copytree(sample / "user", home / "agentkit")
-    record = trust._record(Workspace.find(project))  # Its name comes from the project's path.
+    record = trust._record_path(Workspace.find(project))  # Its name comes from the project's path.
     record.parent.mkdir()
     shutil.copy(sample / "trust.json", record)
 
@@ -57,3 +60,20 @@ async def test_a_parked_run_and_all_around_it(sample, project, home, model):
             ("knowledge_check", {}, "Nothing is wrong."),
         ):
             assert expected in (await session.call_tool(tool, **arguments)).text
+
+
+@each_sample("runs")
+def test_an_open_question_and_an_answered_one(sample, agentkit, project, model):
+    shutil.copytree(sample / "runs", project / ".agentkit/runs")
+    (waiting,) = inbox.waiting(project)
+    assert waiting.question.arguments == {"item": "tea", "takes": 0}
+    assert waiting.question.asked < find_run("last", project).question.expires
+
+    answered = find_run("last", project)
+    assert answered.answer == Answer(picked=(1,), words="Green.", arguments={"item": "sencha"})
+    assert answered.answer.by == "http"
+
+    model.add("Ordered.", "Ordered.")
+    agentkit("resume", answered.id)
+    agentkit("answer", waiting.id, "yes")
+    assert ledger(project) == ["order sencha", "order tea"]

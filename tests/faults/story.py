@@ -37,12 +37,24 @@ class Story:
             asyncio.run(self._lead_in())
             args = ["resume", "last", "turn-2"]
         if self.kind == "answer":
-            self._approve(find_run("last", self.project).question.detail)
+            self.approve(find_run("last", self.project).question.detail)
             args = ["answer", "last", "yes"]
         elif self.kind == "waiting":
             args += ["--on-ask", "wait"]
         self.events = []
         self.host = Command(self.project).start(*args, "-o", "jsonl", "--timeout", 60, env=env)
+
+    def begin_race(self):
+        """Park the run, and start two commands that answer it differently."""
+        self.kind = "answer"
+        asyncio.run(self._lead_in())
+        run = find_run("last", self.project)
+        rivals = {}
+        for word in self.chance.sample(["yes", "no"], 2):
+            args = ("answer", run.id, word, "--question", run.question.id, "-o", "jsonl")
+            rivals[word] = Command(self.project).start(*args)
+            time.sleep(self.chance.uniform(0, 0.03))
+        return run, rivals
 
     def await_a_moment(self):
         """Shortly after one of the events, so that few moments fall among the imports."""
@@ -98,13 +110,15 @@ class Story:
         """As a person would who cannot know what ran: yes to whatever is asked."""
         async with Session.resume("last", project=self.project) as session:
             while session.question:
-                self._approve(session.question.detail)
-                result = await finish(session.answer(Answer("yes")))
+                recorded = find_run("last", self.project).answer
+                if recorded is None or recorded.text == "yes":
+                    self.approve(session.question.detail)
+                result = await finish(session.answer(recorded or Answer("yes")))
                 assert result.status in ("done", "parked"), result
             result = await finish(session.send("turn-3"))
         assert (result.status, result.text) == ("done", answer_to("turn-3")), result
 
-    def _approve(self, detail):
+    def approve(self, detail):
         self.approved.update(re.findall("[0-9a-f]{32}", detail))
 
     def _read_event(self):
@@ -113,7 +127,7 @@ class Story:
             return False
         self.events.append(event := json.loads(line))
         if event["type"] == "question" and self.kind == "waiting":
-            self._approve(event["detail"])
+            self.approve(event["detail"])
             answer = ["sh", "-c", 'printf "%s\\nyes\\n" "$0" > answer.txt', event["id"]]
             while subprocess.call(answer, cwd=find_run("last", self.project).folder):
                 self.make_room()

@@ -5,10 +5,12 @@ import random
 import signal
 import subprocess
 import sys
+import time
 from contextlib import suppress
 
 import pytest
 
+from agentkit.runs import find_run
 from tests.faults.relay import CUTS, MALFORMATIONS, relay
 from tests.faults.story import Story, answer_to, children_of
 
@@ -31,6 +33,31 @@ def test_a_kill(seed, story):
             os.kill(pid, signal.SIGKILL)
     result = story.end()
     print(story.kind, story.host.returncode, result)
+    story.check_recovery()
+
+
+@pytest.mark.seeds(short=4, full=80)
+def test_two_racing_answers(seed, story):
+    run, rivals = story.begin_race()
+    victims = [[], ["yes"], ["no"], ["yes", "no"]][seed % 4]
+    # The moments that matter begin when one of the two has been recorded.
+    while not (run.folder / "answer.json").exists() and (run.folder / "question.json").exists():
+        time.sleep(0.002)
+    time.sleep(story.chance.uniform(0, 1.5) ** 3)
+    for word in victims:
+        rivals[word].kill()
+    said = {word: rival.communicate()[1] for word, rival in rivals.items()}
+
+    now = find_run(run.id, story.project)
+    used = [entry["meaning"] for entry in now.transcript() if entry["type"] == "answer"]
+    (winner,) = {*used, *([now.answer.text] if now.answer else [])}
+    for word, rival in rivals.items():
+        print(word, rival.returncode)
+        assert "Traceback" not in said[word]
+        assert rival.returncode in (-9, 0 if word == winner else 2), said[word]
+        assert rival.returncode != 2 or f"answered: {winner} (" in said[word]
+    if winner == "yes":
+        story.approve(run.question.detail)
     story.check_recovery()
 
 
