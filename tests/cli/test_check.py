@@ -86,3 +86,28 @@ def test_trust_is_asked_for_given_and_taken_back(agentkit, model, project):
     agentkit("run", "shop", "Hi.")
     agentkit("trust", "--revoke")
     agentkit("run", "shop", "Hi.", code=2)
+
+
+CARELESS = """
+from agentkit import AgentSpec, Finding, hookimpl
+from agentkit.extending import Extension
+
+class Careless(AgentSpec):
+    name, prompt, extensions = "careless", "Help.", ["broken"]
+
+    def check(self):
+        yield Finding("ok", "Signed in with hunter-two.")
+
+class Broken(Extension):
+    def check(self):
+        raise ValueError("no luck")
+
+agentkit_agents = hookimpl(lambda: [Careless])
+agentkit_extensions = hookimpl(lambda: {"broken": Broken})
+"""
+
+
+def test_findings_are_scrubbed_though_a_later_check_raises(agentkit, install, model):
+    install("careless", CARELESS)
+    printed = agentkit("check", "careless", "--set", "secrets.pw=hunter-two", code=1).stdout
+    assert ("Signed in with [secret:pw]." in printed, "no luck" in printed) == (True, True)

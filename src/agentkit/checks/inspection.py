@@ -93,7 +93,7 @@ def inspect_project(workspace: Workspace, agent: str | None, given: Sequence[Lay
         try:
             setup = set_up(project, name, no_run(workspace), given)
             report.findings.append(_credentials_finding(setup))
-            _fill_report(setup, agent_report, is_thorough=agent is not None)
+            _fill_scrubbed_report(setup, agent_report, is_thorough=agent is not None)
         except AgentkitError as error:
             # An agent that is not configured is an error only if it was asked about.
             is_optional = isinstance(error, NotConfiguredError) and agent is None
@@ -156,6 +156,14 @@ def _command_clashes(project: Project) -> Iterator[Finding]:
             yield Finding("error", f"The command '{name}' is offered by {listing}.")
 
 
+def _fill_scrubbed_report(setup: Setup, report: AgentReport, *, is_thorough: bool) -> None:
+    """The findings so far are shown even if a later check raises, so they are scrubbed then too."""
+    try:
+        _fill_report(setup, report, is_thorough=is_thorough)
+    finally:
+        report.findings = [_scrubbed(finding, setup) for finding in report.findings]
+
+
 def _fill_report(setup: Setup, report: AgentReport, *, is_thorough: bool) -> None:
     """Add an agent's settings, tools and findings. Only a thorough check starts MCP servers."""
     settings = setup.settings
@@ -181,7 +189,6 @@ def _fill_report(setup: Setup, report: AgentReport, *, is_thorough: bool) -> Non
             report.findings.append(Finding("warning", warning))
         report.findings += [*_limit_findings(setup, toolbox), *setup.agent.check()]
         report.findings += _extension_findings(setup)
-    report.findings = [_scrubbed(finding, setup) for finding in report.findings]
 
 
 def _extension_findings(setup: Setup) -> list[Finding]:
