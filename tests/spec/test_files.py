@@ -125,3 +125,9 @@ def test_a_relative_name_starts_at_the_project(project):
     names = [".env", "agentkit.toml", "payroll/a", "a/../payroll/a", "notes.md"]
     assert [files.is_denied(name) for name in names] == [True, True, True, True, False]
     assert (files.is_read_only(".git/config"), files.is_read_only("notes.md")) == (True, False)
+
+
+def test_a_doubled_slash_names_the_same_path(project):
+    files = setup_of(Plain, project, denied_paths="pay/wages*").files
+    assert files.is_denied(f"{project}//pay//wages.csv")
+    assert not files.is_denied(f"{project}//pay//rota.csv")

@@ -66,7 +66,7 @@ class FileScope:
     def _absolute(self, path: str | Path) -> str:
         """`_named` as text, with a fast path because Bash's survey asks about every file."""
         text = str(path)
-        if text.startswith("/") and "/." not in text:
+        if text.startswith("/") and "/." not in text and "//" not in text:
             return text
         return str(self._named(text))
 

@@ -48,7 +48,8 @@ async def download(url: str, allowed: tuple[str, ...] | None, private: tuple[str
     except TimeoutError:
         raise ToolError(f"{url} took more than {TIMEOUT_SECONDS} seconds.") from None
     except (httpx2.HTTPError, httpx2.InvalidURL, OSError, UnicodeError) as error:
-        raise ToolError(f"{url} could not be fetched: {error or type(error).__name__}") from None
+        reason = str(error) or type(error).__name__
+        raise ToolError(f"{url} could not be fetched: {reason}") from None
     raise ToolError(f"{url} redirects more than {_MAX_REDIRECTS} times.")
 
 
