@@ -11,7 +11,7 @@ from agentkit.errors import UsageError
 
 Kind = Literal["approval", "choice", "plan", "manual"]
 
-# A question of any kind but `choice` lists its options in this order, so that a number never
+# A question that asks for consent lists its options in this order, so that a number never
 # means yes in one question and no in the next.
 YES = 0
 NO = 1
@@ -90,6 +90,11 @@ class Reading:
     words: str = ""
 
 
+def asks_consent(question: Question) -> bool:
+    """Whether it takes a yes or a no. If not, it takes its options or the person's own words."""
+    return question.kind != "choice"
+
+
 def has_expired(question: Question, moment: datetime | None = None) -> bool:
     """Whether the question had expired at that moment. By default, now."""
     if question.expires is None:
@@ -105,9 +110,9 @@ def interpret(question: Question, answer: Answer) -> Reading:
     typed = _read_text(question, answer.text.strip())
     picked = tuple(dict.fromkeys(typed.picked + _read_picked(question, answer.picked)))
     words = f"{typed.words}\n{answer.words.strip()}".strip()
-    if len(picked) > 1 and not (question.multiple and question.kind == "choice"):
+    if len(picked) > 1 and (asks_consent(question) or not question.multiple):
         raise UsageError("The answer picks several options, and the question takes one.")
-    if not picked and question.kind != "choice":
+    if not picked and asks_consent(question):
         return Reading((NO,), words)
     return Reading(picked, words)
 
@@ -119,7 +124,7 @@ def normalise(question: Question, answer: Answer) -> Answer:
     a line. Words that came with a yes stay in `words`, so that the text is still a plain yes.
     """
     reading = interpret(question, answer)
-    if question.kind == "choice":
+    if not asks_consent(question):
         lines = [question.options[index] for index in reading.picked]
         if reading.words:
             lines.append(reading.words)
@@ -132,7 +137,7 @@ def normalise(question: Question, answer: Answer) -> Answer:
 
 def is_refusal(question: Question, answer: Answer) -> bool:
     """Whether the answer withholds consent. No answer to a `choice` does."""
-    if question.kind == "choice":
+    if not asks_consent(question):
         return False
     return _decision(question, interpret(question, answer)) not in ("yes", "always")
 
@@ -158,7 +163,7 @@ def _read_text(question: Question, text: str) -> Reading:
         return Reading()
     if options := _named_options(question, text):
         return Reading(options)
-    if question.kind == "choice":
+    if not asks_consent(question):
         return Reading(words=text)
     plain = text.casefold().rstrip(".!")
     if plain in _WORDS:

@@ -10,13 +10,17 @@ from agentkit.project.files.workspace import Workspace
 from agentkit.runs import answers
 from agentkit.runs import folder as folders
 from agentkit.runs.agent_view import AgentView
+from agentkit.runs.locks import is_held
 from agentkit.runs.mailbox import Mailbox, PostedQuestion
 from agentkit.runs.reading import Run, agent_of, open_question, read_run, read_runs, with_expiry
 from agentkit.runs.sources import RunSource, find_in, plugin_sources
 
 
 class Inbox:
-    """One project's questions: those in its run folders, and those that plugins keep."""
+    """One project's questions: those in its run folders, and those that plugins keep.
+
+    Looking at a run can write: an answer.txt that is found to have come first is recorded.
+    """
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
@@ -40,11 +44,11 @@ class Inbox:
 
     def answered_but_stopped(self) -> list[Run]:
         """The runs that have their answer, and that no process is carrying on."""
-        return [run for run in self._in_folders() if run.answer and not run.is_open]
+        return [run for run in self._in_folders() if run.answer and not is_held(run.folder)]
 
     def find(self, ref: str) -> Run:
         """The run that an id, a unique prefix or `last` names."""
-        return self._with_text_answer(self._look_up(ref))
+        return self._record_answer_txt(self._look_up(ref))
 
     def answer(self, ref: str, answer: Answer, to: str | None) -> Run:
         """Record an answer, unless another came first. See `agentkit.inbox.answer`."""
@@ -83,9 +87,9 @@ class Inbox:
     def _waiting_in(self, source: RunSource) -> list[Run]:
         with blaming(f"The run source '{source.name}'"):
             runs = list(source.waiting())
-        return [self._with_text_answer(with_expiry(run)) for run in runs]
+        return [self._record_answer_txt(with_expiry(run)) for run in runs]
 
-    def _with_text_answer(self, run: Run) -> Run:
+    def _record_answer_txt(self, run: Run) -> Run:
         """Record an answer.txt that came first. Until then, its writer could still replace it."""
         mailbox = Mailbox(run.folder, agent_of(run).scrub)
         if run.question is None or not mailbox.has_text_answer():
@@ -94,7 +98,9 @@ class Inbox:
             mailbox.record_text_answer()
             return read_run(run.folder)
         # A source's folder outlasts each question, so only an answer that names this one counts.
-        answer = mailbox.read_text_answer(PostedQuestion(run.question, None, needs_id=True))
+        answer = mailbox.read_text_answer(
+            PostedQuestion(run.question, None, answer_txt_needs_id=True)
+        )
         if answer and not run.answer:
             answer = answers.accepted(run.question, answer, agent_of(run).scrub)
             _record_in(self._sources[run.owner], run, answer)

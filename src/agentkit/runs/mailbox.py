@@ -11,7 +11,7 @@ import re
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from agentkit.arguments import schema_like
 from agentkit.asking import Answer, Question, has_expired
@@ -34,9 +34,9 @@ class PostedQuestion:
     question: Question
     call: dict[str, Any] | None
     """The call that waits on it. None where nothing can wait, as for a server's own question."""
-    file: str | None = ""
-    """A fingerprint of the file that the call would change. None in format 1, which had none."""
-    needs_id: bool = False
+    file_fingerprint: str | None = ""
+    """Of the file that the call would change, and empty if there is none. None in format 1."""
+    answer_txt_needs_id: bool = False
     """Whether an answer.txt without the question's id is ignored."""
     answer: Answer | None = None
 
@@ -44,6 +44,13 @@ class PostedQuestion:
     def is_expired(self) -> bool:
         """An answer that came in time stands, however late the run is resumed."""
         return self.answer is None and has_expired(self.question)
+
+
+class Collected(NamedTuple):
+    """What a run's holder found in its mailbox."""
+
+    answer: Answer | None
+    ignored_answer_txt: bool
 
 
 class Mailbox:
@@ -59,7 +66,9 @@ class Mailbox:
     def post(self, posted: PostedQuestion) -> None:
         """Open a question."""
         fields = to_dict(posted.question, with_type=False)
-        fields.update(call=posted.call, file=posted.file, needs_id=posted.needs_id)
+        fields["call"] = posted.call
+        fields["file"] = posted.file_fingerprint
+        fields["needs_id"] = posted.answer_txt_needs_id
         with changing_question(self._folder):
             self._remove_answers()  # They were meant for some other question.
             write_json(self._question_file, fields, FORMAT)
@@ -93,16 +102,16 @@ class Mailbox:
             self._write_answer(posted.question, answer)
         return answer
 
-    def collect(self) -> tuple[Answer | None, bool]:
-        """For the run's holder: the answer, and whether an answer.txt was ignored and removed."""
+    def collect(self) -> Collected:
+        """For the run's holder: get the answer, and remove an answer.txt that does not count."""
         with changing_question(self._folder):
             posted = self._read_and_record()
             is_ignored = self._read_text() is not None
             if is_ignored:
                 self._text_file.unlink(missing_ok=True)
-        return (posted.answer if posted else None), is_ignored
+        return Collected(posted.answer if posted else None, is_ignored)
 
-    def withdraw(self) -> Answer | None:
+    def withdraw_unless_answered(self) -> Answer | None:
         """Close a question that has no answer. If it has one after all, return that instead."""
         with changing_question(self._folder):
             posted = self._read_and_record()
@@ -140,7 +149,7 @@ class Mailbox:
         addressed = re.fullmatch(rf"({re.escape(question.id)}|q-[0-9a-f]+)\s+(.*)", text, re.DOTALL)
         if addressed:
             text = addressed[2]
-        is_for_this = addressed[1] == question.id if addressed else not posted.needs_id
+        is_for_this = addressed[1] == question.id if addressed else not posted.answer_txt_needs_id
         if not is_for_this or has_expired(question, written):
             return None
         return Answer(text, by="answer.txt", answered=written)

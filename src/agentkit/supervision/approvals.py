@@ -20,13 +20,15 @@ _POLL_SECONDS = 0.2
 
 
 @dataclass(frozen=True)
-class Approval:
-    """A question about a call, and what came of it."""
+class Resolution:
+    """What came of a question about a call: a yes, a no, a choice, or no answer at all."""
 
     call: Call
     posted: PostedQuestion
     answer: Answer | None
     """None if nobody was there, or if the question expired."""
+    is_closed: bool = False
+    """Whether the question has been removed from the mailbox."""
 
     @property
     def is_refusal(self) -> bool:
@@ -36,7 +38,7 @@ class Approval:
 class Approvals:
     """Puts one turn's questions to the asker, and to whoever answers through the inbox.
 
-    An approval is consumed before its call runs: a crash may lose one, but never repeats one.
+    An answer is consumed before its call runs: a crash may lose one, but never repeats one.
     """
 
     def __init__(
@@ -52,20 +54,20 @@ class Approvals:
         """Held while a question is open, since a run has only one."""
         self.parked: Question | None = None
         """The question that stays open when this turn ends."""
-        self.answered: Approval | None = None
-        """What came of an earlier turn's question, until its call comes to the gate again."""
-        self.has_refused = state.record.has_refused
+        self.unconsumed: Resolution | None = None
+        """What came of an earlier turn's question, until its call is decided on again."""
+        self.lacked_a_person = state.record.has_refused
         """Whether something that needed a person was refused without one."""
 
-    async def open(self, posted: PostedQuestion, call: Call) -> Approval | None:
+    async def ask(self, posted: PostedQuestion, call: Call) -> Resolution | None:
         """Ask about a call, and consume the answer. None means that the run parks on it."""
         posted = self._post(posted)
         answer = await self._wait(posted)
-        if answer is None and self._parks(posted):
+        if answer is None and self._try_to_park(posted):
             return None
-        return Approval(call, posted, self._close(posted.question, answer))
+        return Resolution(call, posted, self._close(posted.question, answer), is_closed=True)
 
-    async def open_for_server(self, question: Question) -> Answer | None:
+    async def ask_for_server(self, question: Question) -> Answer | None:
         """Ask an MCP server's question. That cannot park, since the server is waiting."""
         answer = None
         async with self.one_at_a_time:
@@ -73,44 +75,52 @@ class Approvals:
                 posted = self._post(PostedQuestion(question, call=None))
                 answer = self._close(posted.question, await self._wait(posted))
         if answer is None:
-            self.has_refused = True
+            self.lacked_a_person = True
             self._warn(_("Nobody was there to answer: {title}", title=question.title))
         return answer
 
-    async def take_up(self, posted: PostedQuestion) -> Approval | None:
+    async def take_up(self, posted: PostedQuestion) -> Resolution | None:
         """Get the answer to an earlier turn's question, asking again if it has none yet.
 
-        It is kept in `answered` until it is consumed. None means that the run parks again.
+        It is kept in `unconsumed` until it is consumed. None means that the run parks again.
         """
         answer = self._collect(posted.question) or await self._wait(posted, was_parked=True)
-        if answer is None and self._parks(posted):
+        if answer is None and self._try_to_park(posted):
             return None
-        answer = answer or self._mailbox.withdraw()
-        self.answered = Approval(waiting_call(posted, self._state), posted, answer)
-        return self.answered
+        answer = answer or self._mailbox.withdraw_unless_answered()
+        self.unconsumed = Resolution(waiting_call(posted, self._state), posted, answer)
+        return self.unconsumed
 
-    def is_answered(self, call: Call) -> bool:
-        """Whether `answered` is for this very call: the same tool, with the same arguments."""
-        if self.answered is None:
+    def drop_expired(self, question: Question) -> bool:
+        """Close a parked question that has expired. False if it was answered just in time."""
+        if self._mailbox.withdraw_unless_answered():
             return False
-        asked = self.answered.call
+        self._recorder.expired(question)
+        return True
+
+    def has_resolution_for(self, call: Call) -> bool:
+        """Whether `unconsumed` is for this very call: the same tool, with the same arguments."""
+        if self.unconsumed is None:
+            return False
+        asked = self.unconsumed.call
         return asked.tool == call.tool and asked.arguments == call.arguments
 
-    def consume(self) -> Approval:
-        """Use `answered` up. Nothing on disk then lets its call run again."""
-        assert self.answered
-        approval = self.answered
-        self.answered = None
-        return replace(approval, answer=self._close(approval.posted.question, approval.answer))
+    def consume(self) -> Resolution:
+        """Use `unconsumed` up. Nothing on disk then lets its call run again."""
+        assert self.unconsumed
+        resolution = self.unconsumed
+        self.unconsumed = None
+        return self._closed(resolution)
 
-    def consume_on_disk(self) -> None:
-        """For a call that the model must make again: only this turn still has its approval."""
-        self.answered = self.consume()
+    def close_but_keep_for_retry(self) -> None:
+        """Close the question, for a call that the model must make again within this turn."""
+        assert self.unconsumed
+        self.unconsumed = self._closed(self.unconsumed)
 
     def end_turn(self) -> None:
         """Open a question again if the turn ended before it could use the yes. A no stands."""
-        unused = self.answered
-        if unused and not unused.is_refusal and self._is_posted(unused.posted.question):
+        unused = self.unconsumed
+        if unused and not (unused.is_refusal or unused.is_closed):
             self._mailbox.reopen()
 
     def _post(self, posted: PostedQuestion) -> PostedQuestion:
@@ -119,22 +129,28 @@ class Approvals:
         lifetime = self._state.setup.settings.ask_expires
         expires = asked + timedelta(milliseconds=round(lifetime * 1000)) if lifetime else None
         question = replace(self._recorder.cleaned(posted.question), asked=asked, expires=expires)
-        posted = replace(posted, question=question, needs_id=self._state.asker_has_answered)
+        # If the asker settled an earlier question, a file with no id may be a late answer to that.
+        needs_id = self._state.asker_has_answered
+        posted = replace(posted, question=question, answer_txt_needs_id=needs_id)
         self._mailbox.post(posted)
         return posted
 
-    def _parks(self, posted: PostedQuestion) -> bool:
+    def _try_to_park(self, posted: PostedQuestion) -> bool:
         if self._may_park and not has_expired(posted.question):
             self.parked = posted.question
         return self.parked is not None
 
+    def _closed(self, resolution: Resolution) -> Resolution:
+        if resolution.is_closed:
+            return resolution
+        answer = self._close(resolution.posted.question, resolution.answer)
+        return replace(resolution, answer=answer, is_closed=True)
+
     def _close(self, question: Question, answer: Answer | None) -> Answer | None:
         """Record the answer and remove the question. One that came at the last moment counts."""
-        if answer and not self._is_posted(question):
-            return answer  # `consume_on_disk` has done this.
-        answer = answer or self._mailbox.withdraw()
+        answer = answer or self._mailbox.withdraw_unless_answered()
         if answer is None:
-            self.has_refused = True
+            self.lacked_a_person = True
             if has_expired(question):
                 self._recorder.expired(question)
             return None
@@ -163,7 +179,7 @@ class Approvals:
             if posted.call is None:
                 self._mailbox.close()
             elif not (was_parked or self._waits):
-                self._mailbox.withdraw()
+                self._mailbox.withdraw_unless_answered()
             raise
         finally:
             asking.cancel()
@@ -191,18 +207,14 @@ class Approvals:
     def _collect(self, question: Question) -> Answer | None:
         if not self._mailbox.may_have_answer():
             return None
-        answer, is_one_ignored = self._mailbox.collect()
-        if is_one_ignored and answer:
+        collected = self._mailbox.collect()
+        if collected.ignored_answer_txt and collected.answer:
             self._warn(_("An answer in answer.txt was ignored: another came first."))
-        elif is_one_ignored:
+        elif collected.ignored_answer_txt:
             self._warn(
                 _("An answer was ignored: it does not begin with the id {id}.", id=question.id)
             )
-        return answer
-
-    def _is_posted(self, question: Question) -> bool:
-        posted = self._mailbox.read()
-        return posted is not None and posted.question.id == question.id
+        return collected.answer
 
     def _warn(self, text: str) -> None:
         self._recorder.notice(text, "warning")

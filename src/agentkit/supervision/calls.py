@@ -14,12 +14,12 @@ _ANNOUNCEMENT_SECONDS = 0.25
 
 
 class CallPhase(Enum):
-    """ANNOUNCED, then JUDGING, then ALLOWED and STARTED, or else one of the other endings."""
+    """The first four are a call's usual course. The rest are the ways in which it can stop."""
 
     ANNOUNCED = auto()
-    """The model has made the call, and the gate has yet to see it."""
+    """The model has made the call, and it has yet to be decided on."""
     JUDGING = auto()
-    """It is at the gate, perhaps waiting for a person."""
+    """It is being decided on, which may mean waiting for a person."""
     ALLOWED = auto()
     """It may run. One of the engine's own tools stays here, since the host does not start it."""
     STARTED = auto()
@@ -27,7 +27,7 @@ class CallPhase(Enum):
     PARKED = auto()
     DENIED = auto()
     DENIED_BY_ENGINE = auto()
-    """The engine's copy of the file scope refused it before the gate could."""
+    """The engine's copy of the file scope refused it before the host could."""
     INVALID = auto()
     """Its arguments are wrong."""
 

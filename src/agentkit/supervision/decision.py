@@ -1,4 +1,4 @@
-"""Deciding on one call: the gates judge it, and a person is asked if they say so."""
+"""Deciding on one call: judging it, and asking a person if the mode or the tool requires that."""
 
 import json
 from dataclasses import replace
@@ -9,7 +9,7 @@ from agentkit.errors import ToolError
 from agentkit.gates.judge import judge
 from agentkit.gates.policy import Call, Verdict, short_name
 from agentkit.i18n import _
-from agentkit.supervision.approvals import Approval, Approvals
+from agentkit.supervision.approvals import Approvals, Resolution
 from agentkit.supervision.calls import TrackedCall
 from agentkit.supervision.preview import is_as_shown, question_about
 from agentkit.supervision.recorder import Recorder
@@ -19,7 +19,7 @@ from agentkit.toolbox.tool import Tool
 
 _NOBODY = Decision("deny", "This needs a person, and there is none. Say what you left undone.")
 _EXPIRED = Decision("deny", "No person answered in time. Say what you left undone.")
-_BEHIND = Decision(
+_EARLIER_CALL_PARKED = Decision(
     "deny", "Not run: an earlier call waits for a person. Retry this one afterwards."
 )
 _IN_SUBAGENT = Decision(
@@ -49,9 +49,12 @@ class Decider:
         self._recorder = recorder
 
     async def decide(self) -> Decision:
-        was_answered = self._approvals.is_answered(self._call)
-        if was_answered and (decision := self._apply(self._approvals.consume())):
-            return decision
+        was_answered = self._approvals.has_resolution_for(self._call)
+        if was_answered:
+            decision = self._apply(self._approvals.consume())
+            if decision:
+                return decision
+            # The yes no longer covers the call, so it is asked about again below.
 
         permissions = self._state.permissions
         verdict = self._judge(self._call)
@@ -61,12 +64,12 @@ class Decider:
 
         async with self._approvals.one_at_a_time:
             if self._approvals.parked:
-                return _BEHIND
+                return _EARLIER_CALL_PARKED
             if permissions != self._state.permissions:  # They changed while this call queued.
                 verdict = self._judge(self._call)
             if verdict.action == "deny":
                 return self._refuse(verdict)
-            # What a person was once asked about never runs unasked because their yes lapsed.
+            # After a yes that lapsed, ask even if the mode would now allow the call.
             if verdict.action == "ask" or self._tool.question or was_answered:
                 return await self._ask(verdict)
         return Decision("allow")
@@ -77,29 +80,29 @@ class Decider:
             posted = question_about(
                 self._call, self._tool, self._state, repeatable=verdict.repeatable
             )
-            approval = await self._approvals.open(posted, self._call)
-            if approval is None:
+            resolution = await self._approvals.ask(posted, self._call)
+            if resolution is None:
                 # The engine would drop a subagent's deferred call, and go on as if it had run.
                 return _IN_SUBAGENT if self._call.subagent else Decision("defer")
-            if decision := self._apply(approval):
+            if decision := self._apply(resolution):
                 return decision
 
-    def _apply(self, approval: Approval) -> Decision | None:
+    def _apply(self, resolution: Resolution) -> Decision | None:
         """The decision that follows from an answer. None if the person must be asked again."""
-        question = approval.posted.question
-        if approval.answer is None:
+        question = resolution.posted.question
+        if resolution.answer is None:
             return _EXPIRED if has_expired(question) else _NOBODY
-        answer = normalise(question, approval.answer)
-        if approval.is_refusal and not self._tool.question:
+        answer = normalise(question, resolution.answer)
+        if resolution.is_refusal and not self._tool.question:
             return Decision("deny", f"The person said {answer.text}")
 
-        changes = dict(approval.answer.arguments or {})
+        changes = dict(resolution.answer.arguments or {})
         changed = replace(self._call, arguments={**self._call.arguments, **changes})
         verdict = self._judge(changed)  # Again: a rule or a mode may have changed since.
         if verdict.action == "deny":
             self._adopt(changed, changes, answer)
             return self._refuse(verdict)
-        if not (approval.is_refusal or self._still_holds(approval, changed, changes)):
+        if not (resolution.is_refusal or self._still_holds(resolution, changed, changes)):
             return None
 
         self._adopt(changed, changes, answer)
@@ -107,7 +110,9 @@ class Decider:
             self._state.approve_for_run(changed.tool)
         return Decision("allow", arguments=changed.arguments if changes else None)
 
-    def _still_holds(self, approval: Approval, changed: Call, changes: dict[str, object]) -> bool:
+    def _still_holds(
+        self, resolution: Resolution, changed: Call, changes: dict[str, object]
+    ) -> bool:
         """Whether a yes covers the call as it would run now. If not, the person is told why."""
         try:
             self._tool.validate(changed.arguments)
@@ -116,7 +121,7 @@ class Decider:
                 raise
             self._recorder.notice(_("The changes cannot be used: {why}", why=mistake), "warning")
             return False
-        if is_as_shown(approval.posted, self._call, changes, self._tool, self._state):
+        if is_as_shown(resolution.posted, self._call, changes, self._tool, self._state):
             return True
         self._recorder.notice(
             _("The call's defaults or its file changed after the question, so it is asked again."),
@@ -140,7 +145,7 @@ class Decider:
 
     def _refuse(self, verdict: Verdict) -> Decision:
         if verdict.unasked:
-            self._approvals.has_refused = True
+            self._approvals.lacked_a_person = True
         return Decision("deny", verdict.reason)
 
     def _judge(self, call: Call) -> Verdict:

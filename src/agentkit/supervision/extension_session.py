@@ -33,7 +33,7 @@ class ExtensionSession:
     async def call_tool(self, name: str, /, **arguments: Any) -> ToolResult:
         self._state.require_open()
         tool = self._runtime.toolbox.find(name)
-        if tool.run is None:
+        if tool.is_run_by_engine:
             raise UsageError(f"{name} is run by the engine, so only the model can call it.")
         call = Call(f"direct_{secrets.token_hex(8)}", tool.name, arguments)
         return await self._runtime.supervisor.perform(call)

@@ -66,12 +66,14 @@ def is_as_shown(
     """
     assert posted.call
     arguments = _shown_arguments(call, tool, state)
-    if posted.file is None:  # Format 1 kept only the text, which had the diff but no defaults.
+    if (
+        posted.file_fingerprint is None
+    ):  # Format 1 kept only the text, which had the diff but no defaults.
         return posted.question.detail.endswith(_diff_of(call, arguments, state))
     shown = rebased(posted.question.arguments, posted.call["project"], state.setup.settings.project)
     if {**shown, **changes} != {**arguments, **changes}:
         return False
-    return posted.file == _file_fingerprint(call, state)
+    return posted.file_fingerprint == _file_fingerprint(call, state)
 
 
 def _shown_arguments(call: Call, tool: Tool, state: RunState) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""The one way out of a session: everything is scrubbed, written down, and then sent as an event."""
+"""The one way out of a session: everything is scrubbed, written down, and sent as an event."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace

@@ -58,8 +58,8 @@ class Supervisor:
         return tracked
 
     async def decide(self, call: Call) -> Decision:
-        """The gate. Every call passes here before it runs, and any fault refuses it."""
-        if call.subagent is None and not self._approvals.is_answered(call):
+        """Allow, deny or defer a call. Every call passes here first, and any fault denies it."""
+        if call.subagent is None and not self._approvals.has_resolution_for(call):
             await self._calls.wait_for_announcement(call.id)
         tracked = self.announce(call)
         tracked.call = call  # The hook's copy is the one that would run.
@@ -81,7 +81,7 @@ class Supervisor:
         return replace(decision, reason=scrub(decision.reason), note=scrub(tracked.note))
 
     async def execute(self, call_id: str) -> Output:
-        """Run one of the host's tools, once, if the gate allowed that call."""
+        """Run one of the host's tools, once, if `decide` allowed that call."""
         tracked = self._calls.get(call_id)
         if tracked is None or tracked.phase is not CallPhase.ALLOWED:
             return Output("This call did not pass the gate.", is_error=True)
@@ -94,7 +94,7 @@ class Supervisor:
             return Output(self._state.scrub(str(refusal)), is_error=True)
 
     async def perform(self, call: Call) -> ToolResult:
-        """Put one of the host's tools through the gate and run it, with no model."""
+        """Decide on a call of one of the host's tools and run it, with no model."""
         self.announce(call)
         decision = await self.decide(call)
         if decision.action == "allow":
@@ -110,7 +110,7 @@ class Supervisor:
             self._state.undo.after_write(path)
 
     def advise(self, calls: Sequence[Call]) -> str:
-        """The engine's refusals do not say what the model may do instead."""
+        """Say what the model may do instead of the calls that the engine refused."""
         advice = []
         for call in calls:
             if self._catch_up(call).phase is CallPhase.DENIED_BY_ENGINE:
@@ -119,16 +119,17 @@ class Supervisor:
 
     def note_on(self, call: Call) -> str:
         """What a person changed in a call or said about it, for the model."""
-        return self.announce(call).note
+        tracked = self._calls.get(call.id)
+        return tracked.note if tracked else ""
 
     def must_pause(self) -> bool:
-        """A subagent's call cannot be deferred, so its question ends the turn in this way."""
+        """Whether to end the turn because a subagent's call, which cannot be deferred, parked."""
         parked = self._approvals.parked
         return parked is not None and parked.subagent is not None
 
     def returned(self, report: Returned) -> None:
-        answered = self._approvals.answered
-        if answered and answered.call.id == report.call_id:
+        resolution = self._approvals.unconsumed
+        if resolution and resolution.call.id == report.call_id:
             self._approvals.consume()  # The engine turned the parked call down before the hook.
         if tracked := self._calls.get(report.call_id):
             call = self._catch_up(tracked.call).call
@@ -142,7 +143,7 @@ class Supervisor:
                 self._record(tracked, CallPhase.DENIED, "The engine's own rules refuse this path.")
 
     async def ask_for_server(self, question: Question) -> Answer | None:
-        return await self._approvals.open_for_server(question)
+        return await self._approvals.ask_for_server(question)
 
     def report_progress(self, text: str) -> None:
         self._recorder.notice(text, "progress")

@@ -1,12 +1,15 @@
 """The course of a turn, from its first event to its result.
 
-    run              sends `Start`, keeps the work within its time, and concludes
-      send_message   one kind of work: settles any open question, then sends the message
-      carry_on       another: takes the answer to a parked question, and gets its call made
-      compact        another: has the conversation summarised
-        _exchange    sends to the engine, and reads its reports until it has ended
+`run` sends `Start`, keeps one piece of work within its time, and concludes. The work is one of:
 
-While `_exchange` reads, the engine brings each tool call to the `Supervisor`.
+    send_message     settles any open question, and then sends the message
+    send_for_result  the same, for a result that has a schema of its own
+    carry_on         takes the answer to a parked question, and resumes its call
+    compact          has the conversation summarised
+
+All end in `_send_and_read`, which reads the engine's reports until it has finished.
+
+Meanwhile the engine brings each tool call to the `Supervisor`.
 """
 
 import asyncio
@@ -26,7 +29,7 @@ from agentkit.i18n import _
 from agentkit.runs.reading import read_run
 from agentkit.runs.record import title_from
 from agentkit.runs.results import past_results
-from agentkit.supervision.approvals import Approval, Approvals
+from agentkit.supervision.approvals import Approvals, Resolution
 from agentkit.supervision.message import Block, Message, note_block, text_block, with_input
 from agentkit.supervision.outcome import Outcome, budget_spent, out_of_time, outcome_of, rejected
 from agentkit.supervision.recorder import Recorder
@@ -79,7 +82,7 @@ class TurnRunner:
         is_clean = outcome.status in ("done", "interrupted") and not self._is_engine_busy
         if self._approvals.parked or not is_clean:
             await self._runtime.stop_engine()  # The next starts from what the run's folder holds.
-        return self._conclude(self._truthful(outcome))
+        return self._conclude(self._final_outcome(outcome))
 
     def stop(self, outcome: Outcome) -> None:
         """End the turn early. The first reason stands."""
@@ -127,22 +130,21 @@ class TurnRunner:
         posted = self._state.mailbox.read()
         if posted is None or posted.question.id != question_id:
             return self._previous_outcome()  # The turn that this one queued behind took the answer.
-        if posted.call is None:  # A server's own question went with its connection.
+        if posted.call is None:  # An MCP server's question dies with its connection.
             self._state.mailbox.close()
             return Outcome("done")
-        if posted.is_expired and self._state.mailbox.withdraw() is None:
-            self._recorder.expired(posted.question)
+        if posted.is_expired and self._approvals.drop_expired(posted.question):
             self._state.tell_model(f"Nobody approved your call of {posted.question.tool} in time.")
             return Outcome("done")
-        approval = await self._approvals.take_up(posted)
-        if approval is None:
-            return Outcome("done")
+        resolution = await self._approvals.take_up(posted)
+        if resolution is None:
+            return Outcome("parked")
         if spent := self._over_budget():
-            if approval.is_refusal:  # Closing the question costs nothing.
-                self._state.tell_model(await self._settle_without_engine(approval))
+            if resolution.is_refusal:  # Closing the question costs nothing.
+                self._state.tell_model(await self._settle_without_engine(resolution))
             return spent
         await self.connect_servers()
-        return await self._get_call_made(approval)
+        return await self._resume_call(resolution)
 
     async def compact(self) -> Outcome:
         """Have the conversation summarised, by an engine that is started for nothing else."""
@@ -152,7 +154,7 @@ class TurnRunner:
         await self.connect_servers()
         try:
             await self._start_engine(obeys_commands=True)
-            ended = await self._listen([{"type": "text", "text": "/compact"}])
+            ended = await self._send_and_read([{"type": "text", "text": "/compact"}])
         finally:
             await self._runtime.stop_engine()
         if not ended.has_compacted:
@@ -160,27 +162,28 @@ class TurnRunner:
         self._runtime.usage.context_tokens = 0
         return Outcome("done")
 
-    # Bringing a parked call back to the gate, which consumes its answer.
+    # Getting a parked call decided on again, which consumes its answer.
 
-    async def _get_call_made(self, approval: Approval) -> Outcome:
-        call = approval.call
+    async def _resume_call(self, resolution: Resolution) -> Outcome:
+        """Have the engine replay the call, or the model repeat it, or else the host settle it."""
+        call = resolution.call
         tool = self._runtime.toolbox.tools.get(call.tool)
         if tool and is_parked(self._state.folder, call.id):
             self._supervisor.announce(call)
             return await self._exchange(None, replay=call.id)
         # The engine cannot offer this call again: a subagent made it, or the host died asking.
-        if tool and tool.run is None and not approval.is_refusal:
-            self._approvals.consume_on_disk()
+        if tool and tool.is_run_by_engine and not resolution.is_refusal:
+            self._approvals.close_but_keep_for_retry()
             note = f"{_earlier(call)} has now been approved. Have it made once more, exactly so."
         else:
-            note = await self._settle_without_engine(approval)
+            note = await self._settle_without_engine(resolution)
         if self._approvals.parked:  # The yes no longer covered the call.
-            return Outcome("done")
+            return Outcome("parked")
         return await self._exchange([note_block(f"{note}\nCarry on.", self._state.scrub)])
 
-    async def _settle_without_engine(self, approval: Approval) -> str:
-        """Put the call through the gate, run it if allowed, and return what to tell the model."""
-        call = approval.call
+    async def _settle_without_engine(self, resolution: Resolution) -> str:
+        """Decide on the call, run it if allowed, and return what to tell the model."""
+        call = resolution.call
         result = await self._supervisor.perform(call)
         settled = f"{_earlier(call)} has been settled, so do not repeat it."
         outcome = f"Outcome ({result.status}): {result.text}"
@@ -199,7 +202,7 @@ class TurnRunner:
         await self._start_engine(replay)
         if message:
             self._state.record.notes = []
-        ended = await self._listen(message)
+        ended = await self._send_and_read(message)
         with blaming(f"The agent '{self._state.record.agent}'"):
             return outcome_of(ended, self._state.setup.agent, self._state.record.schema)
 
@@ -210,7 +213,7 @@ class TurnRunner:
             self._recorder.warn_of_damage()
         await self._runtime.engine(replay, obeys_commands=obeys_commands)
 
-    async def _listen(self, message: Sequence[Block]) -> Ended:
+    async def _send_and_read(self, message: Sequence[Block]) -> Ended:
         engine = await self._runtime.engine()
         self._is_engine_busy = True
         if message:
@@ -228,7 +231,7 @@ class TurnRunner:
             case Call():
                 self._supervisor.announce(report)
             case Returned(is_error=True) if self._stopped.done():
-                # The engine would have it that the person rejected the call.
+                # The engine reports an interrupt as a rejection by the person.
                 text = self._recorder.clean(_("Interrupted."))
                 self._supervisor.returned(replace(report, text=text))
             case Returned():
@@ -283,25 +286,26 @@ class TurnRunner:
         *_earlier_ones, result = past_results(read_run(self._state.folder))
         return Outcome(result.status, result.text, result.data, result.error, result.http_status)
 
-    def _truthful(self, outcome: Outcome) -> Outcome:
-        """A model that says it is done may be wrong."""
+    def _final_outcome(self, outcome: Outcome) -> Outcome:
+        """A parked question, an unused yes or a refusal overrides a model that says it is done."""
         approvals = self._approvals
         if approvals.parked:
             return Outcome("parked")
         if outcome.status != "done":
             return outcome
-        if approvals.answered:
-            tool = short_name(approvals.answered.call.tool)
+        if approvals.unconsumed:
+            tool = short_name(approvals.unconsumed.call.tool)
             error = _("The approved call of {tool} was not made.", tool=tool)
             return Outcome("failed", error=error)
-        if approvals.has_refused:
+        if approvals.lacked_a_person:
             return replace(outcome, status="refused")
         return outcome
 
     def _conclude(self, outcome: Outcome) -> Result:
         """Save how the turn ended. If that fails, so has the turn."""
         record = self._state.record
-        record.has_refused = self._approvals.has_refused and outcome.status != "refused"
+        # A refusal is carried from turn to turn until a result reports it.
+        record.has_refused = self._approvals.lacked_a_person and outcome.status != "refused"
         result = self._recorder.result_of(outcome)
         try:
             self._approvals.end_turn()

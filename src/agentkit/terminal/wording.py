@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
-from agentkit.asking import Question
+from agentkit.asking import Question, asks_consent
 from agentkit.events import Usage
 from agentkit.i18n import _
 from agentkit.terminal.theme import Look
@@ -46,12 +46,12 @@ def how_to_answer(question: Question) -> list[str]:
 
 def answer_command(run: str, question: Question) -> str:
     """The command that answers this very question."""
-    answer = "ANSWER" if question.kind == "choice" else "yes"
+    answer = "yes" if asks_consent(question) else "ANSWER"
     return f"agentkit answer {run} {answer} --question {question.id}"
 
 
 def _what_to_type(question: Question) -> str:
-    if question.kind != "choice":
+    if asks_consent(question):
         return _("Type a number. Other words mean no, and go to the agent as your reason.")
     if question.multiple:
         return _("Type one or more numbers, or your own answer.")

@@ -35,6 +35,10 @@ class Tool:
     preview: Wording | None = None
     result_line: Callable[[str], str] | None = None
 
+    @property
+    def is_run_by_engine(self) -> bool:
+        return self.run is None
+
     def label_for(self, arguments: Arguments) -> str:
         """One line that describes a call: the tool's label, or else `name(key=value, ...)`."""
         pairs = []
