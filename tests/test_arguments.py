@@ -80,3 +80,10 @@ def test_a_schemas_reference_is_never_fetched(tmp_path):
     schema = {"properties": {"a": {"$ref": (tmp_path / "any.json").as_uri()}}}
     with pytest.raises(UsageError, match="schema cannot be used"):
         check_changes(Question("?", arguments={"a": 1}, schema=schema), {"a": 2})
+
+
+def test_defaults_are_found_though_the_tool_must_convert_a_value():
+    given = {"lines": [{"to": 7}], "spare": {"item": 7}}
+    shown = with_defaults(given, SCHEMA)
+    assert shown["lines"] == [{"to": 7, "wrapped": True}]
+    assert shown["spare"] == {"item": 7, "units": 1}

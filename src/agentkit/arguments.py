@@ -29,8 +29,13 @@ _JSON_TYPES = {
 
 def with_defaults(arguments: Mapping[str, Any], schema: Schema) -> dict[str, Any]:
     """The arguments with the schema's defaults filled in, at every depth."""
-    filled: dict[str, Any] = _filled(dict(arguments), schema, schema)
+    filled: dict[str, Any] = as_json(_filled(dict(arguments), schema, schema))
     return filled
+
+
+def as_json(value: Any) -> Any:
+    """The value with infinity and NaN as text. A default can be either, and JSON has neither."""
+    return json.loads(json.dumps(value), parse_constant=str)
 
 
 def schema_like(arguments: Mapping[str, Any]) -> dict[str, Any]:
@@ -126,16 +131,26 @@ def _parts_that_apply(value: Any, schema: Schema, root: Schema) -> Iterator[Any]
     if "$ref" in schema:
         yield _referred_to(schema["$ref"], root)
     yield from schema.get("allOf", ())
-    for branch in schema.get("anyOf") or schema.get("oneOf") or ():
-        if _fits(value, branch, root):
-            yield branch
-            break
+    branches = schema.get("anyOf") or schema.get("oneOf") or ()
+    fitting = [branch for branch in branches if _fits(value, branch, root)]
+    # A tool may convert what its schema refuses, such as "3" for a number.
+    fitting = fitting or [branch for branch in branches if _has_shape(value, branch, root)]
+    yield from fitting[:1]
 
 
 def _fits(value: Any, branch: Any, root: Schema) -> bool:
     with suppress(Exception):  # A broken schema has no defaults to show.
         return _validator(root).evolve(schema=branch).is_valid(value)
     return False
+
+
+def _has_shape(value: Any, branch: Any, root: Schema) -> bool:
+    """Whether the branch is for a list and this is one, or for an object with these keys."""
+    if isinstance(branch, Mapping) and "$ref" in branch:
+        branch = _referred_to(branch["$ref"], root)
+    if not isinstance(branch, Mapping) or branch.get("type") != _JSON_TYPES[type(value)]:
+        return False
+    return all(key in value for key in branch.get("required", ()))
 
 
 def _referred_to(reference: str, root: Schema) -> Any:

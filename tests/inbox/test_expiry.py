@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from agentkit import Answer, StaleQuestionError, UsageError, inbox
-from agentkit.testing import call
+from agentkit.testing import call, reply
 from tests.support.command import wait_for
 from tests.support.sessions import Plain, setup_of
 from tests.support.shop import ledger
@@ -98,3 +98,12 @@ def test_a_job_is_refused_and_its_run_is_resumable(site):
     assert site.agentkit.json("runs", "list")[0]["status"] == "refused"
     assert site.agentkit("resume", "last", "Well?").stdout == "Nothing was ordered.\n"
     assert ledger(site.project) == []
+
+
+def test_a_yes_in_time_outlasts_a_resume_that_could_not_use_it(site):
+    site.model.add(reply(call("order"), input_tokens=500_000), "Done.")
+    site.agentkit("run", "shop", "Go.", "--set", "ask_expires=8", code=5)
+    outlast(inbox.answer("last", "yes", project=site.project).question)
+    site.agentkit.json("resume", "last", "--max-budget", "0.5", code=4)
+    site.agentkit("resume", "last", "--max-budget", "9")
+    assert ledger(site.project) == ["order tea"]

@@ -28,7 +28,7 @@ async def test_a_posted_no_stands_against_the_sessions_yes(site):
     holders.parked(site, [call("order")])
     find_run("last", site.project).post_answer(Answer("no: too dear"))
     async with Session.resume("last", project=site.project) as session:
-        with pytest.raises(StaleQuestionError, match="answered: no: too dear"):
+        with pytest.raises(StaleQuestionError, match="answered: no, …"):
             session.answer(Answer("yes"))
         assert (await finish(session.answer(Answer("No, too dear")))).status == "done"
     assert ledger(site.project) == []
@@ -92,11 +92,32 @@ async def test_a_session_can_answer_its_own_waiting_turn(site):
     assert ledger(site.project) == ["order tea"]
 
 
-def test_a_secret_in_an_answer_is_neither_stored_nor_shown_to_a_rival(site):
+def test_a_secret_in_an_answer_is_not_stored(site):
     holders.parked(site, [call("order")])
     inbox.answer("last", f"no: use {TOKEN}", project=site.project)
-    assert "use [secret:token]" in site.agentkit("answer", "last", "yes", code=2).stderr
+    assert "use [secret:token]" in stored_text(site.project / ".agentkit")
     assert TOKEN[:6] not in stored_text(site.project / ".agentkit")
+
+
+def test_a_secret_that_only_the_run_knows_is_not_shown_and_does_not_last(site):
+    flag = ("--set", "config.token=hunter-two")
+    site.model.add(call("order"), "Done.")
+    site.agentkit("run", "shop", "Go.", *flag, code=5)
+    inbox.answer("last", "no: use hunter-two", project=site.project)
+    assert "hunter-two" not in site.agentkit("answer", "last", "yes", code=2).stderr
+    site.agentkit("resume", "last", *flag)
+    assert "use [secret:token]" in site.agentkit("answer", "last", "yes", code=2).stderr
+    assert "hunter-two" not in stored_text(site.project / ".agentkit") + site.model.sent
+
+
+def test_an_unreadable_answer_file_is_named_and_hides_no_question(site):
+    holders.parked(site, [call("order")])
+    file = site.asking().folder / "answer.txt"
+    file.mkdir()
+    assert len(site.agentkit.json("inbox")) == 1
+    assert "answer.txt: Is a directory" in site.agentkit("answer", "last", "yes", code=2).stderr
+    file.rmdir()
+    assert site.agentkit("answer", "last", "yes").stdout == "Done.\n"
 
 
 def test_an_answer_can_be_long_but_not_endless(site):

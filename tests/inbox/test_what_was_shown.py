@@ -1,10 +1,12 @@
 """A yes covers what was shown, with the changes that came with it."""
 
 import json
+import math
 
 import pytest
 
 from agentkit import Answer, Session, UsageError, inbox
+from agentkit.events import to_dict
 from agentkit.runs import find_run
 from agentkit.testing import call, delegate
 from tests.support.grocer import grocer
@@ -226,3 +228,27 @@ def test_changing_an_argument_at_the_terminal(terminal, installed, model, projec
         screen.see(shown)
     assert "Order 2 of milk" in screen.text
     assert ledger(project) == ["2 milk"]
+
+
+@pytest.mark.parametrize(("path", "why"), [("b.txt", "did not show it"), ("b.txt ", "a space")])
+@in_loop
+async def test_a_changed_path_cannot_land_on_a_file_that_nobody_saw(project, model, path, why):
+    (project / "b.txt").write_text("mine")
+    model.add(call("Write", file_path="a.txt", content="draft"))
+    await begin(Shop, project, **ASKS_TO_WRITE)
+    moved = Answer("yes", arguments={"file_path": path})
+    with pytest.raises(UsageError, match=why):
+        await answer(Shop, project, moved)
+    find_run("last", project).post_answer(moved)  # This route checks only the schema.
+    assert (await answer(Shop, project, None)).status == "parked"
+    assert (project / "b.txt").read_text() == "mine"
+
+
+@pytest.mark.parametrize("default", [math.inf, math.nan])
+@in_loop
+async def test_a_default_that_json_lacks_is_shown_as_text(project, model, default):
+    model.add(call("order", item="milk"), "Done.")
+    parked = await begin(grocer(default), project)
+    json.dumps(to_dict(parked), allow_nan=False)
+    result = await answer(grocer(default), project, Answer("yes", arguments={"item": "tea"}))
+    assert (result.status, ledger(project)) == ("done", [f"{default} tea"])

@@ -30,6 +30,15 @@ def test_a_run(released, agentkit, model, project):
     assert ledger(project) == ["order tea"]
 
 
+def test_a_run_that_is_still_waiting(released, agentkit, model, project):
+    model.add(call("order"), "Not ordered.")
+    process = agentkit.start("run", "shop", "Go.", "--on-ask", "wait", env=released)
+    wait_for(lambda: agentkit.json("inbox"))
+    agentkit("answer", "last", "no: too dear")
+    assert (process.communicate()[0], ledger(project)) == ("Not ordered.\n", [])
+    assert "too dear" in model.sent
+
+
 @pytest.mark.parametrize("appears", [False, True])
 def test_a_write_whose_file_may_have_appeared_since(released, agentkit, model, project, appears):
     model.add(call("Write", file_path="a.txt", content="theirs"), "Written.")

@@ -73,7 +73,11 @@ class Inbox:
         """If a source owns the run, what that says of it counts, and not its folder."""
         owned: dict[str, Run] = {}
         for source in self._sources.values():
-            owned |= {run.id: run for run in find_in(source, ref)}
+            try:
+                owned |= {run.id: run for run in find_in(source, ref)}
+            except AgentkitError as error:
+                hint = f"A run that does not belong to {source.name} can be named by its full id."
+                raise AgentkitError(f"{error}\n{hint}") from error
         ids = sorted({*owned, *folders.matching_ids(self._workspace, ref)}, reverse=True)
         if ref == "last":
             ids = ids[:1]

@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from agentkit.arguments import check_changes
-from agentkit.asking import Answer, Question, interpret, is_refusal, normalise
+from agentkit.asking import Answer, Question, asks_consent, interpret, is_refusal, normalise
 from agentkit.errors import StaleQuestionError, UsageError
 from agentkit.i18n import _
 from agentkit.project.secrets.scrub import map_strings
@@ -90,9 +90,20 @@ def describe_entry(entry: Entry) -> str:
     return f"{text} ({entry['by']}, {moment:%Y-%m-%d %H:%M:%S %Z})"
 
 
-def already_answered(question: Question, first: Answer, scrub: Scrub) -> StaleQuestionError:
-    """The error for an answer to a question that has one, which its run has yet to use."""
-    entry = as_entry(question, scrubbed(question, first, scrub))
+def already_answered(question: Question, first: Answer) -> StaleQuestionError:
+    """The error for an answer to a question that has one, which its run has yet to use.
+
+    The first answer's own words are left out. Only the run knows every secret that they may hold.
+    """
+    reading = interpret(question, first)
+    if asks_consent(question):
+        parts = [normalise(question, first).text.partition(":")[0]]
+    else:
+        parts = [question.options[index] for index in reading.picked]
+    if reading.words:
+        parts.append("…")
+    parts += [f"{key}=…" for key in first.arguments or ()]
+    entry = {"text": ", ".join(parts), "by": first.by, "answered": _timestamp(first.answered)}
     return StaleQuestionError(_answered_with(entry))
 
 

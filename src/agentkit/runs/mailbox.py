@@ -8,16 +8,17 @@ Every change is made under one lock, which is why the first answer wins.
 """
 
 import re
+from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from agentkit.arguments import schema_like
-from agentkit.asking import Answer, Question, has_expired
+from agentkit.asking import Answer, Question, has_expired, normalise
 from agentkit.errors import UsageError
 from agentkit.events import question_from, to_dict
-from agentkit.project.files.storage import read_json, write_json
+from agentkit.project.files.storage import read_json, write_atomically, write_json
 from agentkit.runs import answers
 from agentkit.runs.journal import TRANSCRIPT
 from agentkit.runs.lines import read_lines
@@ -39,6 +40,10 @@ class PostedQuestion:
     answer_txt_needs_id: bool = False
     """Whether an answer.txt without the question's id is ignored."""
     answer: Answer | None = None
+
+    @property
+    def is_format_1(self) -> bool:
+        return self.file_fingerprint is None
 
     @property
     def is_expired(self) -> bool:
@@ -78,7 +83,11 @@ class Mailbox:
         posted = self._read_question()
         if posted is None:
             return None
-        answer = self._read_answer(posted.question) or self.read_text_answer(posted)
+        answer = self._read_answer(posted.question)
+        with suppress(
+            UsageError
+        ):  # Whoever answers or resumes is told of an unreadable answer.txt.
+            answer = answer or self.read_text_answer(posted)
         return replace(posted, answer=answer)
 
     def may_have_answer(self) -> bool:
@@ -95,20 +104,24 @@ class Mailbox:
             if posted is None or to not in (None, posted.question.id):
                 raise self.not_open(to)
             if posted.answer:
-                raise answers.already_answered(posted.question, posted.answer, self._scrub)
+                raise answers.already_answered(posted.question, posted.answer)
             answer = answers.accepted(posted.question, answer, self._scrub)
             if has_expired(posted.question, answer.answered):
                 raise self.not_open(to)
             self._write_answer(posted.question, answer)
+            if posted.is_format_1 and not answer.arguments:
+                # A process of that release may still be waiting, and reads only this file.
+                text = normalise(posted.question, answer).text
+                write_atomically(self._text_file, f"{posted.question.id}\n{text}\n")
         return answer
 
     def collect(self) -> Collected:
         """For the run's holder: get the answer, and remove an answer.txt that does not count."""
         with changing_question(self._folder):
             posted = self._read_and_record()
-            is_ignored = self._read_text() is not None
+            is_ignored = self._read_text() is not None and not self._text_agrees(posted)
             if is_ignored:
-                self._text_file.unlink(missing_ok=True)
+                self.remove_text_answer()
         return Collected(posted.answer if posted else None, is_ignored)
 
     def withdraw_unless_answered(self) -> Answer | None:
@@ -126,10 +139,17 @@ class Mailbox:
             self._question_file.unlink(missing_ok=True)
             self._remove_answers()
 
-    def reopen(self) -> None:
-        """Remove an answer that could not be used. Only the run's holder may."""
+    def reopen(self) -> bool:
+        """Remove an answer that could not be used, and say so. Only the run's holder may.
+
+        Once the question has expired nobody could answer again, so then the answer stays.
+        """
         with changing_question(self._folder):
+            posted = self._read_question()
+            if posted is None or has_expired(posted.question):
+                return False
             self._remove_answers()
+        return True
 
     def has_text_answer(self) -> bool:
         return self._text_file.exists()
@@ -160,6 +180,15 @@ class Mailbox:
     def not_open(self, to: str | None) -> UsageError:
         """The error for an answer to a question that is not open, which says what became of it."""
         return answers.not_open(self._folder.name, to, read_lines(self._folder / TRANSCRIPT))
+
+    def _text_agrees(self, posted: PostedQuestion | None) -> bool:
+        """Whether answer.txt only repeats the recorded answer."""
+        if posted is None:
+            return False
+        text = self.read_text_answer(posted)
+        if text is None:
+            return False
+        return answers.is_same(posted.question, text, posted.answer, self._scrub)
 
     def _read_and_record(self) -> PostedQuestion | None:
         """Like `read`, but an answer.txt that came first is recorded, so that it cannot change."""
@@ -214,6 +243,10 @@ class Mailbox:
             written = _modified(self._text_file)
         except FileNotFoundError:
             return None
+        except OSError as error:
+            raise UsageError(
+                f"Cannot read {self._text_file}: {error.strerror}. Remove it."
+            ) from None
         if re.fullmatch(r"(q-[0-9a-f]+)?", text):
             return None
         return text, written

@@ -144,7 +144,7 @@ def open_question(run: Run, to: str | None) -> Question:
     if run.question is None or to not in (None, run.question.id):
         raise not_open(run.id, to, run.transcript())
     if run.answer:
-        raise already_answered(run.question, run.answer, agent_of(run).scrub)
+        raise already_answered(run.question, run.answer)
     return run.question
 
 

@@ -58,6 +58,6 @@ def require_owner(workspace: Workspace, run: str, owner: str | None) -> None:
 
 def owned_elsewhere(run: str, owner: str) -> RunBusyError:
     return RunBusyError(
-        f"The run {run} belongs to {owner}, which alone resumes it. Answer it with "
-        "`agentkit answer`, or work on a copy with `agentkit resume --fork`."
+        f"The run {run} belongs to {owner}, which alone resumes it until it lets go. Answer any "
+        "question with `agentkit answer`, or work on a copy with `agentkit resume --fork`."
     )

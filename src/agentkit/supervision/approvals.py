@@ -120,8 +120,10 @@ class Approvals:
     def end_turn(self) -> None:
         """Open a question again if the turn ended before it could use the yes. A no stands."""
         unused = self.unconsumed
-        if unused and not (unused.is_refusal or unused.is_closed):
-            self._mailbox.reopen()
+        if unused is None or unused.is_refusal or unused.is_closed:
+            return
+        if self._mailbox.reopen():
+            self._warn(_("The answer could not be used, so the question is open again."))
 
     def _post(self, posted: PostedQuestion) -> PostedQuestion:
         now = datetime.now(UTC)

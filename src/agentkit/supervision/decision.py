@@ -15,6 +15,7 @@ from agentkit.supervision.preview import is_as_shown, question_about
 from agentkit.supervision.recorder import Recorder
 from agentkit.supervision.state import RunState
 from agentkit.toolbox.assembly import Toolbox
+from agentkit.toolbox.changes import validate_changed_call
 from agentkit.toolbox.tool import Tool
 
 _NOBODY = Decision("deny", "This needs a person, and there is none. Say what you left undone.")
@@ -102,7 +103,7 @@ class Decider:
         if verdict.action == "deny":
             self._adopt(changed, changes, answer)
             return self._refuse(verdict)
-        if not (resolution.is_refusal or self._still_holds(resolution, changed, changes)):
+        if not (resolution.is_refusal or self._still_holds(resolution, changes)):
             return None
 
         self._adopt(changed, changes, answer)
@@ -110,12 +111,10 @@ class Decider:
             self._state.approve_for_run(changed.tool)
         return Decision("allow", arguments=changed.arguments if changes else None)
 
-    def _still_holds(
-        self, resolution: Resolution, changed: Call, changes: dict[str, object]
-    ) -> bool:
+    def _still_holds(self, resolution: Resolution, changes: dict[str, object]) -> bool:
         """Whether a yes covers the call as it would run now. If not, the person is told why."""
         try:
-            self._tool.validate(changed.arguments)
+            validate_changed_call(self._tool, self._call.arguments, changes, self._policy.files)
         except ToolError as mistake:
             if not changes:
                 raise

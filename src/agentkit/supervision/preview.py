@@ -7,7 +7,7 @@ from difflib import unified_diff
 from textwrap import indent
 from typing import Any
 
-from agentkit.arguments import schema_like, with_defaults
+from agentkit.arguments import as_json, schema_like, with_defaults
 from agentkit.asking import Question
 from agentkit.engine.conversation import rebased
 from agentkit.gates.paths import written_path
@@ -39,7 +39,8 @@ def question_about(call: Call, tool: Tool, state: RunState, *, repeatable: bool)
             _detail(call, tool, arguments, state),
             options if repeatable else options[:2],
             "approval",
-            schema=state.scrub.data(dict(tool.schema), SCHEMA_KEYS) or schema_like(arguments),
+            schema=as_json(state.scrub.data(dict(tool.schema), SCHEMA_KEYS))
+            or schema_like(arguments),
         )
     question = replace(
         question, subagent=call.subagent, tool=short_name(call.tool), arguments=arguments
@@ -66,9 +67,7 @@ def is_as_shown(
     """
     assert posted.call
     arguments = _shown_arguments(call, tool, state)
-    if (
-        posted.file_fingerprint is None
-    ):  # Format 1 kept only the text, which had the diff but no defaults.
+    if posted.is_format_1:  # It kept only the text, which had the diff but no defaults.
         return posted.question.detail.endswith(_diff_of(call, arguments, state))
     shown = rebased(posted.question.arguments, posted.call["project"], state.setup.settings.project)
     if {**shown, **changes} != {**arguments, **changes}:
