@@ -8,8 +8,10 @@ MAX_RETRIES = 12
 _MAX_SECONDS = 900
 
 
-def retry_delay(result: Result, retries: int, first: float) -> float | None:
+def retry_delay(result: Result, retries: int, first_delay: float) -> float | None:
     """The seconds to wait, which double with each retry. None if the job should end here."""
     if not result.retryable or retries >= MAX_RETRIES:
         return None
-    return min(first * 2.0**retries, _MAX_SECONDS) * random.uniform(1, 1.25)
+    delay = min(first_delay * 2.0**retries, _MAX_SECONDS)
+    jitter = random.uniform(1, 1.25)
+    return delay * jitter

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 
 from agentkit_jobs import jobs, schedules, tables
 from agentkit_jobs.database import Database
-from agentkit_jobs.folder import Folder
+from agentkit_jobs.folder import Folder, StoredFile
 
 
 class ClaimLostError(Exception):
@@ -19,12 +19,12 @@ class ClaimLostError(Exception):
 
 
 def revoke(database: Database, workers: list[str]) -> list[str]:
-    """Queue again the jobs that dead workers were running, and give their ids."""
-    row = tables.jobs.c
-    query = tables.jobs.select().where(row.status == "running", row.worker.in_(workers))
+    """Requeue the jobs that dead workers were running, and return their ids."""
+    columns = tables.jobs.c
+    query = tables.jobs.select().where(columns.status == "running", columns.worker.in_(workers))
     with database.begin() as connection:
         rows = connection.execute(query.with_for_update(skip_locked=True)).mappings()
-        orphans = [jobs.Job(**found) for found in rows]
+        orphans = [jobs.Job(**row) for row in rows]
         for job in orphans:
             jobs.update(connection, job.id, takeovers=job.takeovers + 1)
             jobs.requeue(database, connection, job)
@@ -32,17 +32,26 @@ def revoke(database: Database, workers: list[str]) -> list[str]:
 
 
 class Claim:
-    """Each method can be called again after a failure whose outcome is unknown."""
+    """One attempt's sole right to write for a job, proved by a random token in the job's row.
 
-    def __init__(self, database: Database, id: str, leg: int, worker: str) -> None:
-        self._database, self._id, self._leg, self._worker = database, id, leg, worker
+    Each method raises `ClaimLostError` if the job is not this attempt's. Each can be called again
+    after a failure whose outcome is unknown.
+    """
+
+    def __init__(self, database: Database, id: str, attempt: int, worker: str) -> None:
+        self._database = database
+        self._id = id
+        self._attempt = attempt
+        self._worker = worker
         self._token = secrets.token_hex(8)
-        self._saving = threading.Lock()
+        self._save_lock = threading.Lock()
 
     def take(self) -> jobs.Job:
+        """Mark the job as running on this worker, and return it."""
         with self._database.begin() as connection:
             job = jobs.locked(connection, self._id)
-            if job.leg != self._leg or not (job.status == "queued" or job.claim == self._token):
+            is_available = job.status == "queued" or job.claim == self._token
+            if job.leg != self._attempt or not is_available:
                 raise ClaimLostError
             jobs.update(
                 connection,
@@ -55,52 +64,66 @@ class Claim:
             return jobs.locked(connection, self._id)
 
     def allowance(self) -> tuple[float, float]:
-        """The dollars that the job's schedule has left today, and the seconds that today has."""
-        with self._held() as (connection, job):
-            now, schedule = self._database.now(connection), schedules.of_job(connection, job)
+        """The dollars that the job's schedule has left today, and the seconds until midnight."""
+        with self._transaction() as (connection, job):
+            now = self._database.now(connection)
+            schedule = schedules.of_job(connection, job)
             if schedule is None:
                 return math.inf, 0
-            left = schedules.left_today(connection, schedule, now)
-            return left, schedule.times.until_tomorrow(now)
+            usd_left = schedules.left_today(connection, schedule, now)
+            return usd_left, schedule.times.until_tomorrow(now)
 
-    def download(self, folder: Folder) -> list[tuple[bytes, bytes]]:
-        with self._held() as (connection, _):
+    def download(self, folder: Folder) -> list[StoredFile]:
+        """Read the run's files from the database."""
+        with self._transaction() as (connection, _):
             return folder.download(connection)
 
     def save(
         self, folder: Folder | None, *, again_in: float | None = None, **changes: Any
     ) -> jobs.Job:
-        """Store the folder and the changes as one, and give the job as it was before.
+        """Store the folder and the changes in one transaction. Returns the job as it was before.
 
-        A new `status` gives the claim up, and so does `again_in`, which queues the job again.
+        A new `status` gives the claim up, and so does `again_in`, which queues the job again
+        after that many seconds.
         """
-        with self._saving:
-            with self._held() as (connection, job):
+        with self._save_lock:
+            with self._transaction() as (connection, job):
                 stamps = folder.upload(self._database, connection) if folder else {}
-                self._write(connection, job, again_in, changes)
+                self._charge_schedule(connection, job, changes.get("cost_usd", job.cost_usd))
+                self._update_job(connection, job, again_in, changes)
             if folder:
                 folder.stored = stamps
         return job
 
-    def _write(
+    def _charge_schedule(self, connection: sa.Connection, job: jobs.Job, cost_usd: float) -> None:
+        """Add what the job has spent since its last save to its schedule's total for the day."""
+        spent = cost_usd - job.cost_usd
+        if not spent:
+            return
+        schedule = schedules.of_job(connection, job)
+        if schedule:
+            schedules.charge(self._database, connection, schedule, spent)
+
+    def _update_job(
         self,
         connection: sa.Connection,
         job: jobs.Job,
         again_in: float | None,
         changes: dict[str, Any],
     ) -> None:
-        spent = changes.get("cost_usd", job.cost_usd) - job.cost_usd
-        if spent and (schedule := schedules.of_job(connection, job)):
-            schedules.charge(self._database, connection, schedule, spent)
-        if job.is_cancelled and (again_in is not None or changes.get("status") == "parked"):
-            again_in, changes = None, changes | {"status": "interrupted", "question": None}
+        """Write the changes. A cancelled job ends here, where it would have parked or requeued."""
+        would_go_on = again_in is not None or changes.get("status") == "parked"
+        if job.is_cancelled and would_go_on:
+            again_in = None
+            changes = changes | {"status": "interrupted", "question": None}
         claim = None if "status" in changes else self._token
         jobs.update(connection, job.id, claim=claim, **changes)
         if again_in is not None:
             jobs.requeue(self._database, connection, job, again_in)
 
     @contextmanager
-    def _held(self) -> Iterator[tuple[sa.Connection, jobs.Job]]:
+    def _transaction(self) -> Iterator[tuple[sa.Connection, jobs.Job]]:
+        """Begin a transaction, lock the job's row, and check that the claim still holds."""
         with self._database.begin() as connection:
             job = jobs.locked(connection, self._id)
             if job.claim != self._token:

@@ -1,4 +1,4 @@
-"""agentkit jobs"""
+"""The `agentkit jobs` commands."""
 
 from typing import Annotated
 
@@ -64,7 +64,8 @@ def list_jobs(
 def show(job: JobRef, project: Project = None, output: Output = "text") -> None:
     """Show a job, with its result or its question."""
     with Database.open(find_project(project)) as database:
-        display.emit(output, jobs.describe(jobs.find(database, job)), display.job_page)
+        found = jobs.find(database, job)
+        display.emit(output, jobs.describe(found), display.job_page)
 
 
 @app.command()
@@ -89,7 +90,7 @@ def answer(
     root = find_project(project)
     text = " ".join(answer)
     check_text(text, "The answer")
-    if job == "last" or job.startswith("j"):
+    if job == "last" or job.startswith("j"):  # Anything else is taken as a run's id.
         with Database.open(root) as database:
             found = jobs.find(database, job)
         if found.run is None:

@@ -1,4 +1,4 @@
-"""agentkit jobs schedule"""
+"""The `agentkit jobs schedule` commands."""
 
 from dataclasses import asdict
 from typing import Annotated
@@ -48,13 +48,14 @@ def add(
     """Check a schedule, add it, and show its next times."""
     root = find_project(project)
     settings = settings_from(assignments or (), mode=mode, model=model, max_budget_usd=max_budget)
+    task = check_task(root, agent, prompt, settings)
     schedule = schedules.Schedule(
         name=name,
         cron=cron,
         timezone=timezone,
         continues=continues,
         daily_budget_usd=daily_budget,
-        **asdict(check_task(root, agent, prompt, settings)),
+        **asdict(task),
     )
     with Database.open(root) as database:
         added = schedules.add(database, schedule)
@@ -66,14 +67,15 @@ def list_schedules(project: Project = None, output: Output = "text") -> None:
     """List the schedules, with their next times."""
     with Database.open(find_project(project)) as database:
         found = schedules.every(database)
-    display.emit(output, [schedules.describe(s) for s in found], display.schedule_table)
+    described = [schedules.describe(schedule) for schedule in found]
+    display.emit(output, described, display.schedule_table)
 
 
 @app.command()
 def pause(name: Name, project: Project = None) -> None:
     """Start no more jobs until it is resumed."""
     with Database.open(find_project(project)) as database:
-        schedules.set_paused(database, name, True)
+        schedules.set_paused(database, name, paused=True)
     print(f"Paused {name}.")
 
 
@@ -81,7 +83,7 @@ def pause(name: Name, project: Project = None) -> None:
 def resume(name: Name, project: Project = None) -> None:
     """Go on from the next slot."""
     with Database.open(find_project(project)) as database:
-        schedule = schedules.set_paused(database, name, False)
+        schedule = schedules.set_paused(database, name, paused=False)
     display.emit("text", schedules.describe(schedule), display.next_times)
 
 

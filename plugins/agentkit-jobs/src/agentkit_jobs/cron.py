@@ -13,10 +13,16 @@ from agentkit import UsageError
 
 @dataclass(frozen=True)
 class Cron:
+    """A cron expression in a time zone. A slot is a time at which it fires.
+
+    Slots and other moments are seconds since the epoch.
+    """
+
     expression: str
     timezone: str
 
     def check(self, now: float) -> None:
+        """Raise `UsageError` if the zone or the expression is invalid, or it never fires."""
         try:
             ZoneInfo(self.timezone)
         except (ZoneInfoNotFoundError, ValueError, OSError):
@@ -36,33 +42,37 @@ class Cron:
     def after(self, moment: float) -> float:
         """The first slot that is later than the moment."""
         local = self.local(moment)
-        if self.expression.split()[1] == "*":  # It goes on through an hour that occurs twice.
+        hour_field = self.expression.split()[1]
+        if hour_field == "*":  # An hourly schedule keeps firing through an hour that occurs twice.
             return float(croniter(self.expression, local).get_next(float))
-        # By the clock on the wall, which passes each time once: at its first occurrence.
-        wall = croniter(self.expression, local.replace(tzinfo=None))
+        # Any other follows the wall clock, so a time that occurs twice fires only the first time.
+        wall_times = croniter(self.expression, local.replace(tzinfo=None))
         while True:
-            slot: datetime = wall.get_next(datetime).replace(tzinfo=local.tzinfo, fold=0)
-            if slot.timestamp() > moment:
-                return slot.timestamp()
+            wall_time: datetime = wall_times.get_next(datetime)
+            slot = wall_time.replace(tzinfo=local.tzinfo, fold=0).timestamp()
+            if slot > moment:
+                return slot
 
     def starting(self, slot: float, count: int) -> list[str]:
-        """That slot and those that follow, as local times."""
-        return [
-            self.local(s).isoformat(timespec="minutes") for s in islice(self._from(slot), count)
-        ]
+        """That slot and those that follow, `count` in all, as local times."""
+        slots = islice(self._slots_from(slot), count)
+        return [self.local(moment).isoformat(timespec="minutes") for moment in slots]
 
     def local(self, moment: float) -> datetime:
+        """The moment in this time zone."""
         return datetime.fromtimestamp(moment, ZoneInfo(self.timezone))
 
     def day(self, moment: float) -> str:
+        """The moment's local date, such as 2026-03-29."""
         return self.local(moment).date().isoformat()
 
     def until_tomorrow(self, moment: float) -> float:
+        """The seconds from the moment to the next local midnight."""
         local = self.local(moment)
         midnight = datetime.combine(local.date() + timedelta(days=1), time(), local.tzinfo)
         return midnight.timestamp() - moment
 
-    def _from(self, slot: float) -> Iterator[float]:
+    def _slots_from(self, slot: float) -> Iterator[float]:
         while True:
             yield slot
             slot = self.after(slot)

@@ -22,15 +22,22 @@ if TYPE_CHECKING:
 
 QUEUE = "agentkit-jobs"
 WORKFLOW = "agentkit-leg"
+"""The DBOS workflow that starts one attempt. Existing databases store this name."""
 VERSION = "agentkit-jobs-1"
 """Pinned, since DBOS gives a workflow only to workers of the version that it was queued for."""
 
 UNREACHABLE = (sa.exc.OperationalError, sa.exc.InterfaceError, sa.exc.TimeoutError)
+"""The errors that mean the database is out of reach for now."""
+
 _SET_UP_LOCK = 0x61676B6A
+"""The key of the Postgres advisory lock under which the tables are made or migrated."""
 
 
 class Database:
-    """DBOS takes a second to import, so it is loaded only to set up or to enqueue."""
+    """A project's jobs database, on SQLite or Postgres.
+
+    DBOS takes a second to import, so it is loaded only to set up or to enqueue.
+    """
 
     def __init__(self, url: sa.URL) -> None:
         self.url = url.render_as_string(hide_password=False)
@@ -38,15 +45,16 @@ class Database:
         if self.is_sqlite:
             options = {"timeout": 30, "isolation_level": None}
             self._engine = sa.create_engine(url, connect_args=options)
-            sa.event.listen(self._engine, "begin", lambda c: c.exec_driver_sql("BEGIN IMMEDIATE"))
+            sa.event.listen(self._engine, "begin", _begin_immediate)
         else:
             limits = {"connect_timeout": 5, "tcp_user_timeout": 10_000}
             self._engine = sa.create_engine(url, connect_args=limits, pool_pre_ping=True)
-            sa.event.listen(self._engine, "connect", _limit_idling)
+            sa.event.listen(self._engine, "connect", _limit_idle_transactions)
 
     @classmethod
     @contextmanager
     def open(cls, project: Path) -> Iterator[Self]:
+        """Connect, and set the tables up. A database error in the block becomes `AgentkitError`."""
         url = _database_url(project)
         database = cls(url)
         try:
@@ -56,11 +64,10 @@ class Database:
             cause = str(getattr(error, "orig", error)).partition("\n")[0]
             raise AgentkitError(f"The database {url.set(query={})} failed: {cause}") from None
         finally:
-            if "_client" in vars(database):
-                database._client.destroy()
-            database._engine.dispose()
+            database._close()
 
     def begin(self) -> AbstractContextManager[sa.Connection]:
+        """A transaction, which commits when the block ends without an error."""
         return self._engine.begin()
 
     def now(self, connection: sa.Connection) -> float:
@@ -71,24 +78,25 @@ class Database:
         return float(connection.execute(clock).scalar_one())
 
     def upsert(self, table: sa.Table, row: dict[str, Any], **changes: Any) -> sa.Executable:
+        """A statement that inserts the row, or applies the changes if its primary key exists."""
         insert = sqlite.insert(table) if self.is_sqlite else postgresql.insert(table)
         return insert.values(row).on_conflict_do_update(
             index_elements=list(table.primary_key), set_=changes
         )
 
-    def enqueue(self, connection: sa.Connection, job: str, leg: int, delay: float = 0) -> None:
-        """Queue one leg of a job, if and when the transaction commits."""
+    def enqueue(self, connection: sa.Connection, job: str, attempt: int, delay: float = 0) -> None:
+        """Queue one attempt of a job, if and when the transaction commits."""
         from dbos import EnqueueOptions
 
         options = EnqueueOptions(
             workflow_name=WORKFLOW,
             queue_name=QUEUE,
-            workflow_id=f"{job}/{leg}",
+            workflow_id=f"{job}/{attempt}",
             app_version=VERSION,
         )
         if delay:
             options["delay_seconds"] = delay
-        self._client.enqueue_in_transaction(connection, options, job, leg)
+        self._client.enqueue_in_transaction(connection, options, job, attempt)
 
     @cached_property
     def _client(self) -> "DBOSClient":
@@ -97,10 +105,15 @@ class Database:
         serializer = DBOSPortableJSONSerializer()
         return DBOSClient(system_database_url=self.url, serializer=serializer, lazy=True)
 
+    def _close(self) -> None:
+        if "_client" in vars(self):  # Merely reading the property would import DBOS and make one.
+            self._client.destroy()
+        self._engine.dispose()
+
     def _set_up(self) -> None:
         """Make the tables, or bring those of an earlier release up to date."""
         with self.begin() as connection:
-            found = _format(connection)
+            found = _stored_format(connection)
         if found == tables.FORMAT:
             return
         if found is None:
@@ -110,7 +123,7 @@ class Database:
         with self.begin() as connection:
             if not self.is_sqlite:
                 connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_SET_UP_LOCK)))
-            found = _format(connection)  # Another process may have got here first.
+            found = _stored_format(connection)  # Another process may have got here first.
             if found is None:
                 tables.metadata.create_all(connection)
                 connection.execute(tables.formats.insert().values(format=tables.FORMAT))
@@ -119,6 +132,7 @@ class Database:
 
 
 def _database_url(project: Path) -> sa.URL:
+    """The Postgres URL in the environment, or else that of the project's SQLite file."""
     given = os.environ.get(VARIABLE)
     if not given:
         return sa.URL.create("sqlite", database=str(_private_sqlite_file(project)))
@@ -132,6 +146,7 @@ def _database_url(project: Path) -> sa.URL:
 
 
 def _private_sqlite_file(project: Path) -> Path:
+    """The project's SQLite file, made if need be. A link, or a file open to others, is refused."""
     state_folder(project)
     path = sqlite_file(project)
     # Closing any descriptor of a file drops this process's locks on it, so it is opened only once.
@@ -146,14 +161,20 @@ def _private_sqlite_file(project: Path) -> Path:
     return path
 
 
-def _format(connection: sa.Connection) -> int | None:
+def _stored_format(connection: sa.Connection) -> int | None:
+    """The format number of the tables, or None if they have not been made."""
     if not sa.inspect(connection).has_table(tables.formats.name):
         return None
     found: int | None = connection.scalar(sa.select(tables.formats.c.format))
     return found
 
 
-def _limit_idling(connection: Any, _record: object) -> None:
-    """A worker that vanishes within a transaction must not keep its job's row locked."""
+def _begin_immediate(connection: sa.Connection) -> None:
+    """Take SQLite's write lock as each transaction begins, since it has no row locks."""
+    connection.exec_driver_sql("BEGIN IMMEDIATE")
+
+
+def _limit_idle_transactions(connection: Any, _record: object) -> None:
+    """Have Postgres end idle transactions, so that a vanished worker leaves no row locked."""
     connection.execute("SET idle_in_transaction_session_timeout = '15s'")
     connection.commit()

@@ -8,53 +8,82 @@ from agentkit.extending import inert
 
 T = TypeVar("T")
 Fields = dict[str, Any]
+"""A job or a schedule, as its module's `describe` gives it."""
+
+_JOB_KEYS = ("id", "status", "agent", "prompt", "settings", "schedule", "created", "not_before")
+_RUN_KEYS = ("run", "worker", "retries", "takeovers", "cost_usd", "error")
+_PROMPT_WIDTH = 40
 
 
 def emit(output: str, data: T, as_text: Callable[[T], str]) -> None:
-    print(json.dumps(data) if output == "json" else inert(as_text(data)))
+    """Print the data in the format that `--output` names."""
+    if output == "json":
+        print(json.dumps(data))
+    else:
+        print(inert(as_text(data)))
 
 
 def job_table(jobs: list[Fields]) -> str:
-    rows = [[j["id"], j["status"], j["agent"], j["created"], _brief(j["prompt"])] for j in jobs]
-    return _table(["JOB", "STATUS", "AGENT", "CREATED", "PROMPT"], rows) if rows else "No jobs."
+    if not jobs:
+        return "No jobs."
+    rows = [_job_row(job) for job in jobs]
+    return _table(["JOB", "STATUS", "AGENT", "CREATED", "PROMPT"], rows)
 
 
 def job_page(job: Fields) -> str:
-    keys = ("id", "status", "agent", "prompt", "settings", "schedule", "created", "not_before")
-    keys_of_run = ("run", "worker", "retries", "takeovers", "cost_usd", "error")
-    lines = [f"{key:<11}{job[key]}" for key in (*keys, *keys_of_run) if job[key]]
+    """One job in full: the fields that have a value, then its result, then its question."""
+    lines = []
+    for key in (*_JOB_KEYS, *_RUN_KEYS):
+        if job[key]:
+            lines.append(f"{key:<11}{job[key]}")
     if job["text"]:
         lines += ["", job["text"]]
     if question := job["question"]:
         lines += ["", question["title"], question["detail"]]
-        lines += [f"  {n}. {option}" for n, option in enumerate(question["options"], 1)]
+        for number, option in enumerate(question["options"], 1):
+            lines.append(f"  {number}. {option}")
         lines += ["", f"agentkit answer {job['id']} --question {question['id']} ANSWER"]
     return "\n".join(lines)
 
 
 def schedule_table(schedules: list[Fields]) -> str:
-    rows = [
-        [
-            s["name"],
-            s["agent"],
-            f"{s['cron']} ({s['timezone']})",
-            s["next"][0] if s["next"] else "paused",
-            f"Skipped: {s['skipped']}" if s["skipped"] else s["last_job"] or "",
-        ]
-        for s in schedules
-    ]
-    return _table(["NAME", "AGENT", "CRON", "NEXT", "LAST"], rows) if rows else "No schedules."
+    if not schedules:
+        return "No schedules."
+    rows = [_schedule_row(schedule) for schedule in schedules]
+    return _table(["NAME", "AGENT", "CRON", "NEXT", "LAST"], rows)
 
 
 def next_times(schedule: Fields) -> str:
     return "\n  ".join([f"{schedule['name']} runs next at:", *schedule["next"]])
 
 
-def _brief(text: str) -> str:
-    words = " ".join(text.split())
-    return words if len(words) <= 40 else f"{words[:39]}…"
+def _job_row(job: Fields) -> list[str]:
+    return [job["id"], job["status"], job["agent"], job["created"], _shorten(job["prompt"])]
 
 
-def _table(head: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
-    widths = [max(map(len, column)) for column in zip(head, *rows, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in [head, *rows])
+def _schedule_row(schedule: Fields) -> list[str]:
+    cron = f"{schedule['cron']} ({schedule['timezone']})"
+    next_time = schedule["next"][0] if schedule["next"] else "paused"
+    last = schedule["last_job"] or ""
+    if schedule["skipped"]:
+        last = f"Skipped: {schedule['skipped']}"
+    return [schedule["name"], schedule["agent"], cron, next_time, last]
+
+
+def _shorten(prompt: str) -> str:
+    """The prompt on one line, cut to fit its column."""
+    line = " ".join(prompt.split())
+    if len(line) <= _PROMPT_WIDTH:
+        return line
+    return f"{line[: _PROMPT_WIDTH - 1]}…"
+
+
+def _table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    """The rows under the header, in left-aligned columns."""
+    columns = zip(header, *rows, strict=True)
+    widths = [max(map(len, column)) for column in columns]
+    lines = []
+    for row in [header, *rows]:
+        cells = [cell.ljust(width) for cell, width in zip(row, widths, strict=True)]
+        lines.append("  ".join(cells).rstrip())
+    return "\n".join(lines)

@@ -16,6 +16,8 @@ MAX_SCHEDULES = 20
 
 
 class Schedules(Extension):
+    """Gives an agent a tool to manage the schedules that it has made, and no others."""
+
     @tool(effect="external", label="Schedules: {action}")
     def manage_schedules(
         self,
@@ -35,8 +37,7 @@ class Schedules(Extension):
         try:
             with Database.open(self.settings.project) as database:
                 if action == "add":
-                    if len(schedules.every(database, owner)) >= MAX_SCHEDULES:
-                        raise ToolError(f"You have {MAX_SCHEDULES} schedules. Remove one first.")
+                    _check_room(database, owner)
                     schedule = schedules.Schedule(
                         name=name,
                         cron=cron,
@@ -49,19 +50,32 @@ class Schedules(Extension):
                     schedules.add(database, schedule)
                 elif action == "remove":
                     schedules.remove(database, name, owner)
-                elif action != "list":
-                    schedules.set_paused(database, name, action == "pause", owner)
-                own = [schedules.describe(s) for s in schedules.every(database, owner)]
+                elif action in ("pause", "resume"):
+                    schedules.set_paused(database, name, paused=action == "pause", owner=owner)
+                return [_for_model(schedule) for schedule in schedules.every(database, owner)]
         except AgentkitError as error:
             raise ToolError(str(error)) from None
-        return [{k: v for k, v in s.items() if k not in ("settings", "owner")} for s in own]
 
     def _task(self, prompt: str) -> Task:
-        """It has this run's options, so that a schedule is no way round a limit."""
+        """A task for this agent with this run's options, so that a schedule escapes no limit."""
         project = self.settings.project
         run = find_run(self.run.id, project)
         agent = str(project / run.agent_file) if run.agent_file else self.agent.name
         options = dict(run.options)
-        if options.get("on_ask") == "wait":  # A job cannot.
+        if options.get("on_ask") == "wait":  # A job cannot wait for an answer.
             del options["on_ask"]
         return check_task(project, agent, prompt, options)
+
+
+def _check_room(database: Database, owner: str) -> None:
+    """Raise `ToolError` if the agent has as many schedules as it may."""
+    if len(schedules.every(database, owner)) >= MAX_SCHEDULES:
+        raise ToolError(f"You have {MAX_SCHEDULES} schedules. Remove one first.")
+
+
+def _for_model(schedule: schedules.Schedule) -> dict[str, Any]:
+    """The schedule as the model sees it."""
+    fields = schedules.describe(schedule)
+    del fields["settings"]
+    del fields["owner"]
+    return fields

@@ -1,4 +1,4 @@
-"""A run's folder on its way through the database, one row a file."""
+"""Copying a run's folder to and from the database, with one row for each file."""
 
 import fcntl
 import os
@@ -19,11 +19,13 @@ MAX_FILE_BYTES = 32 * 2**20
 
 # An answer travels only in the job's row, where it is marked as used before its call can run.
 _ANSWERS = ("answer.json", "answer.txt")
-_STAYS = (*_ANSWERS, JOB_LOCK, "lock", "question.lock", "idle", "events.jsonl", "set-aside")
-_BULKY = ("files", "undo")
+_LOCAL_ONLY = (*_ANSWERS, JOB_LOCK, "lock", "question.lock", "idle", "events.jsonl", "set-aside")
+_SIZE_LIMITED = ("files", "undo")
 
+StoredFile = tuple[bytes, bytes]
+"""A file's path in the folder, and its compressed content."""
 Stamps = dict[bytes, tuple[int, int, int]]
-"""By each file's path in the folder, what changes when the file does."""
+"""Each file's inode, size and modification time, by its path in the folder. They show a change."""
 
 
 def local_path(project: Path, run: str) -> Path:
@@ -41,11 +43,14 @@ class Folder:
         self.run = run
         self.path = local_path(project, run)
         self.stored: Stamps = {}
-        """The files as the database has them."""
+        """The stamps of the files as the database has them."""
         self._lock: int | None = None
 
     def hold(self) -> bool:
-        """Keep other attempts in this checkout away, also before the session opens and after it."""
+        """Lock the folder against other attempts in this checkout. False if one has it.
+
+        Unlike the session's own lock, this also covers the time before it opens and after it.
+        """
         self.path.mkdir(mode=0o700, exist_ok=True)
         self._lock = os.open(self.path / JOB_LOCK, os.O_CREAT | os.O_RDWR, 0o600)
         try:
@@ -59,16 +64,17 @@ class Folder:
             os.close(self._lock)
             self._lock = None
 
-    def download(self, connection: sa.Connection) -> list[tuple[bytes, bytes]]:
-        row = tables.files.c
-        found = connection.execute(sa.select(row.path, row.content).where(row.run == self.run))
-        return [(name, content) for name, content in found]
+    def download(self, connection: sa.Connection) -> list[StoredFile]:
+        """Read the run's files from the database, for `restore` to write."""
+        columns = tables.files.c
+        query = sa.select(columns.path, columns.content).where(columns.run == self.run)
+        return [(name, content) for name, content in connection.execute(query)]
 
-    def restore(self, files: list[tuple[bytes, bytes]]) -> None:
+    def restore(self, files: list[StoredFile]) -> None:
         """Make the folder what the database says, whatever an earlier attempt left here."""
         (self.path / "files").mkdir(exist_ok=True)
         answers = [self.path / name for name in _ANSWERS]
-        for stale in [*answers, *self._travelling()]:
+        for stale in [*answers, *self._files_to_store()]:
             stale.unlink(missing_ok=True)
         for name, content in files:
             path = self.path / os.fsdecode(name)
@@ -80,20 +86,24 @@ class Folder:
         self.stored = self._stamps()
 
     def upload(self, database: Database, connection: sa.Connection) -> Stamps:
-        """Write what has changed. The result becomes `stored` once the transaction commits."""
-        stamps, row = self._stamps(), tables.files.c
-        for name in [name for name in stamps if stamps[name] != self.stored.get(name)]:
+        """Write what has changed. The caller sets `stored` to the result once it has committed."""
+        stamps = self._stamps()
+        changed = [name for name in stamps if stamps[name] != self.stored.get(name)]
+        for name in changed:
+            path = self.path / os.fsdecode(name)
             try:
-                content = zlib.compress((self.path / os.fsdecode(name)).read_bytes(), 1)
+                content = zlib.compress(path.read_bytes(), level=1)
             except FileNotFoundError:
                 del stamps[name]
                 continue
-            values = {"run": self.run, "path": name, "content": content}
-            connection.execute(database.upsert(tables.files, values, content=content))
-        # The host removes a new run in which nothing happened. The job still needs it.
-        if b"run.json" in stamps and stamps != self.stored:
-            gone = (row.run == self.run) & row.path.not_in(list(stamps))
-            connection.execute(tables.files.delete().where(gone))
+            row = {"run": self.run, "path": name, "content": content}
+            connection.execute(database.upsert(tables.files, row, content=content))
+        # The host removes a new run in which nothing happened. The job still needs the stored copy.
+        run_exists = b"run.json" in stamps
+        if run_exists and stamps != self.stored:
+            columns = tables.files.c
+            is_gone = (columns.run == self.run) & columns.path.not_in(list(stamps))
+            connection.execute(tables.files.delete().where(is_gone))
         return stamps
 
     def drop_question(self) -> None:
@@ -101,19 +111,28 @@ class Folder:
 
     def _stamps(self) -> Stamps:
         stamps = {}
-        for path in self._travelling():
+        for path in self._files_to_store():
             with suppress(FileNotFoundError):
                 stat = path.stat()
                 name = os.fsencode(path.relative_to(self.path))
                 stamps[name] = (stat.st_ino, stat.st_size, stat.st_mtime_ns)
         return stamps
 
-    def _travelling(self) -> Iterator[Path]:
+    def _files_to_store(self) -> Iterator[Path]:
         for parent, _, names in os.walk(self.path):
-            for path in (Path(parent, name) for name in names):
-                top = path.relative_to(self.path).parts[0]
-                if top in _STAYS or path.is_symlink() or not path.is_file():
-                    continue
-                with suppress(FileNotFoundError):
-                    if top not in _BULKY or path.stat().st_size <= MAX_FILE_BYTES:
-                        yield path
+            for name in names:
+                path = Path(parent, name)
+                if self._should_store(path):
+                    yield path
+
+    def _should_store(self, path: Path) -> bool:
+        """Whether the file goes to the database, and so to other machines."""
+        top_level = path.relative_to(self.path).parts[0]
+        if top_level in _LOCAL_ONLY or path.is_symlink() or not path.is_file():
+            return False
+        if top_level not in _SIZE_LIMITED:
+            return True
+        try:
+            return path.stat().st_size <= MAX_FILE_BYTES
+        except FileNotFoundError:
+            return False

@@ -1,4 +1,4 @@
-"""Jobs, and what a person can do to one."""
+"""The jobs table: submitting, finding, cancelling, answering and requeueing jobs."""
 
 import json
 import secrets
@@ -36,7 +36,10 @@ class Job:
     not_before: float | None = None
     run: str | None = None
     leg: int = 0
-    """How often it has been queued again. Each attempt at it is one DBOS workflow."""
+    """The number of its current attempt: how often it has been queued again.
+
+    Each attempt is one DBOS workflow. The name is that of the stored column.
+    """
     claim: str | None = None
     """Whoever has this token, and nobody else, may write for the job."""
     worker: str | None = None
@@ -44,7 +47,9 @@ class Job:
     """Whether the prompt may have been sent."""
     is_cancelled: bool = False
     retries: int = 0
+    """How often it was queued again because the provider failed."""
     takeovers: int = 0
+    """How often it was queued again because its worker died."""
     question: dict[str, Any] | None = None
     answer: str | None = None
     """As JSON. `given_answer` reads it."""
@@ -83,8 +88,13 @@ class Job:
             return "refused"
         return self.status
 
+    def has_question(self, question_id: str) -> bool:
+        """Whether that is the question that it parked on, answered or not."""
+        return self.question is not None and self.question["id"] == question_id
+
 
 def submit(database: Database, task: Task) -> Job:
+    """Queue a new job, in a transaction of its own."""
     with database.begin() as connection:
         return insert(database, connection, task)
 
@@ -96,7 +106,9 @@ def insert(
     schedule: str | None = None,
     run: str | None = None,
 ) -> Job:
-    id, now = f"j-{secrets.token_hex(6)}", database.now(connection)
+    """Queue a new job, in the caller's transaction. Given a `run`, the job continues it."""
+    id = f"j-{secrets.token_hex(6)}"
+    now = database.now(connection)
     job = Job(id=id, created=now, schedule=schedule, run=run, **asdict(task))
     connection.execute(tables.jobs.insert().values(asdict(job)))
     database.enqueue(connection, job.id, job.leg)
@@ -104,12 +116,14 @@ def insert(
 
 
 def newest(database: Database, status: str | None = None, limit: int | None = None) -> list[Job]:
+    """The jobs, newest first. `status` is matched against `Job.current_status`."""
     if status not in (None, *STATUSES):
         raise UsageError(f"There is no status '{status}'. The choices are: {', '.join(STATUSES)}.")
     query = tables.jobs.select().order_by(tables.jobs.c.created.desc())
     if status in ("parked", "refused"):  # Which of the two a job is depends on the time.
-        found = select(database, query.where(tables.jobs.c.status.in_({"parked", status})))
-        return [job for job in found if job.current_status == status][:limit]
+        candidates = select(database, query.where(tables.jobs.c.status.in_({"parked", status})))
+        matches = [job for job in candidates if job.current_status == status]
+        return matches[:limit]
     if status:
         query = query.where(tables.jobs.c.status == status)
     return select(database, query.limit(limit))
@@ -127,7 +141,7 @@ def find(database: Database, ref: str) -> Job:
     else:
         query = tables.jobs.select().where(tables.jobs.c.id.startswith(ref, autoescape=True))
         found = select(database, query.limit(2))
-    if not (found and ref):
+    if not found or not ref:
         raise UsageError(f"No job is named '{ref}'. See `agentkit jobs list`.")
     if len(found) > 1:
         raise UsageError(f"Several jobs start with '{ref}'. Give more of the id.")
@@ -135,7 +149,7 @@ def find(database: Database, ref: str) -> Job:
 
 
 def cancel(database: Database, id: str) -> None:
-    """End a job that waits. One that runs is ended by its worker."""
+    """End a queued or parked job. A running one is only marked, and its worker ends it."""
     with database.begin() as connection:
         job = locked(connection, id)
         if job.status not in (*LIVE, "parked"):
@@ -149,7 +163,7 @@ def answer(database: Database, id: str, question_id: str, given: Answer) -> bool
     """Store the answer and queue the job again. False if it no longer waits on that question."""
     with database.begin() as connection:
         job = locked(connection, id)
-        if job.status != "parked" or job.question is None or job.question["id"] != question_id:
+        if job.status != "parked" or not job.has_question(question_id):
             return False
         stored = json.dumps(asdict(given), default=datetime.isoformat)
         update(connection, id, answer=stored, is_answer_used=False)
@@ -159,22 +173,28 @@ def answer(database: Database, id: str, question_id: str, given: Answer) -> bool
 
 def requeue_expired(database: Database) -> None:
     """Queue the jobs whose questions have expired, so that a worker ends them."""
-    for job in select(database, tables.jobs.select().where(tables.jobs.c.status == "parked")):
-        if job.has_expired:
-            with database.begin() as connection:
-                current = locked(connection, job.id)
-                if current.status == "parked" and current.has_expired:
-                    requeue(database, connection, current)
+    parked = tables.jobs.select().where(tables.jobs.c.status == "parked")
+    for job in select(database, parked):
+        if not job.has_expired:
+            continue
+        with database.begin() as connection:
+            current = locked(connection, job.id)  # It may have changed since it was read.
+            if current.status == "parked" and current.has_expired:
+                requeue(database, connection, current)
 
 
 def requeue(database: Database, connection: sa.Connection, job: Job, delay: float = 0) -> None:
-    not_before = database.now(connection) + delay if delay else None
-    update(connection, job.id, status="queued", claim=None, leg=job.leg + 1, not_before=not_before)
-    database.enqueue(connection, job.id, job.leg + 1, delay)
+    """Drop any claim on the job, and queue its next attempt to start after `delay` seconds."""
+    not_before = None
+    if delay:
+        not_before = database.now(connection) + delay
+    attempt = job.leg + 1
+    update(connection, job.id, status="queued", claim=None, leg=attempt, not_before=not_before)
+    database.enqueue(connection, job.id, attempt, delay)
 
 
 def locked(connection: sa.Connection, id: str) -> Job:
-    """The job, which nobody else can change until the transaction ends."""
+    """Read the job and lock its row, so that nobody else changes it until the transaction ends."""
     query = tables.jobs.select().where(tables.jobs.c.id == id).with_for_update()
     return Job(**connection.execute(query).mappings().one())
 
@@ -185,7 +205,9 @@ def update(connection: sa.Connection, id: str, **changes: Any) -> None:
 
 def describe(job: Job) -> dict[str, Any]:
     """The job as `--output json` prints it."""
-    fields = {key: value for key, value in asdict(job).items() if key not in _NOT_SHOWN}
+    fields = asdict(job)
+    for key in _NOT_SHOWN:
+        del fields[key]
     fields["status"] = job.current_status
     fields["created"] = _iso(job.created)
     if job.not_before:

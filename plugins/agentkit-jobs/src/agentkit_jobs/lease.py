@@ -1,5 +1,6 @@
-"""A worker's sign of life."""
+"""The lease by which a worker shows the others that it is alive."""
 
+import math
 import time
 
 import sqlalchemy as sa
@@ -11,47 +12,58 @@ _REMEMBERED_SECONDS = 3600
 
 
 def _clock() -> float:
-    """It goes on while the machine sleeps, as Linux's monotonic clock does not."""
+    """A steady clock that also counts while the machine sleeps, unlike Linux's monotonic one."""
     return time.clock_gettime(getattr(time, "CLOCK_BOOTTIME", time.CLOCK_MONOTONIC))
 
 
 class Lease:
-    """Others take a worker's jobs when it expires. The worker itself stops them at half time."""
+    """A worker's row in the database, which expires `seconds` after it was last renewed.
+
+    Other workers take its jobs once it expires. The worker itself stops them at half that time.
+    """
 
     def __init__(self, database: Database, worker: str, seconds: float) -> None:
-        self._database, self.worker, self.seconds = database, worker, seconds
-        self._renewed = self._unbroken_since = -float("inf")
+        self._database = database
+        self.worker = worker
+        self.seconds = seconds
+        self._renewed_at = -math.inf
+        self._reconnected_at = -math.inf
 
     @property
     def is_safe(self) -> bool:
-        return _clock() - self._renewed < self.seconds / 2
+        """Whether less than half of the lease has passed since it was renewed."""
+        return _clock() - self._renewed_at < self.seconds / 2
 
     def renew(self) -> None:
-        asked = _clock()
+        started_at = _clock()
         self._expire_in(self.seconds)
-        if self._renewed > 0 and not self.is_safe:
-            self._unbroken_since = _clock()
-        self._renewed = asked
+        was_renewed_before = self._renewed_at > 0
+        if was_renewed_before and not self.is_safe:
+            self._reconnected_at = _clock()
+        self._renewed_at = started_at
 
     def give_up(self) -> None:
         self._expire_in(0)
 
-    def expired(self) -> list[str]:
-        """The workers that have died. After an outage, all first get time to come back."""
-        if not self.is_safe or _clock() - self._unbroken_since < self.seconds / 2:
+    def dead_workers(self) -> list[str]:
+        """The other workers whose leases have expired.
+
+        There are none during an outage, or for half a lease after it: all get time to come back.
+        """
+        if not self.is_safe or _clock() - self._reconnected_at < self.seconds / 2:
             return []
-        row = tables.workers.c
+        columns = tables.workers.c
         with self._database.begin() as connection:
             now = self._database.now(connection)
-            query = sa.select(row.id).where(row.expires < now, row.id != self.worker)
+            query = sa.select(columns.id).where(columns.expires < now, columns.id != self.worker)
             return list(connection.scalars(query))
 
     def forget(self, workers: list[str]) -> None:
-        """Drop those of the dead that are long gone, once their jobs have been moved."""
-        row = tables.workers.c
+        """Delete those of these dead workers that expired long ago. Move their jobs first."""
+        columns = tables.workers.c
         with self._database.begin() as connection:
-            is_old = row.expires < self._database.now(connection) - _REMEMBERED_SECONDS
-            connection.execute(tables.workers.delete().where(row.id.in_(workers), is_old))
+            is_old = columns.expires < self._database.now(connection) - _REMEMBERED_SECONDS
+            connection.execute(tables.workers.delete().where(columns.id.in_(workers), is_old))
 
     def _expire_in(self, seconds: float) -> None:
         with self._database.begin() as connection:

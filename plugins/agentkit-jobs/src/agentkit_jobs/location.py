@@ -7,8 +7,11 @@ from pathlib import Path
 NAME = "jobs"
 """The plugin's name as a run source, and so the `owner` of each job's run."""
 VARIABLE = "AGENTKIT_JOBS_DATABASE"
+"""The environment variable that holds a Postgres URL. Without it, jobs are kept in SQLite."""
 JOB_LOCK = "job.lock"
-"""A file in the folder of each run that a worker has worked on."""
+"""The file that an attempt locks. It stays in every run folder that a worker has used."""
+
+_PASSWORD_IN_URL = r"://[^/@\s:]*:(?P<password>[^/@\s]{8,})@"
 
 
 def sqlite_file(project: Path) -> Path:
@@ -25,5 +28,5 @@ def has_database(project: Path) -> bool:
 
 def quotes_password(text: str) -> bool:
     """Whether the text holds the database's password, a secret that the host does not know."""
-    match = re.search(r"://[^/@\s:]*:([^/@\s]{8,})@", os.environ.get(VARIABLE, ""))
-    return match is not None and match[1] in text
+    match = re.search(_PASSWORD_IN_URL, os.environ.get(VARIABLE, ""))
+    return match is not None and match["password"] in text

@@ -22,8 +22,8 @@ def migrate(connection: sa.Connection, found: int) -> None:
 
 def _wrap_answers(connection: sa.Connection) -> None:
     """In format 1 an answer was only its text. Since format 2 it is a JSON object."""
-    row = tables.jobs.c
-    answered = sa.select(row.id, row.answer).where(row.answer.is_not(None)).with_for_update()
-    for id, text in connection.execute(answered).all():
+    columns = tables.jobs.c
+    answered = sa.select(columns.id, columns.answer).where(columns.answer.is_not(None))
+    for id, text in connection.execute(answered.with_for_update()).all():
         wrapped = json.dumps({"text": text})
-        connection.execute(tables.jobs.update().where(row.id == id).values(answer=wrapped))
+        connection.execute(tables.jobs.update().where(columns.id == id).values(answer=wrapped))

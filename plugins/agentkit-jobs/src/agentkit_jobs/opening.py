@@ -17,25 +17,35 @@ from agentkit_jobs.task import agent_in
 
 @asynccontextmanager
 async def open_session(
-    project: Path, job: Job, folder: Folder | None, ceiling: float
+    project: Path, job: Job, folder: Folder | None, max_cost_usd: float
 ) -> AsyncIterator[Session]:
-    """`ceiling` is what the run may have cost by the end of this turn."""
+    """Resume the run in `folder`, or start a new one.
+
+    `max_cost_usd` is the most that the whole run may have cost by the end of this turn.
+    """
     agent = agent_in(project, job.agent)
-    usual = prepare(agent, project=project, **job.settings)[0].settings
-    given: dict[str, Any] = job.settings | {
+    prepared, _ = prepare(agent, project=project, **job.settings)
+    configured = prepared.settings
+    options: dict[str, Any] = job.settings | {
         "project": project,
-        # The address may hold a password, which the model's shell would inherit.
-        "env": {name: value for name, value in os.environ.items() if name != VARIABLE},
-        "mode": usual.mode,
-        "on_ask": "deny" if usual.on_ask == "deny" else "park",
+        "env": _environment_without_database(),
+        "mode": configured.mode,
+        "on_ask": "deny" if configured.on_ask == "deny" else "park",
     }
-    if ceiling < math.inf:
-        given["max_budget_usd"] = min(ceiling, usual.max_budget_usd or math.inf)
-    if folder and job.has_begun and usual.mode == "plan":
-        del given["mode"]  # The plan may have been accepted since.
+    if max_cost_usd < math.inf:
+        options["max_budget_usd"] = min(max_cost_usd, configured.max_budget_usd or math.inf)
+    if folder and job.has_begun and configured.mode == "plan":
+        del options["mode"]  # The run keeps its own, since its plan may have been accepted.
     if folder:
-        opening = Session.resume(folder.run, owner=NAME, **given)
+        opening = Session.resume(folder.run, owner=NAME, **options)
     else:
-        opening = Session.open(agent, **given)
+        opening = Session.open(agent, **options)
     async with opening as session:
         yield session
+
+
+def _environment_without_database() -> dict[str, str]:
+    """The environment less the database's URL, whose password the model's shell would inherit."""
+    environment = dict(os.environ)
+    environment.pop(VARIABLE, None)
+    return environment

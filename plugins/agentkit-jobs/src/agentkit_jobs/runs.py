@@ -1,4 +1,4 @@
-"""Jobs in the shape of the host's runs. The database has the last word, not a local folder."""
+"""Jobs as the host's `Run` objects. The database is the source of truth, not a local folder."""
 
 import json
 import zlib
@@ -22,7 +22,7 @@ from agentkit_jobs.task import is_path
 
 _TRANSCRIPT = "transcript.jsonl"
 _TITLE_LENGTH = 70
-_MOST_MATCHES = 100
+_MAX_MATCHES = 100
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,6 +33,7 @@ class JobRun(Run):
     project: Path
 
     def transcript(self) -> Iterator[dict[str, Any]]:
+        """The entries of the transcript that is stored in the database."""
         with Database.open(self.project) as database:
             lines = _stored_transcript(database, self.id).splitlines()
         for line in lines:
@@ -41,32 +42,24 @@ class JobRun(Run):
 
 
 def parked(project: Path) -> list[Run]:
+    """The runs of the jobs that wait for an answer, newest first."""
     with Database.open(project) as database:
         return [_as_run(job, project) for job in jobs.newest(database, "parked")]
 
 
 def matching(project: Path, ref: str) -> list[Run]:
     """The runs that `ref` names, by the start of their own ids or of their jobs', or as `last`."""
-    row = tables.jobs.c
-    query = tables.jobs.select().where(row.run.is_not(None))
-    query = query.order_by(row.run.desc(), row.created.desc())
-    if ref == "last":
-        query = query.limit(1)
-    else:
-        by_run = row.run.startswith(ref, autoescape=True)
-        query = query.where(by_run | row.id.startswith(ref, autoescape=True)).limit(_MOST_MATCHES)
+    found = []
     with Database.open(project) as database:
-        latest: dict[str | None, jobs.Job] = {}
-        for job in jobs.select(database, query):
-            latest.setdefault(job.run, job)  # A heartbeat's jobs share one run.
-        found = []
-        for job in latest.values():
-            if job.id.startswith(ref) or not _is_let_go(database, job, project):
+        for job in _latest_job_of_each_run(database, ref):
+            is_named_as_job = job.id.startswith(ref)
+            if is_named_as_job or not _has_become_ordinary_run(database, job, project):
                 found.append(_as_run(job, project))
     return found
 
 
 def answer(project: Path, run: Run, given: Answer) -> bool:
+    """Store the answer and requeue the run's job. False if it no longer waits on that question."""
     assert isinstance(run, JobRun)
     assert run.question
     if quotes_password(repr(given)):
@@ -75,7 +68,24 @@ def answer(project: Path, run: Run, given: Answer) -> bool:
         return jobs.answer(database, run.job, run.question.id, given)
 
 
-def _is_let_go(database: Database, job: jobs.Job, project: Path) -> bool:
+def _latest_job_of_each_run(database: Database, ref: str) -> list[jobs.Job]:
+    """The jobs that `ref` names. A heartbeat's jobs share one run, so only the latest is kept."""
+    columns = tables.jobs.c
+    query = tables.jobs.select().where(columns.run.is_not(None))
+    query = query.order_by(columns.run.desc(), columns.created.desc())
+    if ref == "last":
+        query = query.limit(1)
+    else:
+        by_run = columns.run.startswith(ref, autoescape=True)
+        by_job = columns.id.startswith(ref, autoescape=True)
+        query = query.where(by_run | by_job).limit(_MAX_MATCHES)
+    latest: dict[str | None, jobs.Job] = {}
+    for job in jobs.select(database, query):
+        latest.setdefault(job.run, job)
+    return list(latest.values())
+
+
+def _has_become_ordinary_run(database: Database, job: jobs.Job, project: Path) -> bool:
     """Whether the run is an ordinary one here: no worker will resume it, and this copy is whole."""
     assert job.run
     if job.status in (*jobs.LIVE, "parked"):
@@ -90,8 +100,13 @@ def _is_let_go(database: Database, job: jobs.Job, project: Path) -> bool:
 
 def _as_run(job: jobs.Job, project: Path) -> Run:
     assert job.run
-    is_asking = job.status == "parked" or (job.status in jobs.LIVE and job.answer is not None)
-    status: Any = "running" if job.status in jobs.LIVE else job.status
+    is_live = job.status in jobs.LIVE
+    status: Any = "running" if is_live else job.status
+    question = None
+    given_answer = None
+    if job.status == "parked" or (is_live and job.answer is not None):
+        question = job.asked_question
+        given_answer = job.given_answer
     created = datetime.fromtimestamp(job.created, UTC)
     run = JobRun(
         id=job.run,
@@ -108,20 +123,28 @@ def _as_run(job: jobs.Job, project: Path) -> Run:
         created=created,
         updated=created,
         usage=Usage(cost_usd=job.cost_usd),
-        question=job.asked_question if is_asking else None,
-        answer=job.given_answer if is_asking else None,
+        question=question,
+        answer=given_answer,
     )
-    with suppress(UsageError):  # A local copy knows more than the job's row does.
-        copy = find_run(job.run, project)
-        run = replace(run, agent=copy.agent, title=copy.title, updated=copy.updated)
-        if copy.usage.cost_usd >= job.cost_usd:
-            run = replace(run, usage=copy.usage)
+    return _with_local_details(run)
+
+
+def _with_local_details(run: JobRun) -> JobRun:
+    """Fill in what this machine's copy of the run knows and the job's row does not, if any."""
+    try:
+        local = find_run(run.id, run.project)
+    except UsageError:
+        return run
+    run = replace(run, agent=local.agent, title=local.title, updated=local.updated)
+    if local.usage.cost_usd >= run.usage.cost_usd:
+        run = replace(run, usage=local.usage)
     return run
 
 
 def _stored_transcript(database: Database, run: str) -> bytes:
-    row = tables.files.c
-    query = sa.select(row.content).where(row.run == run, row.path == _TRANSCRIPT.encode())
+    columns = tables.files.c
+    is_transcript = columns.path == _TRANSCRIPT.encode()
+    query = sa.select(columns.content).where(columns.run == run, is_transcript)
     with database.begin() as connection:
         content = connection.scalar(query)
     return zlib.decompress(content) if content else b""

@@ -16,6 +16,8 @@ from agentkit_jobs.task import Task
 
 @dataclass(frozen=True, kw_only=True)
 class Schedule:
+    """One row of the schedules table: a task, and when to start a job for it."""
+
     name: str
     agent: str
     prompt: str
@@ -23,11 +25,13 @@ class Schedule:
     cron: str
     timezone: str
     continues: bool = False
+    """Whether it is a heartbeat: all its jobs go to the same run."""
     daily_budget_usd: float | None = None
     owner: str | None = None
     """The agent that made it, if a person did not."""
     is_paused: bool = False
     due: float = 0
+    """Its next slot, in seconds since the epoch."""
     last_job: str | None = None
     skipped: str | None = None
     """Why the latest slot started nothing."""
@@ -38,6 +42,7 @@ class Schedule:
 
 
 def add(database: Database, schedule: Schedule) -> Schedule:
+    """Check the schedule and store it. Returns it with its first slot."""
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}", schedule.name):
         raise UsageError("A schedule's name is up to 64 letters, digits, dots and dashes.")
     if schedule.daily_budget_usd is not None and not 0 < schedule.daily_budget_usd < math.inf:
@@ -54,23 +59,26 @@ def add(database: Database, schedule: Schedule) -> Schedule:
 
 
 def every(database: Database, owner: str | None = None) -> list[Schedule]:
+    """All the schedules, or those that the agent `owner` made, in order of name."""
     with database.begin() as connection:
-        return _select(connection, _owned(owner))
+        return _select(connection, _owned_by(owner))
 
 
 def set_paused(database: Database, name: str, paused: bool, owner: str | None = None) -> Schedule:
-    """Slots that pass during a pause are not made up for."""
+    """Pause or resume a schedule. Slots that pass during a pause are not made up for."""
     with database.begin() as connection:
-        schedule = _named(connection, name, owner)
+        schedule = _locked(connection, name, owner)
         if schedule.is_paused and not paused:
-            schedule = replace(schedule, due=schedule.times.after(database.now(connection)))
+            now = database.now(connection)
+            schedule = replace(schedule, due=schedule.times.after(now))
         _update(connection, name, is_paused=paused, due=schedule.due)
     return replace(schedule, is_paused=paused)
 
 
 def remove(database: Database, name: str, owner: str | None = None) -> None:
+    """Delete a schedule. Its jobs stay."""
     with database.begin() as connection:
-        _named(connection, name, owner)
+        _locked(connection, name, owner)
         connection.execute(tables.schedules.delete().where(tables.schedules.c.name == name))
 
 
@@ -83,32 +91,30 @@ def fire_due(database: Database) -> None:
         now = database.now(connection)
         is_due = (tables.schedules.c.due <= now) & ~tables.schedules.c.is_paused
         query = tables.schedules.select().where(is_due).limit(100).with_for_update(skip_locked=True)
-        for schedule in [Schedule(**row) for row in connection.execute(query).mappings()]:
-            last = jobs.locked(connection, schedule.last_job) if schedule.last_job else None
-            skipped = _obstacle(connection, schedule, last, now)
-            _update(connection, schedule.name, due=schedule.times.after(now), skipped=skipped)
-            if not skipped:
-                task = Task(schedule.agent, schedule.prompt, schedule.settings)
-                run = last.run if last and schedule.continues else None
-                job = jobs.insert(database, connection, task, schedule.name, run)
-                _update(connection, schedule.name, last_job=job.id)
+        for row in connection.execute(query).mappings().all():
+            _fire(database, connection, Schedule(**row), now)
 
 
 def of_job(connection: sa.Connection, job: jobs.Job) -> Schedule | None:
-    found = _select(connection, tables.schedules.c.name == job.schedule) if job.schedule else []
+    """The schedule that started the job, if one did and it still exists."""
+    if not job.schedule:
+        return None
+    found = _select(connection, tables.schedules.c.name == job.schedule)
     return found[0] if found else None
 
 
 def left_today(connection: sa.Connection, schedule: Schedule, now: float) -> float:
+    """The dollars left of the schedule's daily budget, or infinity if it has none."""
     if schedule.daily_budget_usd is None:
         return math.inf
-    row = tables.spending.c
-    today = (row.schedule == schedule.name) & (row.day == schedule.times.day(now))
-    spent: float = connection.scalar(sa.select(row.cost_usd).where(today)) or 0
+    columns = tables.spending.c
+    today = (columns.schedule == schedule.name) & (columns.day == schedule.times.day(now))
+    spent: float = connection.scalar(sa.select(columns.cost_usd).where(today)) or 0
     return schedule.daily_budget_usd - spent
 
 
 def charge(database: Database, connection: sa.Connection, schedule: Schedule, usd: float) -> None:
+    """Add to what the schedule has spent today."""
     day = schedule.times.day(database.now(connection))
     row = {"schedule": schedule.name, "day": day, "cost_usd": max(usd, 0)}
     total = tables.spending.c.cost_usd + usd
@@ -117,20 +123,48 @@ def charge(database: Database, connection: sa.Connection, schedule: Schedule, us
 
 def describe(schedule: Schedule) -> dict[str, Any]:
     """The schedule as `--output json` prints it."""
-    shown = {key: value for key, value in asdict(schedule).items() if key != "due"}
-    return shown | {"next": [] if schedule.is_paused else schedule.times.starting(schedule.due, 3)}
+    fields = asdict(schedule)
+    del fields["due"]
+    fields["next"] = []
+    if not schedule.is_paused:
+        fields["next"] = schedule.times.starting(schedule.due, count=3)
+    return fields
 
 
-def _obstacle(
-    connection: sa.Connection, schedule: Schedule, last: jobs.Job | None, now: float
+def _fire(database: Database, connection: sa.Connection, schedule: Schedule, now: float) -> None:
+    """Move the schedule to its next slot, and start a job unless this slot must be skipped."""
+    last_job = None
+    if schedule.last_job:
+        last_job = jobs.locked(connection, schedule.last_job)
+    skipped = _reason_to_skip(connection, schedule, last_job, now)
+    _update(connection, schedule.name, due=schedule.times.after(now), skipped=skipped)
+    if skipped:
+        return
+    task = Task(schedule.agent, schedule.prompt, schedule.settings)
+    run = None
+    if last_job and schedule.continues:
+        run = last_job.run
+    job = jobs.insert(database, connection, task, schedule.name, run)
+    _update(connection, schedule.name, last_job=job.id)
+
+
+def _reason_to_skip(
+    connection: sa.Connection, schedule: Schedule, last_job: jobs.Job | None, now: float
 ) -> str | None:
-    if last and (last.status in jobs.LIVE or (schedule.continues and last.status == "parked")):
-        return f"The job {last.id} was still {last.status}."
-    return "The day's budget was spent." if left_today(connection, schedule, now) <= 0 else None
+    if last_job:
+        is_parked_heartbeat = schedule.continues and last_job.status == "parked"
+        if last_job.status in jobs.LIVE or is_parked_heartbeat:
+            return f"The job {last_job.id} was still {last_job.status}."
+    if left_today(connection, schedule, now) <= 0:
+        return "The day's budget was spent."
+    return None
 
 
-def _owned(owner: str | None) -> sa.ColumnElement[bool]:
-    return sa.true() if owner is None else tables.schedules.c.owner == owner
+def _owned_by(owner: str | None) -> sa.ColumnElement[bool]:
+    """A filter for one agent's schedules. None stands for a person, who sees them all."""
+    if owner is None:
+        return sa.true()
+    return tables.schedules.c.owner == owner
 
 
 def _select(connection: sa.Connection, where: sa.ColumnElement[bool]) -> list[Schedule]:
@@ -138,11 +172,15 @@ def _select(connection: sa.Connection, where: sa.ColumnElement[bool]) -> list[Sc
     return [Schedule(**row) for row in connection.execute(query).mappings()]
 
 
-def _named(connection: sa.Connection, name: str, owner: str | None) -> Schedule:
-    query = tables.schedules.select().where(tables.schedules.c.name == name, _owned(owner))
-    if row := connection.execute(query.with_for_update()).mappings().first():
+def _locked(connection: sa.Connection, name: str, owner: str | None) -> Schedule:
+    """Read a schedule and lock its row. Raises `UsageError` if the owner has none of that name."""
+    query = tables.schedules.select().where(tables.schedules.c.name == name, _owned_by(owner))
+    row = connection.execute(query.with_for_update()).mappings().first()
+    if row:
         return Schedule(**row)
-    raise UsageError(f"No schedule{' of yours' if owner else ''} is named '{name}'.")
+    if owner:
+        raise UsageError(f"No schedule of yours is named '{name}'.")
+    raise UsageError(f"No schedule is named '{name}'.")
 
 
 def _update(connection: sa.Connection, name: str, **changes: Any) -> None:

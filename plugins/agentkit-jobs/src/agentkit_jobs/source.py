@@ -8,7 +8,10 @@ from agentkit_jobs.location import JOB_LOCK, NAME, has_database, run_folder
 
 
 class JobSource:
-    """The host asks it about every run, so it loads the database's libraries only when it must."""
+    """The `RunSource` through which the host lists, finds and answers jobs.
+
+    The host asks it about every run, so it loads the database's libraries only when it must.
+    """
 
     name = NAME
 
@@ -16,6 +19,7 @@ class JobSource:
         self._project = project
 
     def waiting(self) -> list[Run]:
+        """The runs of the parked jobs."""
         if not has_database(self._project):
             return []
         from agentkit_jobs import runs
@@ -23,15 +27,17 @@ class JobSource:
         return runs.parked(self._project)
 
     def find(self, ref: str) -> list[Run]:
+        """The runs that `ref` names: the start of a run's or a job's id, or `last`."""
         folder = run_folder(self._project, ref)
         is_plain_run = (folder / "run.json").exists() and not (folder / JOB_LOCK).exists()
-        if is_plain_run or not (ref and has_database(self._project)):
+        if is_plain_run or not ref or not has_database(self._project):
             return []
         from agentkit_jobs import runs
 
         return runs.matching(self._project, ref)
 
     def answer(self, run: Run, answer: Answer) -> bool:
+        """Store the answer and requeue the job. False if its question is no longer open."""
         from agentkit_jobs import runs
 
         return runs.answer(self._project, run, answer)

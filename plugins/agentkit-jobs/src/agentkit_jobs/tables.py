@@ -21,7 +21,7 @@ jobs = sa.Table(
     sa.Column("created", sa.Double, nullable=False),
     sa.Column("not_before", sa.Double),
     sa.Column("run", sa.Text),
-    sa.Column("leg", sa.Integer, nullable=False),
+    sa.Column("leg", sa.Integer, nullable=False),  # The number of the current attempt.
     sa.Column("claim", sa.Text),
     sa.Column("worker", sa.Text),
     sa.Column("has_begun", sa.Boolean, nullable=False),

@@ -15,6 +15,8 @@ _NOT_SETTINGS = ("agent", "project", "asker", "schema", "env", "fork", "run", "o
 
 @dataclass(frozen=True)
 class Task:
+    """An agent, a prompt and settings: what a job or a schedule runs."""
+
     agent: str
     """A name, or a markdown agent's path from the project."""
     prompt: str
@@ -24,15 +26,9 @@ class Task:
 def check_task(project: Path, agent: str, prompt: str, settings: Mapping[str, Any]) -> Task:
     """Raise `UsageError` for whatever would stop the run, or put a secret in the database."""
     check_text(prompt, "The prompt")
-    if unknown := [key for key in _NOT_SETTINGS if key in settings]:
-        raise UsageError(f"{unknown[0]}: unknown setting.")
-    if settings.get("on_ask") == "wait":
-        raise UsageError("on_ask: a job cannot wait, since it would hold a worker. Use park.")
+    _check_settings(settings)
     if is_path(agent):
-        path = Path(agent).resolve()
-        if not path.is_relative_to(project):
-            raise UsageError(f"{agent} is outside the project, where a worker cannot find it.")
-        agent = f"./{path.relative_to(project)}"
+        agent = _relative_to_project(project, agent)
     refuse_secrets(prompt, agent_in(project, agent), project=project, **settings)
     if quotes_password(repr([prompt, settings])):
         raise UsageError("That holds the database's password, a secret, and would be stored.")
@@ -40,22 +36,42 @@ def check_task(project: Path, agent: str, prompt: str, settings: Mapping[str, An
 
 
 def check_text(text: str, what: str) -> None:
+    """Raise `UsageError` if the text is blank or cannot be stored. `what` names it in the error."""
     if not text.strip():
         raise UsageError(f"{what} is empty.")
-    if any(c == "\0" or "\ud800" <= c <= "\udfff" for c in text):
+    has_surrogate = any("\ud800" <= character <= "\udfff" for character in text)
+    if has_surrogate or "\0" in text:
         raise UsageError(f"{what} is not UTF-8 text.")
 
 
 def agent_in(project: Path, agent: str) -> str:
-    """A stored agent, as this checkout names it."""
+    """A stored agent's name, or its full path in this checkout."""
     return str(project / agent) if is_path(agent) else agent
 
 
 def settings_from(pairs: Iterable[str], **flags: object) -> dict[str, Any]:
-    """What `--set KEY=VALUE` gives, under those of the other flags that were given."""
+    """Merge the `--set KEY=VALUE` pairs with the other flags that were given. Those flags win."""
     given = {key: value for key, value in flags.items() if value is not None}
     return parse_settings(pairs) | given
 
 
 def is_path(agent: str) -> bool:
+    """Whether the agent is given as a markdown file's path, and not by name."""
     return "/" in agent or agent.lower().endswith(".md")
+
+
+def _check_settings(settings: Mapping[str, Any]) -> None:
+    """Refuse the keywords that a session takes but a job must not have."""
+    for key in _NOT_SETTINGS:
+        if key in settings:
+            raise UsageError(f"{key}: unknown setting.")
+    if settings.get("on_ask") == "wait":
+        raise UsageError("on_ask: a job cannot wait, since it would hold a worker. Use park.")
+
+
+def _relative_to_project(project: Path, agent: str) -> str:
+    """A markdown agent's path, in the form that any worker can find in its own checkout."""
+    path = Path(agent).resolve()
+    if not path.is_relative_to(project):
+        raise UsageError(f"{agent} is outside the project, where a worker cannot find it.")
+    return f"./{path.relative_to(project)}"
