@@ -1,6 +1,7 @@
 """Putting the bot together, and keeping it going."""
 
 import asyncio
+from pathlib import Path
 
 from agentkit import AgentkitError, Session
 from agentkit_telegram.bot_api import open_bot_api
@@ -16,25 +17,31 @@ from agentkit_telegram.store import Store
 
 async def serve(options: Options) -> None:
     """Serve until cancelled."""
-    # A wrong config or missing credentials are said now. An unused run leaves nothing behind.
-    env = options.session_env()
-    async with Session.open(options.agent, project=options.project, env=env) as trial:
-        agent, project = trial.agent.name, trial.agent.settings.project
+    agent, project = await _try_session(options)
     async with open_bot_api(options) as api:
-        bot, name = await api.sign_in()
-        store = Store(project / ".agentkit" / "telegram" / f"{bot}-{agent}.json", options.users)
-        questions, relay = (
-            PostedQuestions(api, store, project),
-            Relay(api, shows_tools=options.shows_tools),
-        )
-        api.log(f"Serving {agent} as @{name}. Ctrl-C stops it.")
+        bot_id, username = await api.sign_in()
+        store = Store(project / ".agentkit" / "telegram" / f"{bot_id}-{agent}.json", options.users)
+        questions = PostedQuestions(api, store, project)
+        relay = Relay(api, shows_tools=options.shows_tools)
+        api.log(f"Serving {agent} as @{username}. Ctrl-C stops it.")
         try:
             await _listen(Services(options, project, api, store, questions, relay))
         except* (AgentkitError, OSError) as faults:
             raise faults.exceptions[0] from None
 
 
+async def _try_session(options: Options) -> tuple[str, Path]:
+    """Open and close a session, and return the agent's name and the project's folder.
+
+    This reports a wrong config or missing credentials at once. An unused run leaves nothing behind.
+    """
+    env = options.session_env()
+    async with Session.open(options.agent, project=options.project, env=env) as session:
+        return session.agent.name, session.agent.settings.project
+
+
 async def _listen(services: Services) -> None:
+    """Run a task for each chat and one for the inbox, and route Telegram's updates."""
     chats = {user: Chat(user, services) for user in services.options.users}
     async with asyncio.TaskGroup() as tasks:
         for chat in chats.values():

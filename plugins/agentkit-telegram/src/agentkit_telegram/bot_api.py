@@ -12,7 +12,7 @@ from datetime import timedelta
 from functools import partial
 from typing import TypeVar
 
-from telegram import Bot, InlineKeyboardMarkup, LinkPreviewOptions, Update
+from telegram import Bot, InlineKeyboardMarkup, LinkPreviewOptions, Message, Update
 from telegram.constants import CallbackQueryLimit, ChatAction, FloodLimit, ParseMode
 from telegram.error import (
     BadRequest,
@@ -35,22 +35,28 @@ _POLL_SECONDS = 30
 
 
 class BotApi:
+    """The Bot API calls that the bot makes, with rate limits, retries and the token masked."""
+
     def __init__(self, bot: Bot, options: Options) -> None:
-        self._bot, self._options = bot, options
-        self._turns: defaultdict[int, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._bot = bot
+        self._options = options
+        self._chat_locks: defaultdict[int, asyncio.Lock] = defaultdict(asyncio.Lock)
+        # When the next message may go, by `time.monotonic`: to each chat, and to any.
         self._chat_free_at: defaultdict[int, float] = defaultdict(float)
-        self._next_slot = 0.0
+        self._bot_free_at = 0.0
         self._flooded_until = 0.0
+        """The end of the pause that Telegram asked for with HTTP 429."""
 
     def mask(self, text: str) -> str:
         """The text without the bot's token."""
         return self._options.mask(text)
 
     def log(self, text: str) -> None:
+        """Print a line for whoever runs the bot, without the token or control characters."""
         print(inert(self.mask(text)), file=sys.stderr, flush=True)
 
     async def sign_in(self) -> tuple[int, str]:
-        """The bot's id and its name."""
+        """Check the token with the server, and return the bot's id and username."""
         try:
             await self._retrying(self._bot.initialize)
         except TelegramError as error:
@@ -58,7 +64,7 @@ class BotApi:
         return self._bot.id, self._bot.username
 
     async def updates(self) -> AsyncIterator[Update]:
-        """Each update once, through any outage."""
+        """Poll for updates, and yield each once. An outage is waited out."""
         offset = None
         while True:
             poll = partial(
@@ -81,85 +87,106 @@ class BotApi:
                 yield update
 
     async def say(self, chat: int, text: str) -> None:
+        """Send plain text."""
         await self.send(chat, Block(text))
 
     async def send(
         self, chat: int, *blocks: Block, buttons: InlineKeyboardMarkup | None = None
     ) -> list[int]:
-        """The messages' ids, or none if one failed. Buttons go last, after all that they cover."""
-        parts = render(replace(block, text=self._options.mask(block.text)) for block in blocks)
-        sent = []
-        async with self._turns[chat]:
+        """Send the blocks in as many messages as they need. Returns their ids, or [] if one fails.
+
+        The buttons go on the last, so that they appear only after all that they apply to.
+        """
+        masked = [replace(block, text=self.mask(block.text)) for block in blocks]
+        parts = render(masked)
+        message_ids = []
+        async with self._chat_locks[chat]:
             for number, part in enumerate(parts, 1):
-                request = partial(
-                    self._bot.send_message,
-                    chat,
-                    part,
-                    parse_mode=ParseMode.HTML,
-                    # For a preview, Telegram would fetch whatever address the model wrote.
-                    link_preview_options=LinkPreviewOptions(is_disabled=True),
-                    reply_markup=buttons if number == len(parts) else None,
-                )
+                is_last = number == len(parts)
                 try:
-                    sent.append((await self._paced(chat, request)).message_id)
+                    message = await self._send_html(chat, part, buttons if is_last else None)
                 except TelegramError as error:
                     self.log(f"A message to {chat} was not delivered: {error}")
                     return []
-        return sent
+                message_ids.append(message.message_id)
+        return message_ids
 
     async def set_buttons(
         self, chat: int, message: int, buttons: InlineKeyboardMarkup | None
     ) -> None:
+        """Replace a message's buttons. None removes them."""
         edit = partial(self._bot.edit_message_reply_markup, chat, message, reply_markup=buttons)
         with suppress(TelegramError):  # The person may have deleted the message.
-            async with self._turns[chat]:
+            async with self._chat_locks[chat]:
                 await self._paced(chat, edit)
 
     async def acknowledge(self, press: str, text: str | None = None) -> None:
         """Stop a button's spinner, and show the text for a moment."""
         if text:
             text = self.mask(text)[: CallbackQueryLimit.ANSWER_CALLBACK_QUERY_TEXT_LENGTH]
-        with suppress(TelegramError):  # A press from before a restart is too old for it.
+        with suppress(TelegramError):  # A press from before a restart is too old to acknowledge.
             await self._retrying(partial(self._bot.answer_callback_query, press, text))
 
     async def show_typing(self, chat: int) -> None:
+        """Show the typing indicator, unless Telegram has asked for a pause."""
         if time.monotonic() >= self._flooded_until:
             with suppress(TelegramError):
                 await self._bot.send_chat_action(chat, ChatAction.TYPING)
 
+    async def _send_html(
+        self, chat: int, html: str, buttons: InlineKeyboardMarkup | None
+    ) -> Message:
+        request = partial(
+            self._bot.send_message,
+            chat,
+            html,
+            parse_mode=ParseMode.HTML,
+            # For a preview, Telegram would fetch whatever address the model wrote.
+            link_preview_options=LinkPreviewOptions(is_disabled=True),
+            reply_markup=buttons,
+        )
+        return await self._paced(chat, request)
+
     async def _paced(self, chat: int, request: Callable[[], Awaitable[T]]) -> T:
+        """Make the request once the chat's rate limit and the whole bot's both allow it."""
         await _sleep_until(self._chat_free_at[chat])
-        slot = max(self._next_slot, self._flooded_until, time.monotonic())
-        self._next_slot = slot + 1 / FloodLimit.MESSAGES_PER_SECOND
-        await _sleep_until(slot)
+        send_at = max(self._bot_free_at, self._flooded_until, time.monotonic())
+        self._bot_free_at = send_at + 1 / FloodLimit.MESSAGES_PER_SECOND
+        await _sleep_until(send_at)
         try:
             return await self._retrying(request)
         finally:
             self._chat_free_at[chat] = time.monotonic() + self._options.pace_seconds
 
     async def _retrying(self, request: Callable[[], Awaitable[T]]) -> T:
-        delays = iter(_BACKOFF_SECONDS)
+        """Make the request, waiting out any HTTP 429 and retrying network faults with backoff."""
+        delays = list(_BACKOFF_SECONDS)
         while True:
             try:
                 return await request()
             except RetryAfter as error:
-                asked = error.retry_after
-                wait = asked.total_seconds() if isinstance(asked, timedelta) else asked
-                # Telegram does not say which limit was met, so every chat waits.
-                self._flooded_until = max(self._flooded_until, time.monotonic() + wait)
-                self.log(f"Telegram asks for a pause of {wait:g} s.")
-                await _sleep_until(self._flooded_until)
+                await self._pause(error.retry_after)
+            except BadRequest:
+                raise  # The library counts it as a network error, but it can never succeed.
             except NetworkError as error:
-                # To the library, a request that can never succeed is a network error too.
-                if isinstance(error, BadRequest) or (delay := next(delays, None)) is None:
+                if not delays:
                     raise
+                delay = delays.pop(0)
                 self.log(f"Telegram failed: {error}. Trying again in {delay:g} s.")
                 await asyncio.sleep(delay)
 
+    async def _pause(self, wait: float | timedelta) -> None:
+        """Wait as long as Telegram asks. It does not say which limit was met, so all chats wait."""
+        seconds = wait.total_seconds() if isinstance(wait, timedelta) else wait
+        self._flooded_until = max(self._flooded_until, time.monotonic() + seconds)
+        self.log(f"Telegram asks for a pause of {seconds:g} s.")
+        await _sleep_until(self._flooded_until)
+
     def _fatal(self, error: TelegramError) -> AgentkitError:
+        """The error to exit with. It never quotes the token."""
         if isinstance(error, InvalidToken):
             return UsageError(f"The server rejected the token. Check {TOKEN_VARIABLE}.")
-        reason = self._options.mask(str(error))
+        reason = self.mask(str(error))
         if isinstance(error, Conflict):
             return AgentkitError(f"Another program or a webhook has this bot. Stop it. ({reason})")
         return AgentkitError(f"Cannot reach the Bot API: {reason}. Check the network.")
@@ -177,7 +204,7 @@ async def open_bot_api(options: Options) -> AsyncIterator[BotApi]:
 
 @contextmanager
 def _silenced(library: str) -> Iterator[None]:
-    """These libraries log addresses, and every address of the Bot API holds the token."""
+    """Turn a library's logging off. It logs URLs, and every URL of the Bot API holds the token."""
     logger = logging.getLogger(library)
     level = logger.level
     logger.setLevel(logging.CRITICAL + 1)

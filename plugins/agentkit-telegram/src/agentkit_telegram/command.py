@@ -1,4 +1,4 @@
-"""agentkit telegram"""
+"""The `agentkit telegram` command."""
 
 import asyncio
 import signal
@@ -39,10 +39,10 @@ def telegram(
         project=project,
         shows_tools=show == "tools",
     )
-    asyncio.run(_until_stopped(options))
+    asyncio.run(_serve_until_signal(options))
 
 
-async def _until_stopped(options: Options) -> None:
+async def _serve_until_signal(options: Options) -> None:
     serving = asyncio.create_task(serve(options))
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, serving.cancel)

@@ -23,16 +23,14 @@ async def watch(services: Services, chats: Mapping[int, Chat]) -> None:
         try:
             waiting = await asyncio.to_thread(inbox.waiting, services.project, on_error=log_once)
             await _announce(waiting, services, chats)
-            for posting in await services.questions.clear_settled():
-                if services.store.runs.get(posting.chat) == posting.run:
-                    chats[posting.chat].carry_on(posting)  # In case nobody else does.
+            await _follow_up_settled(services, chats)
         except (AgentkitError, OSError) as error:
             log_once(error)
         await asyncio.sleep(services.options.watch_seconds)
 
 
 async def carry_on(services: Services, posting: Posting, run: Run) -> None:
-    """After an answer to a run that is no chat's own: resume it here, unless another process does.
+    """Resume an answered run that belongs to no chat, unless another process will.
 
     If it cannot be resumed, its question is open again, and is announced again.
     """
@@ -43,8 +41,10 @@ async def carry_on(services: Services, posting: Posting, run: Run) -> None:
                 events = session.answer(to=posting.question)
                 await services.relay.play(posting.chat, session, events, f"The run {run.id}:")
             return
-    state = "is queued again, with" if run.owner else "is live, and has"
-    await services.api.say(posting.chat, f"The run {run.id} {state} your answer.")
+    if run.owner:
+        await services.api.say(posting.chat, f"The run {run.id} is queued again, with your answer.")
+    else:
+        await services.api.say(posting.chat, f"The run {run.id} is live, and has your answer.")
 
 
 async def _announce(waiting: list[Run], services: Services, chats: Mapping[int, Chat]) -> None:
@@ -52,10 +52,26 @@ async def _announce(waiting: list[Run], services: Services, chats: Mapping[int, 
 
     A chat sends its own at the end of a turn, but a crash or an outage may have kept that back.
     """
-    chat_of = {run: chat for chat, run in services.store.runs.items() if chat in chats}
+    chat_of_run = {}
+    for chat, run_id in services.store.runs.items():
+        if chat in chats:
+            chat_of_run[run_id] = chat
     for run in waiting:
-        if run.id in chat_of and chats[chat_of[run.id]].is_busy:
-            continue
-        chat = chat_of.get(run.id, services.options.owner)
+        if run.id in chat_of_run:
+            chat = chat_of_run[run.id]
+            if chats[chat].is_busy:
+                continue
+        else:
+            chat = services.options.owner
         if services.questions.is_reachable(chat):
             await services.questions.post(chat, run)
+
+
+async def _follow_up_settled(services: Services, chats: Mapping[int, Chat]) -> None:
+    """Take down the questions that were settled elsewhere.
+
+    If one was a chat's own, that chat carries its run on, in case nobody else does.
+    """
+    for posting in await services.questions.clear_settled():
+        if services.store.runs.get(posting.chat) == posting.run:
+            chats[posting.chat].carry_on(posting)

@@ -1,4 +1,4 @@
-"""What the bot is started with."""
+"""The bot's options, and the checks on the flags and variables that they come from."""
 
 import os
 import re
@@ -14,8 +14,11 @@ TOKEN_VARIABLE = "TELEGRAM_BOT_TOKEN"
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
+    """What the bot is started with."""
+
     agent: str
     users: tuple[int, ...]
+    """The ids of the users to serve. A private chat has the same id as its user."""
     token: str = field(repr=False)
     api_url: str
     project: Path | None = None
@@ -29,6 +32,7 @@ class Options:
 
     @property
     def owner(self) -> int:
+        """The user who gets the questions of runs that belong to no chat."""
         return self.users[0]
 
     def session_env(self) -> dict[str, str]:
@@ -41,11 +45,13 @@ class Options:
         return {**os.environ, TOKEN_VARIABLE: self.token, **reference}
 
     def mask(self, text: str) -> str:
-        """What comes before the token's colon is the bot's public id."""
-        return text.replace(self.token.partition(":")[2], "[secret:telegram_bot_token]")
+        """Hide the secret part of the token. What comes before its colon is the bot's public id."""
+        _bot_id, _, secret = self.token.partition(":")
+        return text.replace(secret, "[secret:telegram_bot_token]")
 
 
 def read_users(given: Iterable[str]) -> tuple[int, ...]:
+    """The user ids in the values of `--allow`, in order and without repeats."""
     words = " ".join(given).replace(",", " ").split()
     if not words:
         raise UsageError(
@@ -53,12 +59,14 @@ def read_users(given: Iterable[str]) -> tuple[int, ...]:
             "Give your Telegram user id with --allow, or in TELEGRAM_ALLOWED_USERS."
         )
     if not all(re.fullmatch(r"[1-9][0-9]{0,18}", word) for word in words):
-        # Not quoted: it could be the token, pasted in the wrong place.
+        # The bad value is not quoted: it could be the token, pasted in the wrong place.
         raise UsageError("--allow takes user ids, which are positive numbers, and not @names.")
-    return tuple(dict.fromkeys(map(int, words)))
+    ids = [int(word) for word in words]
+    return tuple(dict.fromkeys(ids))
 
 
 def read_token() -> str:
+    """The bot's token, from the environment. Raises `UsageError` if it is missing or malformed."""
     token = os.environ.get(TOKEN_VARIABLE, "").strip()
     if not token:
         raise UsageError(f"Set {TOKEN_VARIABLE} to the token that @BotFather gave you.")
@@ -70,11 +78,15 @@ def read_token() -> str:
 
 
 def read_url(given: str) -> str:
-    try:
-        url = urlsplit(given)
-        is_valid = url.scheme in ("http", "https") and url.hostname and url.port != 0
-    except ValueError:
-        is_valid = False
-    if not is_valid:
+    """The value of `--api-url`, checked and without a trailing slash."""
+    if not _is_server_address(given):
         raise UsageError("--api-url takes a server's address, such as http://localhost:8081.")
     return given.rstrip("/")
+
+
+def _is_server_address(text: str) -> bool:
+    try:
+        url = urlsplit(text)
+        return url.scheme in ("http", "https") and bool(url.hostname) and url.port != 0
+    except ValueError:  # Reading `port` raises it too, for one that is not a valid number.
+        return False

@@ -1,4 +1,4 @@
-"""The questions that are up in chats. Each is sent once, and answered through the inbox."""
+"""The questions that are posted in chats. Each is sent once, and answered through the inbox."""
 
 import time
 from dataclasses import replace
@@ -24,7 +24,7 @@ class PostedQuestions:
         self._project = project
         self._unreachable_until: dict[int, float] = {}
 
-    def run(self, id: str) -> Run | None:
+    def find_run(self, id: str) -> Run | None:
         """The run as it is now, unless it has been deleted or damaged."""
         try:
             return inbox.find(id, self._project)
@@ -33,34 +33,36 @@ class PostedQuestions:
 
     def question_of(self, posting: Posting) -> Question | None:
         """The posting's question, if that is still open."""
-        run = self.run(posting.run)
+        run = self.find_run(posting.run)
         if run and run.question and run.question.id == posting.question and not run.answer:
             return run.question
         return None
 
     def answer(self, posting: Posting, answer: Answer) -> Run:
         """Record the answer. Raises `StaleQuestionError`, which says why, if another came first."""
-        signed = replace(answer, text=self._api.mask(answer.text), by=f"telegram:{posting.chat}")
+        masked_text = self._api.mask(answer.text)
+        signed = replace(answer, text=masked_text, by=f"telegram:{posting.chat}")
         run = inbox.answer(posting.run, signed, to=posting.question, project=self._project)
         self._store.close(posting)
         return run
 
     def is_reachable(self, chat: int) -> bool:
+        """False for a minute after a question could not be delivered to the chat."""
         return time.monotonic() >= self._unreachable_until.get(chat, 0)
 
     async def post(self, chat: int, run: Run | None) -> None:
-        """Send the run's open question, if it has one that is not up yet."""
+        """Send the run's open question, if it has one that is not posted yet."""
         if run is None or run.question is None or run.answer:
             return
-        id = run.id
-        if self._store.open_posting_of(id, run.question.id):
+        if self._store.open_posting_of(run.id, run.question.id):
             return
-        posting = Posting(chat, id, run.question.id)
+        posting = Posting(chat, run.id, run.question.id)
         if not self.question_of(posting):  # It was answered while others were being sent.
             return
         blocks = cards.blocks(run.question)
-        if self._store.runs.get(chat) != id:
-            blocks.insert(0, Block(inert(f"The run {id} of {run.agent} waits: {run.title}"), "i"))
+        if self._store.runs.get(chat) != run.id:
+            heading = f"The run {run.id} of {run.agent} waits: {run.title}"
+            blocks.insert(0, Block(inert(heading), "i"))
         self._store.postings[posting.key] = posting
         buttons = cards.buttons(run.question, posting)
         posting.messages = await self._api.send(chat, *blocks, buttons=buttons)
@@ -77,7 +79,7 @@ class PostedQuestions:
         """Take down the questions that expired or were answered elsewhere, and return them."""
         settled = []
         for posting in list(self._store.postings.values()):
-            if posting.messages and not posting.is_answered and not self.question_of(posting):
+            if posting.is_showing and not self.question_of(posting):
                 self._store.close(posting)
                 settled.append(posting)
                 await self.remove_buttons(posting)

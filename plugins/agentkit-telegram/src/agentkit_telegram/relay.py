@@ -8,7 +8,7 @@ from contextlib import asynccontextmanager
 from agentkit import AgentkitError, Session
 from agentkit.events import Event, Notice, Result, ToolCall, ToolResult
 from agentkit_telegram.bot_api import BotApi
-from agentkit_telegram.text import Block
+from agentkit_telegram.text import Block, shorten
 
 _TYPING_SECONDS = 4.5  # Telegram shows it for five.
 _SUMMARY_LENGTH = 200
@@ -23,13 +23,17 @@ _ENDINGS = {
 
 
 class Relay:
+    """Turns a session's events into chat messages, and knows which turns each chat is showing."""
+
     def __init__(self, api: BotApi, *, shows_tools: bool) -> None:
-        self._api, self._shows_tools = api, shows_tools
+        self._api = api
+        self._shows_tools = shows_tools
         self._playing: dict[Session, int] = {}
 
     async def play(
         self, chat: int, session: Session, events: AsyncIterator[Event], heading: str = ""
     ) -> None:
+        """Show a turn: warnings and tool calls as they come, then its result under the heading."""
         lines: asyncio.Queue[str | None] = asyncio.Queue()
         labels: dict[str, str] = {}
         ending: list[Block] = []
@@ -42,11 +46,11 @@ class Relay:
                     case ToolCall():
                         labels[event.id] = event.label
                     case ToolResult() if self._shows_tools:
-                        lines.put_nowait(_summary(event, labels.get(event.id)))
+                        lines.put_nowait(_tool_line(event, labels.get(event.id)))
                     case Notice(level="warning"):
                         lines.put_nowait(event.text)
                     case Result():
-                        ending = _ending(event)
+                        ending = _result_blocks(event)
             lines.put_nowait(None)
             await sending
         finally:
@@ -64,8 +68,8 @@ class Relay:
         return bool(sessions)
 
     @asynccontextmanager
-    async def reporting(self, chat: int) -> AsyncIterator[None]:
-        """A fault in one chat's work is told there, and ends nothing else."""
+    async def reporting_errors(self, chat: int) -> AsyncIterator[None]:
+        """Catch any error in the block and report it in the chat, so that it ends nothing else."""
         try:
             yield
         except Exception as error:
@@ -79,20 +83,30 @@ class Relay:
             await asyncio.sleep(_TYPING_SECONDS)
 
     async def _send_lines(self, chat: int, lines: asyncio.Queue[str | None]) -> None:
-        """Lines that gather while a message waits its turn go out as one."""
-        batch: list[str | None] = []
-        while None not in batch:
-            batch = [await lines.get(), *(lines.get_nowait() for _ in range(lines.qsize()))]
-            await self._api.send(chat, Block("\n".join(filter(None, batch)), "i"))
+        """Send the queued lines, until a None marks their end.
+
+        Lines that gather while a message waits for the rate limit go out as one message.
+        """
+        while True:
+            batch = [await lines.get()]
+            while not lines.empty():
+                batch.append(lines.get_nowait())
+            text = "\n".join(line for line in batch if line)
+            await self._api.send(chat, Block(text, "i"))
+            if None in batch:
+                return
 
 
-def _summary(result: ToolResult, label: str | None) -> str:
-    line = " ".join(": ".join(filter(None, [label or result.tool, result.summary])).split())
-    line = line if len(line) <= _SUMMARY_LENGTH else f"{line[: _SUMMARY_LENGTH - 1]}…"
-    return f"{_MARKS[result.status]} {line}"
+def _tool_line(result: ToolResult, label: str | None) -> str:
+    """One short line for a finished call: a mark for its status, its label and its summary."""
+    parts = [label or result.tool, result.summary]
+    text = ": ".join(part for part in parts if part)
+    line = " ".join(text.split())
+    return f"{_MARKS[result.status]} {shorten(line, _SUMMARY_LENGTH)}"
 
 
-def _ending(result: Result) -> list[Block]:
+def _result_blocks(result: Result) -> list[Block]:
+    """What to send when a turn ends. For a parked one that is nothing: its question follows."""
     if result.status == "parked":
         return []
     blocks = []
@@ -101,5 +115,6 @@ def _ending(result: Result) -> list[Block]:
     elif result.data is not None:
         blocks.append(Block(json.dumps(result.data, indent=2, ensure_ascii=False), "pre"))
     if result.status != "done":
-        blocks.append(Block(f"{_ENDINGS[result.status]} {result.error or ''}".strip(), "i"))
+        reason = f"{_ENDINGS[result.status]} {result.error or ''}"
+        blocks.append(Block(reason.strip(), "i"))
     return blocks or [Block("Done.", "i")]

@@ -12,6 +12,8 @@ from agentkit_telegram.store import Store
 
 @dataclass(frozen=True)
 class Services:
+    """The objects that the chats, the router and the inbox watcher all use."""
+
     options: Options
     project: Path
     api: BotApi
