@@ -4,6 +4,7 @@
 """
 
 import json
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
@@ -55,8 +56,18 @@ def parse_changes(question: Question, pairs: Iterable[str]) -> dict[str, Any]:
         key = key.strip()
         if not (equals and key):
             raise UsageError("A change is written KEY=VALUE, such as units=3.")
+        if key in changes:
+            raise UsageError(f"{key} is changed twice. Give it once.")
         changes[key] = _value_for(question, key, text)
     return changes
+
+
+def is_mistyped_change(question: Question, text: str) -> bool:
+    """Whether text such as `yes units=5` or `set units 5` was meant to change an argument."""
+    if question.schema is None:
+        return False
+    match = re.match(r"\s*(?:set\s+([^\s=]+)|yes[\s,]+([^\s=]+)\s*=)", text, re.IGNORECASE)
+    return match is not None and (match[1] or match[2]) in (question.arguments or ())
 
 
 def check_changes(question: Question, changes: Mapping[str, Any]) -> None:
@@ -75,7 +86,10 @@ def check_changes(question: Question, changes: Mapping[str, Any]) -> None:
         # The model's own arguments may be ones that the tool converts, such as "3" for a number.
         if mistake.path and mistake.path[0] in changes:
             where = ".".join(map(str, mistake.path))
-            raise UsageError(f"The argument {where} of {question.tool}: {mistake.message}.")
+            problem = f"The argument {where} of {question.tool}: {mistake.message}."
+            if mistake.validator in ("type", "anyOf"):
+                problem += ' Values other than text are JSON, such as 3.5, true or ["a", "b"].'
+            raise UsageError(problem)
 
 
 def _value_for(question: Question, key: str, text: str) -> Any:

@@ -75,7 +75,8 @@ def test_a_no_closes_the_question_though_the_budget_is_spent(site):
 def test_a_command_that_cannot_open_the_run_can_be_repeated(site):
     holders.parked(site, [call("order")])
     no_credentials = {"ANTHROPIC_API_KEY": "", "ANTHROPIC_BASE_URL": ""}
-    site.agentkit("answer", "last", "yes", env=no_credentials, code=3)
+    failed = site.agentkit("answer", "last", "yes", "--arg", "item=gin", env=no_credentials, code=3)
+    assert "repeat your changed arguments" in failed.stderr
     assert site.agentkit("answer", "last", "yes").stdout == "Done.\n"
     assert ledger(site.project) == ["order tea"]
 
@@ -110,14 +111,48 @@ def test_a_secret_that_only_the_run_knows_is_not_shown_and_does_not_last(site):
     assert "hunter-two" not in stored_text(site.project / ".agentkit") + site.model.sent
 
 
-def test_an_unreadable_answer_file_is_named_and_hides_no_question(site):
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_an_answer_file_as_notepad_saves_it(site, encoding):
     holders.parked(site, [call("order")])
-    file = site.asking().folder / "answer.txt"
-    file.mkdir()
-    assert len(site.agentkit.json("inbox")) == 1
-    assert "answer.txt: Is a directory" in site.agentkit("answer", "last", "yes", code=2).stderr
-    file.rmdir()
+    run = site.asking()
+    (run.folder / "answer.txt").write_bytes(f"{run.question.id}\r\nsí".encode(encoding))
+    assert inbox.find(run.id, site.project).answer == Answer("sí")
+
+
+def test_a_file_that_is_no_answer_is_not_a_no(site):
+    holders.parked(site, [call("order")])
+    run = site.asking()
+    for content in (f"{run.id}\nyes".encode(), b"\x89PNG\r\n\x1a\n\0\0\0\r", b"y" * (2**20 + 1)):
+        (run.folder / "answer.txt").write_bytes(content)
+        assert site.asking().question == run.question
+        assert (
+            "answer.txt was ignored" in site.agentkit("resume", "last", "-o", "json", code=5).stderr
+        )
+    (run.folder / "answer.txt").mkdir()
     assert site.agentkit("answer", "last", "yes").stdout == "Done.\n"
+
+
+def test_a_slip_is_refused_and_not_taken_for_a_no(site):
+    holders.parked(site, [call("order")])
+    for slip in ("yes item=gin", "set item=gin", "Set item gin"):
+        with pytest.raises(UsageError, match="--arg KEY=VALUE"):
+            inbox.answer("last", slip, project=site.project)
+    assert inbox.answer("last", "set it aside", project=site.project).answer
+
+
+def test_a_job_whose_yes_meets_a_spent_budget_is_in_the_inbox_again(site):
+    site.model.add(reply(call("order"), input_tokens=100_000))
+    site.agentkit("jobs", "submit", "shop", "Go.")
+    site.agentkit.start("jobs", "worker")
+    run = site.asking()
+    (site.project / "agentkit.toml").write_text("max_budget_usd = 0.01")
+    inbox.answer(run, "yes")
+    again = site.asking()
+    assert (again.question.id, "budget" in again.error) == (run.question.id, True)
+    inbox.answer(again, "no")
+    site.reaches(run, "limit")
+    assert site.agentkit.json("jobs", "show", run.id)["status"] == "limit"
+    assert ledger(site.project) == []
 
 
 def test_an_answer_can_be_long_but_not_endless(site):

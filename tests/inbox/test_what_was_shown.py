@@ -125,6 +125,18 @@ async def test_an_argument_that_the_person_set_has_no_default_to_change(project,
     assert ledger(project) == ["2 milk"]
 
 
+@in_loop
+async def test_a_question_that_is_asked_again_keeps_the_changes_and_says_why(project, model):
+    model.add(call("order", item="gold"), "Done.")
+    await begin(grocer(1), project)
+    again = await answer(grocer(2), project, Answer("yes", arguments={"item": "milk"}))
+    assert again.question.detail.startswith("item: milk\nunits: 2")
+    assert "asked again: units" in str(list(find_run("last", project).transcript()))
+    await answer(grocer(2), project)
+    assert ledger(project) == ["2 milk"]
+    assert 'your call of order: {"item": "milk"}' in model.sent
+
+
 @pytest.mark.parametrize("holder", ["park", "wait", "job"])
 def test_changed_arguments_are_checked_run_recorded_and_told(site, installed, holder):
     site.model.add(call("order", item="milk", units=500), "Done.")

@@ -49,6 +49,7 @@ def test_thirty_jobs_outlive_a_killed_worker_and_a_restarted_database(site, post
     ):  # Only a turn that was cut off can miss its call.
         assert paid[bill] or site.job(id).text == "Carried on."
     assert site.job(ids[0]).takeovers >= 1
+    assert "with 'yes', and that answer is used up" in site.model.sent
     assert "may already have run" in site.model.sent
 
 

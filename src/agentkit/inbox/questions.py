@@ -10,8 +10,9 @@ from agentkit.project.files.workspace import Workspace
 from agentkit.runs import answers
 from agentkit.runs import folder as folders
 from agentkit.runs.agent_view import AgentView
+from agentkit.runs.answer_file import AnswerFile
 from agentkit.runs.locks import is_held
-from agentkit.runs.mailbox import Mailbox, PostedQuestion
+from agentkit.runs.mailbox import Mailbox
 from agentkit.runs.reading import Run, agent_of, open_question, read_run, read_runs, with_expiry
 from agentkit.runs.sources import RunSource, find_in, plugin_sources
 
@@ -95,20 +96,19 @@ class Inbox:
 
     def _record_answer_txt(self, run: Run) -> Run:
         """Record an answer.txt that came first. Until then, its writer could still replace it."""
-        mailbox = Mailbox(run.folder, agent_of(run).scrub)
-        if run.question is None or not mailbox.has_text_answer():
+        file = AnswerFile(run.folder)
+        if run.question is None or not file.exists():
             return run
+        scrub = agent_of(run).scrub
         if run.owner is None:
-            mailbox.record_text_answer()
+            Mailbox(run.folder, scrub).record_text_answer()
             return read_run(run.folder)
         # A source's folder outlasts each question, so only an answer that names this one counts.
-        answer = mailbox.read_text_answer(
-            PostedQuestion(run.question, None, answer_txt_needs_id=True)
-        )
+        answer = file.answer_to(run.question, needs_id=True)
         if answer and not run.answer:
-            answer = answers.accepted(run.question, answer, agent_of(run).scrub)
+            answer = answers.scrubbed(run.question, answer, scrub)
             _record_in(self._sources[run.owner], run, answer)
-            mailbox.remove_text_answer()
+            file.remove()
         return self._look_up(run.id)
 
 

@@ -4,8 +4,11 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from agentkit.errors import AgentkitError, RunBusyError, StaleQuestionError
+from agentkit.asking import Answer
+from agentkit.errors import AgentkitError, RunBusyError, StaleQuestionError, describe
+from agentkit.i18n import _
 from agentkit.runs import Run, locks
+from agentkit.runs.answers import unused_answer_warning
 from agentkit.runs.mailbox import Mailbox
 
 # A live run looks for its answer five times a second, and one that is parking lets go in about one.
@@ -42,11 +45,21 @@ def resuming(run: Run) -> Iterator[None]:
         yield
     except (RunBusyError, StaleQuestionError):
         pass
-    except AgentkitError:
-        with suppress(RunBusyError), locks.holding(run.folder):
-            if _has_unused_answer(run):
-                Mailbox(run.folder).reopen()
+    except AgentkitError as error:
+        if taken_back := _take_back(run):
+            warning = unused_answer_warning(taken_back)
+            error.args = (_("{error}\n{warning}", error=describe(error), warning=warning),)
         raise
+
+
+def _take_back(run: Run) -> Answer | None:
+    """Open the run's question again, and return the answer that it had."""
+    mailbox = Mailbox(run.folder)
+    with suppress(RunBusyError), locks.holding(run.folder):
+        posted = mailbox.read()
+        if posted and _has_unused_answer(run) and mailbox.reopen():
+            return posted.answer
+    return None
 
 
 def _has_unused_answer(run: Run) -> bool:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
-from agentkit.arguments import check_changes
+from agentkit.arguments import check_changes, is_mistyped_change
 from agentkit.asking import Answer, Question, asks_consent, interpret, is_refusal, normalise
 from agentkit.errors import StaleQuestionError, UsageError
 from agentkit.i18n import _
@@ -32,6 +32,11 @@ def accepted(question: Question, answer: Answer, scrub: Scrub) -> Answer:
         raise UsageError("An answer can be at most 1 MiB. Put the text in a file, and name that.")
     answer = scrubbed(question, answer, scrub)
     interpret(question, answer)
+    if is_mistyped_change(question, answer.text):
+        raise UsageError(
+            "That would count as a no. To change an argument, answer yes with --arg KEY=VALUE. "
+            'To refuse, begin with "no:".'
+        )
     if answer.arguments:
         if is_refusal(question, answer):
             raise UsageError("Changed arguments go with a yes.")
@@ -90,6 +95,13 @@ def describe_entry(entry: Entry) -> str:
     return f"{text} ({entry['by']}, {moment:%Y-%m-%d %H:%M:%S %Z})"
 
 
+def unused_answer_warning(answer: Answer | None) -> str:
+    """What to tell whoever gave an answer that has been taken back."""
+    if answer and answer.arguments:
+        return _("The answer could not be used. Answer again, and repeat your changed arguments.")
+    return _("The answer could not be used, so the question is open again.")
+
+
 def already_answered(question: Question, first: Answer) -> StaleQuestionError:
     """The error for an answer to a question that has one, which its run has yet to use.
 
@@ -122,10 +134,12 @@ def not_open(run: str, question_id: str | None, transcript: Iterable[Entry]) -> 
         )
     if asked and _is_past(asked.get("expires")):
         return StaleQuestionError(
-            _("That question has expired. To go on: agentkit resume {run}", run=run)
+            _("That question has expired. To go on: agentkit resume {run} continue", run=run)
         )
     if question_id:
-        return StaleQuestionError(_("The run {run} has no such open question.", run=run))
+        return StaleQuestionError(
+            _("The run {run} has no such open question. See `agentkit inbox`.", run=run)
+        )
     return StaleQuestionError(
         _("The run {run} has no open question. See `agentkit inbox`.", run=run)
     )

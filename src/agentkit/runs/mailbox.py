@@ -7,10 +7,8 @@ answer.txt       an answer from a program that only writes files. It becomes ans
 Every change is made under one lock, which is why the first answer wins.
 """
 
-import re
-from contextlib import suppress
-from dataclasses import asdict, dataclass, replace
-from datetime import UTC, datetime
+from dataclasses import asdict, dataclass, field, replace
+from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -18,8 +16,9 @@ from agentkit.arguments import schema_like
 from agentkit.asking import Answer, Question, has_expired, normalise
 from agentkit.errors import UsageError
 from agentkit.events import question_from, to_dict
-from agentkit.project.files.storage import read_json, write_atomically, write_json
+from agentkit.project.files.storage import read_json, write_json
 from agentkit.runs import answers
+from agentkit.runs.answer_file import AnswerFile, modified
 from agentkit.runs.journal import TRANSCRIPT
 from agentkit.runs.lines import read_lines
 from agentkit.runs.locks import changing_question
@@ -39,6 +38,8 @@ class PostedQuestion:
     """Of the file that the call would change, and empty if there is none. None in format 1."""
     answer_txt_needs_id: bool = False
     """Whether an answer.txt without the question's id is ignored."""
+    changes: dict[str, Any] = field(default_factory=dict)
+    """For a question that is asked again: the changed arguments that came with the first yes."""
     answer: Answer | None = None
 
     @property
@@ -66,13 +67,14 @@ class Mailbox:
         self._scrub = scrub
         self._question_file = folder / "question.json"
         self._answer_file = folder / "answer.json"
-        self._text_file = folder / "answer.txt"
+        self._text_file = AnswerFile(folder)
 
     def post(self, posted: PostedQuestion) -> None:
         """Open a question."""
         fields = to_dict(posted.question, with_type=False)
         fields["call"] = posted.call
         fields["file"] = posted.file_fingerprint
+        fields["changes"] = posted.changes
         fields["needs_id"] = posted.answer_txt_needs_id
         with changing_question(self._folder):
             self._remove_answers()  # They were meant for some other question.
@@ -84,15 +86,12 @@ class Mailbox:
         if posted is None:
             return None
         answer = self._read_answer(posted.question)
-        with suppress(
-            UsageError
-        ):  # Whoever answers or resumes is told of an unreadable answer.txt.
-            answer = answer or self.read_text_answer(posted)
+        answer = answer or self._text_answer(posted)
         return replace(posted, answer=answer)
 
     def may_have_answer(self) -> bool:
         """A quick look, for a process that waits."""
-        return self._answer_file.exists() or self.has_text_answer()
+        return self._answer_file.exists() or self._text_file.exists()
 
     def answer(self, answer: Answer, to: str | None) -> Answer:
         """Record the answer, and return it as recorded. `to` is the id of the question it is for.
@@ -112,16 +111,16 @@ class Mailbox:
             if posted.is_format_1 and not answer.arguments:
                 # A process of that release may still be waiting, and reads only this file.
                 text = normalise(posted.question, answer).text
-                write_atomically(self._text_file, f"{posted.question.id}\n{text}\n")
+                self._text_file.write(posted.question, text)
         return answer
 
     def collect(self) -> Collected:
         """For the run's holder: get the answer, and remove an answer.txt that does not count."""
         with changing_question(self._folder):
             posted = self._read_and_record()
-            is_ignored = self._read_text() is not None and not self._text_agrees(posted)
+            is_ignored = self._text_file.is_written() and not self._text_agrees(posted)
             if is_ignored:
-                self.remove_text_answer()
+                self._text_file.remove()
         return Collected(posted.answer if posted else None, is_ignored)
 
     def withdraw_unless_answered(self) -> Answer | None:
@@ -151,41 +150,23 @@ class Mailbox:
             self._remove_answers()
         return True
 
-    def has_text_answer(self) -> bool:
-        return self._text_file.exists()
-
     def record_text_answer(self) -> None:
         """Make answer.txt the question's answer, if it came first."""
         with changing_question(self._folder):
             self._read_and_record()
 
-    def read_text_answer(self, posted: PostedQuestion) -> Answer | None:
-        """What answer.txt says, if it is for this question and came in time."""
-        found = self._read_text()
-        if found is None:
-            return None
-        text, written = found
-        question = posted.question
-        addressed = re.fullmatch(rf"({re.escape(question.id)}|q-[0-9a-f]+)\s+(.*)", text, re.DOTALL)
-        if addressed:
-            text = addressed[2]
-        is_for_this = addressed[1] == question.id if addressed else not posted.answer_txt_needs_id
-        if not is_for_this or has_expired(question, written):
-            return None
-        return Answer(text, by="answer.txt", answered=written)
-
-    def remove_text_answer(self) -> None:
-        self._text_file.unlink(missing_ok=True)
-
     def not_open(self, to: str | None) -> UsageError:
         """The error for an answer to a question that is not open, which says what became of it."""
         return answers.not_open(self._folder.name, to, read_lines(self._folder / TRANSCRIPT))
+
+    def _text_answer(self, posted: PostedQuestion) -> Answer | None:
+        return self._text_file.answer_to(posted.question, needs_id=posted.answer_txt_needs_id)
 
     def _text_agrees(self, posted: PostedQuestion | None) -> bool:
         """Whether answer.txt only repeats the recorded answer."""
         if posted is None:
             return False
-        text = self.read_text_answer(posted)
+        text = self._text_answer(posted)
         if text is None:
             return False
         return answers.is_same(posted.question, text, posted.answer, self._scrub)
@@ -196,20 +177,22 @@ class Mailbox:
         if posted is None:
             return None
         answer = self._read_answer(posted.question)
-        if answer is None and (answer := self.read_text_answer(posted)):
+        if answer is None and (answer := self._text_answer(posted)):
             answer = answers.scrubbed(posted.question, answer, self._scrub)
             self._write_answer(posted.question, answer)
-            self.remove_text_answer()
+            self._text_file.remove()
         return replace(posted, answer=answer)
 
     def _read_question(self) -> PostedQuestion | None:
         try:
             stored = read_json(self._question_file, FORMAT)
             if "asked" not in stored:
-                stored = _from_format_1(stored, _modified(self._question_file))
+                stored = _from_format_1(stored, modified(self._question_file))
             question = question_from(stored)
             assert question
-            return PostedQuestion(question, stored["call"], stored["file"], stored["needs_id"])
+            return PostedQuestion(
+                question, stored["call"], stored["file"], stored["needs_id"], stored["changes"]
+            )
         except FileNotFoundError:
             return None
         except (KeyError, TypeError, ValueError):
@@ -235,37 +218,17 @@ class Mailbox:
         fields = {**asdict(answer), "answered": answer.answered.isoformat()}
         write_json(self._answer_file, {"question": question.id, **fields}, FORMAT)
 
-    def _read_text(self) -> tuple[str, datetime] | None:
-        """The text of answer.txt and its time. None until its writer has given more than an id."""
-        try:
-            with self._text_file.open(encoding="utf-8-sig", errors="replace") as file:
-                text = file.read(answers.MAX_ANSWER_CHARACTERS).strip()
-            written = _modified(self._text_file)
-        except FileNotFoundError:
-            return None
-        except OSError as error:
-            raise UsageError(
-                f"Cannot read {self._text_file}: {error.strerror}. Remove it."
-            ) from None
-        if re.fullmatch(r"(q-[0-9a-f]+)?", text):
-            return None
-        return text, written
-
     def _remove_answers(self) -> None:
         self._answer_file.unlink(missing_ok=True)
-        self.remove_text_answer()
+        self._text_file.remove()
 
 
 def _from_format_1(stored: dict[str, Any], asked: datetime) -> dict[str, Any]:
     """Add the fields that format 1 lacks. Its arguments were shown without their defaults."""
-    stored = {**stored, "asked": asked.isoformat(), "file": None, "needs_id": False}
+    stored = {**stored, "asked": asked.isoformat(), "file": None, "needs_id": False, "changes": {}}
     if call := stored["call"]:
         stored["tool"] = call["tool"].split("__", 2)[-1]
         stored["arguments"] = call["arguments"]
         if stored["kind"] == "approval":
             stored["schema"] = schema_like(call["arguments"])
     return stored
-
-
-def _modified(path: Path) -> datetime:
-    return datetime.fromtimestamp(path.stat().st_mtime, UTC)

@@ -11,6 +11,7 @@ from agentkit.asking import Answer, Asker, Question, has_expired, is_refusal
 from agentkit.errors import UsageError, describe
 from agentkit.gates.policy import Call
 from agentkit.i18n import _
+from agentkit.runs.answers import unused_answer_warning
 from agentkit.runs.mailbox import PostedQuestion
 from agentkit.supervision.preview import waiting_call
 from agentkit.supervision.recorder import Recorder
@@ -123,7 +124,7 @@ class Approvals:
         if unused is None or unused.is_refusal or unused.is_closed:
             return
         if self._mailbox.reopen():
-            self._warn(_("The answer could not be used, so the question is open again."))
+            self._warn(unused_answer_warning(unused.answer))
 
     def _post(self, posted: PostedQuestion) -> PostedQuestion:
         now = datetime.now(UTC)
@@ -214,7 +215,10 @@ class Approvals:
             self._warn(_("An answer in answer.txt was ignored: another came first."))
         elif collected.ignored_answer_txt:
             self._warn(
-                _("An answer was ignored: it does not begin with the id {id}.", id=question.id)
+                _(
+                    "answer.txt was ignored: it must be text that begins with the id {id}.",
+                    id=question.id,
+                )
             )
         return collected.answer
 

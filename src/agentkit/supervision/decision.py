@@ -1,7 +1,7 @@
 """Deciding on one call: judging it, and asking a person if the mode or the tool requires that."""
 
 import json
-from dataclasses import replace
+from typing import Any
 
 from agentkit.asking import Answer, has_expired, normalise
 from agentkit.engine.contract import Decision
@@ -11,7 +11,7 @@ from agentkit.gates.policy import Call, Verdict, short_name
 from agentkit.i18n import _
 from agentkit.supervision.approvals import Approvals, Resolution
 from agentkit.supervision.calls import TrackedCall
-from agentkit.supervision.preview import is_as_shown, question_about
+from agentkit.supervision.preview import question_about, what_has_changed, with_changes
 from agentkit.supervision.recorder import Recorder
 from agentkit.supervision.state import RunState
 from agentkit.toolbox.assembly import Toolbox
@@ -48,6 +48,8 @@ class Decider:
         self._state = state
         self._approvals = approvals
         self._recorder = recorder
+        self._changes: dict[str, Any] = {}
+        """The arguments that a person has changed. They carry over if they are asked again."""
 
     async def decide(self) -> Decision:
         was_answered = self._approvals.has_resolution_for(self._call)
@@ -79,7 +81,7 @@ class Decider:
         """Ask until an answer settles the call, or the run parks."""
         while True:
             posted = question_about(
-                self._call, self._tool, self._state, repeatable=verdict.repeatable
+                self._call, self._changes, self._tool, self._state, repeatable=verdict.repeatable
             )
             resolution = await self._approvals.ask(posted, self._call)
             if resolution is None:
@@ -97,45 +99,52 @@ class Decider:
         if resolution.is_refusal and not self._tool.question:
             return Decision("deny", f"The person said {answer.text}")
 
-        changes = dict(resolution.answer.arguments or {})
-        changed = replace(self._call, arguments={**self._call.arguments, **changes})
-        verdict = self._judge(changed)  # Again: a rule or a mode may have changed since.
+        new_changes = dict(resolution.answer.arguments or {})
+        shown = with_changes(self._call, resolution.posted.changes)
+        self._changes = dict(resolution.posted.changes)
+        # Judged again: the arguments, a rule or the mode may have changed since.
+        verdict = self._judge(with_changes(shown, new_changes))
         if verdict.action == "deny":
-            self._adopt(changed, changes, answer)
+            self._adopt(new_changes, answer)
             return self._refuse(verdict)
-        if not (resolution.is_refusal or self._still_holds(resolution, changes)):
+        if not (resolution.is_refusal or self._still_holds(resolution, shown, new_changes)):
             return None
 
-        self._adopt(changed, changes, answer)
+        self._adopt(new_changes, answer)
         if answer.text == "always" and verdict.repeatable and not self._tool.question:
-            self._state.approve_for_run(changed.tool)
-        return Decision("allow", arguments=changed.arguments if changes else None)
+            self._state.approve_for_run(self._call.tool)
+        return Decision("allow", arguments=self._tracked.call.arguments if self._changes else None)
 
-    def _still_holds(self, resolution: Resolution, changes: dict[str, object]) -> bool:
+    def _still_holds(
+        self, resolution: Resolution, shown: Call, new_changes: dict[str, Any]
+    ) -> bool:
         """Whether a yes covers the call as it would run now. If not, the person is told why."""
         try:
-            validate_changed_call(self._tool, self._call.arguments, changes, self._policy.files)
+            validate_changed_call(self._tool, shown.arguments, new_changes, self._policy.files)
         except ToolError as mistake:
-            if not changes:
+            if not new_changes:
                 raise
             self._recorder.notice(_("The changes cannot be used: {why}", why=mistake), "warning")
             return False
-        if is_as_shown(resolution.posted, self._call, changes, self._tool, self._state):
-            return True
-        self._recorder.notice(
-            _("The call's defaults or its file changed after the question, so it is asked again."),
-            "warning",
+        differences = what_has_changed(
+            resolution.posted, shown, new_changes, self._tool, self._state
         )
-        return False
+        if differences:
+            self._changes |= new_changes
+            names = ", ".join(differences)
+            warning = _("Changed since the question, so it is asked again: {names}", names=names)
+            self._recorder.notice(warning, "warning")
+        return not differences
 
-    def _adopt(self, changed: Call, changes: dict[str, object], answer: Answer) -> None:
+    def _adopt(self, new_changes: dict[str, Any], answer: Answer) -> None:
         """Take the answer into the call, and prepare what the model is told of it."""
+        self._changes |= new_changes
         notes = []
-        name = short_name(changed.tool)
-        if changes:
-            self._tracked.call = changed
-            self._recorder.called(changed, self._tool)
-            listed = json.dumps(changes, ensure_ascii=False)
+        name = short_name(self._call.tool)
+        if self._changes:
+            self._tracked.call = with_changes(self._call, self._changes)
+            self._recorder.called(self._tracked.call, self._tool)
+            listed = json.dumps(self._changes, ensure_ascii=False)
             notes.append(f"The person changed these arguments of your call of {name}: {listed}")
         if answer.words:
             notes.append(f"With their answer about {name}, the person said: {answer.words}")

@@ -23,11 +23,14 @@ from agentkit.toolbox.tool import Arguments, Tool
 _MAX_DIFFED_LINES = 5000
 
 
-def question_about(call: Call, tool: Tool, state: RunState, *, repeatable: bool) -> PostedQuestion:
+def question_about(
+    original: Call, changes: Arguments, tool: Tool, state: RunState, *, repeatable: bool
+) -> PostedQuestion:
     """The tool's own question, or else one that asks for the call and shows exactly what would run.
 
-    `repeatable` offers "yes for this run".
+    `changes` are those that came with an earlier yes. `repeatable` offers "yes for this run".
     """
+    call = with_changes(original, changes)
     file = _file_fingerprint(call, state)  # First, so that a change during the preview counts.
     arguments = _shown_arguments(call, tool, state)
     if tool.question:
@@ -45,10 +48,14 @@ def question_about(call: Call, tool: Tool, state: RunState, *, repeatable: bool)
     question = replace(
         question, subagent=call.subagent, tool=short_name(call.tool), arguments=arguments
     )
-    stored = asdict(call)
-    stored["arguments"] = state.scrub.data(call.arguments)
+    stored = asdict(original)
+    stored["arguments"] = state.scrub.data(original.arguments)
     stored["project"] = str(state.setup.settings.project)
-    return PostedQuestion(question, stored, file)
+    return PostedQuestion(question, stored, file, changes=dict(changes))
+
+
+def with_changes(call: Call, changes: Arguments) -> Call:
+    return replace(call, arguments={**call.arguments, **changes})
 
 
 def waiting_call(posted: PostedQuestion, state: RunState) -> Call:
@@ -58,21 +65,28 @@ def waiting_call(posted: PostedQuestion, state: RunState) -> Call:
     return Call(stored["id"], stored["tool"], stored["arguments"], stored["subagent"])
 
 
-def is_as_shown(
+def what_has_changed(
     posted: PostedQuestion, call: Call, changes: Arguments, tool: Tool, state: RunState
-) -> bool:
-    """Whether the arguments, their defaults and the file are what they were when it was asked.
+) -> list[str]:
+    """The names of the arguments, and of the file, that are not as they were in the question.
 
     An argument that the person has changed is theirs, whatever its default is now.
     """
     assert posted.call
     arguments = _shown_arguments(call, tool, state)
+    names = []
     if posted.is_format_1:  # It kept only the text, which had the diff but no defaults.
-        return posted.question.detail.endswith(_diff_of(call, arguments, state))
-    shown = rebased(posted.question.arguments, posted.call["project"], state.setup.settings.project)
-    if {**shown, **changes} != {**arguments, **changes}:
-        return False
-    return posted.file_fingerprint == _file_fingerprint(call, state)
+        is_file_as_shown = posted.question.detail.endswith(_diff_of(call, arguments, state))
+    else:
+        is_file_as_shown = posted.file_fingerprint == _file_fingerprint(call, state)
+        project = state.setup.settings.project
+        shown = rebased(posted.question.arguments, posted.call["project"], project)
+        for name in {**shown, **arguments}:
+            if name not in changes and shown.get(name, ...) != arguments.get(name, ...):
+                names.append(name)
+    if not is_file_as_shown:
+        names.append(state.setup.files.shown(written_path(call, state.setup.files) or ""))
+    return names
 
 
 def _shown_arguments(call: Call, tool: Tool, state: RunState) -> dict[str, Any]:

@@ -134,7 +134,8 @@ class TurnRunner:
             self._state.mailbox.close()
             return Outcome("done")
         if posted.is_expired and self._approvals.drop_expired(posted.question):
-            self._state.tell_model(f"Nobody approved your call of {posted.question.tool} in time.")
+            note = f"Nobody approved your call of {posted.question.tool} in time. It was not run."
+            self._state.tell_model(note)
             return Outcome("done")
         resolution = await self._approvals.take_up(posted)
         if resolution is None:

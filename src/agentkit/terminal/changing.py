@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from typing import Any
 
-from agentkit.arguments import parse_changes
+from agentkit.arguments import is_mistyped_change, parse_changes
 from agentkit.asking import Answer, Question, is_refusal
 from agentkit.errors import UsageError, describe
 from agentkit.i18n import _
@@ -27,6 +27,9 @@ async def ask_allowing_changes(
     while True:
         answer = await ask(question)
         setting = _SET.fullmatch(answer.text)
+        if setting is None and is_mistyped_change(question, answer.text):
+            say(_("To change an argument first, type: set NAME=VALUE"), "error")
+            continue
         if setting is None or question.schema is None:
             break
         try:

@@ -162,7 +162,8 @@ class Attempt:
         if result.question:
             question = to_dict(result.question, with_type=False)
         return {
-            "status": result.status,
+            # An answer that the turn could not use, as on a spent budget, leaves its question open.
+            "status": "parked" if result.question else result.status,
             "text": result.text,
             "data": result.data,
             "error": result.error,

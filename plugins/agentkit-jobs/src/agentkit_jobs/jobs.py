@@ -135,12 +135,15 @@ def select(database: Database, query: sa.Select[Any]) -> list[Job]:
 
 
 def find(database: Database, ref: str) -> Job:
-    """The job that an id, a unique prefix or `last` names."""
+    """The job that an id, a unique prefix, its run's id or `last` names."""
     if ref == "last":
         found = newest(database, limit=1)
     else:
         query = tables.jobs.select().where(tables.jobs.c.id.startswith(ref, autoescape=True))
         found = select(database, query.limit(2))
+    if not found:  # The inbox names a job by its run.
+        query = tables.jobs.select().where(tables.jobs.c.run == ref)
+        found = select(database, query.order_by(tables.jobs.c.created.desc()).limit(1))
     if not found or not ref:
         raise UsageError(f"No job is named '{ref}'. See `agentkit jobs list`.")
     if len(found) > 1:

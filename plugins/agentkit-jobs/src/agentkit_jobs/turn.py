@@ -1,6 +1,7 @@
 """Running one turn of a job's session, saving it as it goes and stopping it when it must stop."""
 
 import asyncio
+import json
 from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
 
@@ -109,5 +110,18 @@ def _carry_on_prompt(job: Job) -> str:
     """What the model is told when an earlier attempt was cut off."""
     answered = ""
     if job.is_answer_used:
-        answered = _ANSWERED.format(answer=job.answer)
+        answered = _ANSWERED.format(answer=_as_said(job))
     return _CARRY_ON.format(answered=answered, prompt=job.prompt)
+
+
+def _as_said(job: Job) -> str:
+    """The job's answer in the person's words, with a label in place of each picked number."""
+    question = job.asked_question
+    answer = job.given_answer
+    assert question
+    assert answer
+    labels = [question.options[number - 1] for number in answer.picked]
+    parts = [answer.text, *labels, answer.words]
+    if answer.arguments:
+        parts.append(f"change the arguments to {json.dumps(answer.arguments)}")
+    return repr(", ".join(filter(None, parts)))

@@ -2,10 +2,11 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
 from functools import partial
 
-from agentkit import Answer, Session, inbox
+from agentkit import Answer, RunBusyError, Session, StaleQuestionError, inbox
+from agentkit_telegram.questions import answerer
 from agentkit_telegram.services import Services
 from agentkit_telegram.store import Posting
 
@@ -111,7 +112,9 @@ class Chat:
         if services.store.runs.get(self._id) != run.id:  # The chat has had /new since it asked.
             await services.api.say(self._id, f"It has your answer: agentkit resume {run.id}")
             return
-        with inbox.resuming(run):
+        # If the run cannot be opened, only an answer from this chat may be taken back.
+        is_ours = run.answer.by == answerer(self._id)
+        with inbox.resuming(run) if is_ours else suppress(RunBusyError, StaleQuestionError):
             session = await self._open_session()
             events = session.answer(to=posting.question)
             await services.relay.play(self._id, session, events)

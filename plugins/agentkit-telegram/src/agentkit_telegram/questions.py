@@ -15,6 +15,11 @@ from agentkit_telegram.text import Block
 _RESEND_SECONDS = 60
 
 
+def answerer(chat: int) -> str:
+    """Who an answer from this chat is recorded as being by."""
+    return f"telegram:{chat}"
+
+
 class PostedQuestions:
     """Sends questions with their buttons, and takes the buttons down once they are closed."""
 
@@ -41,7 +46,7 @@ class PostedQuestions:
     def answer(self, posting: Posting, answer: Answer) -> Run:
         """Record the answer. Raises `StaleQuestionError`, which says why, if another came first."""
         masked_text = self._api.mask(answer.text)
-        signed = replace(answer, text=masked_text, by=f"telegram:{posting.chat}")
+        signed = replace(answer, text=masked_text, by=answerer(posting.chat))
         run = inbox.answer(posting.run, signed, to=posting.question, project=self._project)
         self._store.close(posting)
         return run

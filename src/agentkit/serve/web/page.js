@@ -137,6 +137,12 @@ function chatView() {
   };
 }
 
+function describeAnswer({ meaning, text, arguments: changes, by }) {
+  const changed = Object.entries(changes ?? {}).map(([key, value]) => `${key}=${JSON.stringify(value)}`);
+  const said = [meaning ?? text, ...changed].join(", ");
+  return by ? `Answered: ${said} (${by})` : `Answered: ${said}`;
+}
+
 function timelineItem(entry, calls) {
   const item = (className, ...children) =>
     h("li", { className: className + (entry.subagent ? " subagent" : "") }, ...children);
@@ -145,7 +151,7 @@ function timelineItem(entry, calls) {
     case "prompt": return item("prompt", entry.text);
     case "reply": return item(entry.subagent ? "muted" : "reply", who + entry.text);
     case "question": return item("muted", "Asked: " + entry.title);
-    case "answer": return item("muted", `Answered: ${entry.meaning ?? entry.text}${entry.by ? ` (${entry.by})` : ""}`);
+    case "answer": return item("muted", inert(describeAnswer(entry)));
     case "notice": return item("muted", entry.text);
     case "end": return entry.status !== "done" && item(entry.status, `${entry.status} ${entry.error ?? ""}`);
     case "call": {
