@@ -7,7 +7,8 @@ import sys
 
 
 def main() -> None:
-    _put_off_collecting()
+    """The entry point: run the command that `sys.argv` names, and exit with its code."""
+    _delay_garbage_collection()
     # Libraries log to stderr by default, past the scrubber. Their faults reach us as exceptions.
     logging.getLogger().addHandler(logging.NullHandler())
     for stream in (sys.stdout, sys.stderr):
@@ -21,8 +22,11 @@ def main() -> None:
     sys.exit(code)
 
 
-def _put_off_collecting() -> None:
-    """Start-up makes many objects and next to no garbage. A short run never collects at all."""
+def _delay_garbage_collection() -> None:
+    """Raise the collector's threshold until its first collection.
+
+    Start-up makes many objects and next to no garbage. A short run never collects at all.
+    """
     usual = gc.get_threshold()
 
     def go_back_to_usual(phase: str, _info: object) -> None:

@@ -16,10 +16,11 @@ def list_agents(project: ProjectDir = None, output: Listing = "text") -> None:
     workspace = Workspace.find(project)
     with redirect_stdout(sys.stderr):
         catalog = Project.load(workspace).catalog
-    rows = sorted(
-        [e.spec.name, e.source.removeprefix(f"{workspace.root}/"), description_of(e.spec)]
-        for e in catalog.entries
-    )
+    rows = []
+    for entry in catalog.entries:
+        source = entry.source.removeprefix(f"{workspace.root}/")
+        rows.append([entry.spec.name, source, description_of(entry.spec)])
+    rows.sort()
     if output == "json":
         keys = ("name", "source", "description")
         print(json.dumps([dict(zip(keys, row, strict=True)) for row in rows]))

@@ -57,6 +57,7 @@ def answer(
 
 
 def _report_hand_over(run: Run, options: TurnOptions) -> None:
+    """Say that another process will use the answer."""
     if options.output != "text":
         so_far = Result(run=run.id, agent=run.agent, status="done", usage=run.usage)
         fields = to_dict(so_far, with_type=options.output == "jsonl")

@@ -6,7 +6,6 @@ import pkgutil
 import sys
 from collections.abc import Sequence
 from contextlib import redirect_stdout
-from functools import partial
 from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Any
@@ -18,20 +17,18 @@ from agentkit.errors import AgentkitError, UsageError, blaming, describe
 from agentkit.spec.hooks import Command
 
 _HELP = "Run agents that you can leave alone. Start with `agentkit demo`."
-_PRINT_A_RESULT = ("run", "resume", "answer")
+_COMMANDS_WITH_A_RESULT = ("run", "resume", "answer")
 
 
 def dispatch(args: Sequence[str]) -> int:
-    # A shell that asks for completions passes the line in a variable.
-    line = os.environ.get("COMP_WORDS") or os.environ.get("_TYPER_COMPLETE_ARGS") or ""
-    chosen = next((arg for arg in args or line.split()[1:] if not arg.startswith("-")), None)
+    """Run the command that `args` name, and return its exit code."""
+    chosen = _command_name(args)
     try:
         app = build_app(chosen)
         code = app(args or ["--help"], prog_name="agentkit", standalone_mode=False)
         return code if isinstance(code, int) else 0
     except typer.TyperException as error:
-        getattr(error, "show", partial(print, error, file=sys.stderr))()
-        _print_result(UsageError(getattr(error, "format_message", error.__str__)()), chosen, args)
+        _report_bad_usage(error, chosen, args)
         return error.exit_code
     except (typer.Abort, KeyboardInterrupt):
         return 130
@@ -45,6 +42,7 @@ def dispatch(args: Sequence[str]) -> int:
 
 
 def build_app(chosen: str | None) -> typer.Typer:
+    """The typer app. It lists every command, but imports only the chosen one."""
     app = typer.Typer(
         help=_HELP,
         rich_markup_mode=None,
@@ -53,7 +51,7 @@ def build_app(chosen: str | None) -> typer.Typer:
     )
     app.callback()(_root)
     for command in _commands(chosen):
-        target = _load(command) if command.name == chosen else lambda: None
+        target = _load(command) if command.name == chosen else _placeholder
         if isinstance(target, typer.Typer):
             app.add_typer(target, name=command.name, help=command.help)
         else:
@@ -61,10 +59,24 @@ def build_app(chosen: str | None) -> typer.Typer:
     return app
 
 
+def _command_name(args: Sequence[str]) -> str | None:
+    """The first argument that is not a flag."""
+    if not args:
+        # A shell that asks for completions passes the line in a variable.
+        line = os.environ.get("COMP_WORDS") or os.environ.get("_TYPER_COMPLETE_ARGS") or ""
+        args = line.split()[1:]
+    for arg in args:
+        if not arg.startswith("-"):
+            return arg
+    return None
+
+
 def _commands(chosen: str | None) -> list[Command]:
-    own = builtin.agentkit_commands()
-    if any(command.name == chosen for command in own):
-        return own  # No plugin can replace these, so none need be loaded to find one.
+    """The built-in commands, and the plugins' too unless a built-in one was chosen."""
+    built_in = builtin.agentkit_commands()
+    by_name = {command.name: command for command in built_in}
+    if chosen in by_name:
+        return built_in  # No plugin can replace these, so none need be loaded to find one.
     from agentkit.project.plugins.installed import Plugins
 
     with redirect_stdout(sys.stderr):
@@ -72,10 +84,13 @@ def _commands(chosen: str | None) -> list[Command]:
     packages = [package for package, command in offered if command.name == chosen]
     if len(packages) > 1:
         raise UsageError(f"'{chosen}' is offered by {' and by '.join(packages)}. Remove one.")
-    named = {command.name: command for command in own}
     for _package, command in offered:
-        named.setdefault(command.name, command)
-    return list(named.values())
+        by_name.setdefault(command.name, command)
+    return list(by_name.values())
+
+
+def _placeholder() -> None:
+    pass  # Stands in for a command that is listed but not run.
 
 
 def _load(command: Command) -> Any:
@@ -97,28 +112,51 @@ def _root(
         typer.Option("--version", help="Show the version.", callback=_show_version, is_eager=True),
     ] = False,
 ) -> None:
-    pass
+    pass  # Declares the options that come before any command.
+
+
+def _report_bad_usage(error: typer.TyperException, chosen: str | None, args: Sequence[str]) -> None:
+    """Show an error of typer's, in its own format if it has one."""
+    if hasattr(error, "show"):
+        error.show()
+    else:
+        print(error, file=sys.stderr)
+    message = error.format_message() if hasattr(error, "format_message") else str(error)
+    _print_result(UsageError(message), chosen, args)
 
 
 def _report(error: AgentkitError, args: Sequence[str]) -> None:
+    """Print an error on stderr, in the project's language and theme."""
     from agentkit.cli.options import SessionOptions
     from agentkit.terminal.screen import Screen
 
-    project, language = _value_of(args, "--project"), _value_of(args, "--language")
+    project = _value_of(args, "--project")
+    language = _value_of(args, "--language")
     options = SessionOptions(project=Path(project) if project else None, language=language)
     Screen(sys.stderr, options.look()).say(describe(error), "error")
 
 
 def _value_of(args: Sequence[str], *flags: str) -> str | None:
     """A flag's value, from arguments that may not have parsed."""
-    words = [w for arg in args for w in (arg.split("=", 1) if arg.startswith("--") else [arg])]
-    return next((value for flag, value in pairwise(words) if flag in flags), None)
+    words = []
+    for arg in args:
+        if arg.startswith("--"):
+            words.extend(arg.split("=", 1))
+        else:
+            words.append(arg)
+    for flag, value in pairwise(words):
+        if flag in flags:
+            return value
+    return None
 
 
 def _print_result(error: AgentkitError, chosen: str | None, args: Sequence[str]) -> None:
-    """A program that asked for JSON gets its one object, even when the arguments were wrong."""
+    """Print an error as a JSON result, if JSON was asked for.
+
+    The calling program then gets its one object, even when the arguments were wrong.
+    """
     output = _value_of(args, "--output", "-o")
-    if chosen in _PRINT_A_RESULT and output in ("json", "jsonl"):
+    if chosen in _COMMANDS_WITH_A_RESULT and output in ("json", "jsonl"):
         from agentkit.events import failed_start, to_dict
 
         fields = to_dict(failed_start(error, None), with_type=output == "jsonl")

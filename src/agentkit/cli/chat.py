@@ -6,10 +6,12 @@ import sys
 from collections.abc import Coroutine
 from contextlib import redirect_stdout
 from functools import partial
-from typing import Annotated, Any, NoReturn
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, NoReturn
 
 import typer
 
+from agentkit.backends.choice import Backend
 from agentkit.chat.commands import command_help, obey
 from agentkit.chat.controller import Chat, Opener
 from agentkit.chat.live import LiveView
@@ -26,6 +28,9 @@ from agentkit.terminal.keyboard import open_terminal
 from agentkit.terminal.prompts import Prompts
 from agentkit.terminal.screen import Screen
 
+if TYPE_CHECKING:
+    from agentkit.runs import Run
+
 
 @with_options
 def chat(
@@ -39,35 +44,56 @@ def chat(
     """Talk with an agent. Piped text is the first message."""
     backend = options.backend
     if carry_on:
-        name = agent and backend.name_of(agent)
-        run = next((r for r in backend.runs() if name in (None, r.agent)), None)
-        if run is None:
-            raise UsageError(_("There is no run to continue."))
+        run = _latest_run(backend, agent)
         converse(partial(backend.resume, run.id), agent or run.agent, options)
     if agent is None:
-        agents, prompts = backend.agents(), Prompts.open(options.look())
-        if len(agents) == 1:
-            (agent,) = agents
-        elif prompts:
-            agent = prompts.select(_("Which agent?"), agents)
-    converse(partial(backend.open, agent or "assistant"), agent or "assistant", options)
+        agent = _pick_agent(backend, options)
+    agent = agent or "assistant"
+    converse(partial(backend.open, agent), agent, options)
+
+
+def _latest_run(backend: Backend, agent: str | None) -> "Run":
+    """The agent's newest run, or the newest of all if no agent is given."""
+    name = backend.name_of(agent) if agent else agent
+    for run in backend.runs():
+        if name is None or run.agent == name:
+            return run
+    raise UsageError(_("There is no run to continue."))
+
+
+def _pick_agent(backend: Backend, options: ChatOptions) -> str | None:
+    """The only agent, or the one that the person picks. None if there is nobody to ask."""
+    agents = backend.agents()
+    prompts = Prompts.open(options.look())
+    if len(agents) == 1:
+        (agent,) = agents
+        return agent
+    if prompts:
+        return prompts.select(_("Which agent?"), agents)
+    return None
 
 
 def converse(opener: Opener, agent: str, options: ChatOptions) -> NoReturn:
-    out, err = Screen(sys.stdout, options.look()), Screen(sys.stderr, options.look())
-    terminal = open_terminal() if out.is_terminal and os.environ.get("TERM") != "dumb" else None
+    """Run the chat until the person leaves, and then exit."""
+    out = Screen(sys.stdout, options.look())
+    err = Screen(sys.stderr, options.look())
+    terminal = None
+    if out.is_terminal and os.environ.get("TERM") != "dumb":
+        terminal = open_terminal()
     piped = asyncio.run(read_piped(err.say)) if terminal else ""
 
     async def talk() -> int:
-        # With a server's secrets unknown here, nothing that is typed can safely be kept.
-        history = None if options.server else Workspace.find(options.project).state_dir / "history"
-        own = command_help()
-        view: View = LiveView(out, own, terminal, history) if terminal else PlainView(err, own, out)
+        history = _history_file(options)
+        commands = command_help()
+        view: View
+        if terminal:
+            view = LiveView(out, commands, terminal, history)
+        else:
+            view = PlainView(err, commands, out)
         if piped.strip():
             view.waiting.append(Line(piped, is_typed=False))
-        return await _until_signalled(
-            Chat(view, options.backend, options.settings(), obey).run(opener)
-        )
+        controller = Chat(view, options.backend, options.settings(), obey)
+        return await _until_signalled(controller.run(opener))
 
     with redirect_stdout(sys.stderr):
         try:
@@ -78,7 +104,14 @@ def converse(opener: Opener, agent: str, options: ChatOptions) -> NoReturn:
     raise typer.Exit(code)
 
 
+def _history_file(options: ChatOptions) -> Path | None:
+    if options.server:
+        return None  # The server's secrets are unknown here, so nothing typed can safely be kept.
+    return Workspace.find(options.project).state_dir / "history"
+
+
 def _offer_the_wizard(error: Exception, agent: str, options: ChatOptions, err: Screen) -> None:
+    """Run the wizard to fix `error`. Raises if that is impossible, or the person declines."""
     from agentkit.onboarding.flow import set_up_project
 
     prompts = Prompts.open(err.look)
@@ -91,6 +124,7 @@ def _offer_the_wizard(error: Exception, agent: str, options: ChatOptions, err: S
 
 
 async def _until_signalled(work: Coroutine[Any, Any, int]) -> int:
+    """Run `work` for its exit code. A stop signal cancels it, and gives the code instead."""
     task = asyncio.create_task(work)
     signals = StopSignals(task.cancel)
     await asyncio.wait([task])

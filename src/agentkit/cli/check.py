@@ -2,6 +2,7 @@
 
 import json
 import sys
+from collections.abc import Sequence
 from contextlib import redirect_stdout
 from dataclasses import asdict
 from typing import Annotated
@@ -16,8 +17,8 @@ from agentkit.project.files.workspace import Workspace
 from agentkit.spec.agent import Finding
 from agentkit.terminal.screen import Screen
 
-_MARKS = {"ok": ("✓", "success"), "warning": ("!", "warning"), "error": ("✗", "error")}
-_ACTIONS = {"allow": "runs", "ask": "asks", "deny": "refused"}
+_MARKS = {"ok": ("✓", None), "warning": ("!", "warning"), "error": ("✗", "error")}
+_VERDICT_HEADINGS = {"allow": "runs", "ask": "asks", "deny": "refused"}
 
 
 @with_options
@@ -31,13 +32,17 @@ def check(
     """Find what would break, and show what each agent may do. No model is called."""
     workspace = Workspace.find(options.project)
     given = [make_layer("flags", "The command line", options.settings())]
-    is_sound = (_prove if prove else show_inspection)(workspace, agent, given, output)
+    if prove:
+        is_sound = _show_proof(workspace, agent, given, output)
+    else:
+        is_sound = show_inspection(workspace, agent, given, output)
     raise typer.Exit(0 if is_sound else 1)
 
 
 def show_inspection(
     workspace: Workspace, agent: str | None, given: list[Layer], output: str
 ) -> bool:
+    """Inspect the project and print the report. Returns whether the project is sound."""
     with redirect_stdout(sys.stderr):
         report = inspect_project(workspace, agent, given)
     if output == "json":
@@ -45,31 +50,34 @@ def show_inspection(
         return report.is_sound
     screen = Screen(sys.stdout)
     _show_findings(report.findings, screen, "")
-    for one in report.agents:
-        _show_agent(one, screen)
+    for agent_report in report.agents:
+        _show_agent(agent_report, screen)
     return report.is_sound
 
 
 def _show_agent(agent: AgentReport, screen: Screen) -> None:
     screen.say()
     screen.say(f"{agent.name} ({agent.source})", "accent")
-    lines = {
-        "mode": [f"{agent.mode}, on {agent.model}"] if agent.mode else [],
-        "reads": agent.reads,
-        "writes": agent.writes or (["no folder"] if agent.mode else []),
-        "denied": agent.denied,
-        "has": agent.extensions,
-        **{
-            word: [_named(t) for t in agent.tools if t.verdict == v] for v, word in _ACTIONS.items()
-        },
-    }
-    for heading, items in lines.items():
-        if items:
-            screen.say(f"  {heading:8} {', '.join(items)}")
+    writes = agent.writes
+    if agent.mode:
+        _show_row("mode", [f"{agent.mode}, on {agent.model}"], screen)
+        writes = writes or ["no folder"]
+    _show_row("reads", agent.reads, screen)
+    _show_row("writes", writes, screen)
+    _show_row("denied", agent.denied, screen)
+    _show_row("has", agent.extensions, screen)
+    for verdict, heading in _VERDICT_HEADINGS.items():
+        tools = [_tool_label(tool) for tool in agent.tools if tool.verdict == verdict]
+        _show_row(heading, tools, screen)
     _show_findings(agent.findings, screen, "  ")
 
 
-def _named(tool: ToolReport) -> str:
+def _show_row(heading: str, items: Sequence[str], screen: Screen) -> None:
+    if items:
+        screen.say(f"  {heading:8} {', '.join(items)}")
+
+
+def _tool_label(tool: ToolReport) -> str:
     return f"{tool.name} (for {tool.only_for})" if tool.only_for else tool.name
 
 
@@ -77,20 +85,24 @@ def _show_findings(findings: list[Finding], screen: Screen, indent: str) -> None
     for finding in findings:
         mark, role = _MARKS[finding.level]
         message = finding.message.replace("\n", f"\n{indent}  ")
-        screen.say(f"{indent}{mark} {message}", None if finding.level == "ok" else role)
+        screen.say(f"{indent}{mark} {message}", role)
 
 
-def _prove(workspace: Workspace, agent: str | None, given: list[Layer], output: str) -> bool:
+def _show_proof(workspace: Workspace, agent: str | None, given: list[Layer], output: str) -> bool:
+    """Try each route past the limits and print the results. Returns whether every limit held."""
     with redirect_stdout(sys.stderr):
         trials = prove_limits(workspace, agent, given)
     is_sound = all(trial.result == "held" for trial in trials)
     if output == "json":
         print(json.dumps({"ok": is_sound, "routes": [asdict(trial) for trial in trials]}))
         return is_sound
-    screen, scope = Screen(sys.stdout), None
+    screen = Screen(sys.stdout)
     screen.say("A scripted model tries each route on stand-ins, in a scratch project.", "muted")
+    heading = None
     for trial in trials:
-        if trial.settings != scope:
-            screen.say(f"\n{(scope := trial.settings)}", "accent")
-        screen.say(f"  {trial.result}  {trial.route}", None if trial.result == "held" else "error")
+        if trial.settings != heading:
+            heading = trial.settings
+            screen.say(f"\n{heading}", "accent")
+        role = None if trial.result == "held" else "error"
+        screen.say(f"  {trial.result}  {trial.route}", role)
     return is_sound

@@ -1,9 +1,12 @@
 """What a shell offers on Tab. A broken project completes to nothing."""
 
 import sys
+from collections.abc import Iterable
 from contextlib import redirect_stdout, suppress
 
 from agentkit.errors import AgentkitError
+
+_MAX_RUN_IDS = 50
 
 
 def agent_names(incomplete: str) -> list[str]:
@@ -12,7 +15,7 @@ def agent_names(incomplete: str) -> list[str]:
 
     with suppress(AgentkitError), redirect_stdout(sys.stderr):
         names = Project.load(Workspace.find()).catalog.names
-        return [name for name in names if name.startswith(incomplete) and name.isprintable()]
+        return _matching(names, incomplete)
     return []
 
 
@@ -21,4 +24,8 @@ def run_ids(incomplete: str) -> list[str]:
     from agentkit.runs import folder
 
     ids = ["last", *folder.run_ids(Workspace.find())]
-    return [id for id in ids if id.startswith(incomplete) and id.isprintable()][:50]
+    return _matching(ids, incomplete)[:_MAX_RUN_IDS]
+
+
+def _matching(words: Iterable[str], incomplete: str) -> list[str]:
+    return [word for word in words if word.startswith(incomplete) and word.isprintable()]

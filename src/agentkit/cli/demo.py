@@ -60,40 +60,41 @@ def demo() -> None:
     screen.say('  agentkit run assistant "What does this project do?"', "accent")
 
 
-async def _tour(screen: Screen, place: dict[str, Any]) -> None:
+async def _tour(screen: Screen, options: dict[str, Any]) -> None:
     prompt = "What is low, and what do we pay?"
-    _step(
+    _introduce_step(
         screen,
         "1. agentkit.toml denies payroll/, so the model cannot read it.",
         f'run shop "{prompt}"',
     )
-    async with Session.open(Shop, **place) as session:
+    async with Session.open(Shop, **options) as session:
         await _show(session.send(prompt), screen, expected="done")
 
     prompt = "Order more."
-    _step(
+    _introduce_step(
         screen,
         "2. Ordering needs a person. Nobody is here, so the run parks.",
         f'resume last "{prompt}"',
     )
-    async with Session.resume("last", agent=Shop, **place) as session:
+    async with Session.resume("last", agent=Shop, **options) as session:
         await _show(session.send(prompt), screen, expected="parked")
 
-    _step(
+    _introduce_step(
         screen,
         "3. No process is left. Days later, a yes runs exactly that call.",
         "answer last yes",
     )
-    async with Session.resume("last", agent=Shop, **place) as session:
+    async with Session.resume("last", agent=Shop, **options) as session:
         await _show(session.answer(Answer("yes")), screen, expected="done")
 
 
-def _step(screen: Screen, caption: str, command: str) -> None:
+def _introduce_step(screen: Screen, caption: str, command: str) -> None:
     screen.say(f"\n{caption}", "person")
     screen.say(f"$ agentkit {command}", "accent")
 
 
 async def _show(turn: AsyncIterator[events.Event], screen: Screen, expected: str) -> None:
+    """Draw a turn's events. Raises if the turn does not end with the `expected` status."""
     calls = {}
     async for event in turn:
         match event:

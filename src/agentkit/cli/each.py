@@ -16,7 +16,7 @@ import typer
 from agentkit.backends.choice import AnySession, client_settings_of
 from agentkit.batch.log import open_batch_log
 from agentkit.batch.runner import FINISHED, Plan, Runner
-from agentkit.cli.oneshot import sent
+from agentkit.cli.oneshot import send_typed
 from agentkit.cli.options import PromptOptions
 from agentkit.cli.report import answer_command
 from agentkit.cli.signals import StopSignals
@@ -37,6 +37,7 @@ MAX_LINES = 100_000
 def run_each(
     agent: str, prompt: str, options: PromptOptions, *, jobs: int, carry_on: bool | None
 ) -> NoReturn:
+    """Run the agent once for each line of standard input, and exit."""
     batch = _Batch(options, Screen(sys.stdout), Screen(sys.stderr))
     with redirect_stdout(sys.stderr):
         plan = retry_once_trusted(lambda: asyncio.run(batch.plan(agent, prompt, jobs)), options)
@@ -44,18 +45,25 @@ def run_each(
 
 
 class _Batch:
+    """The command line's side of a batch: it reads the lines, and prints progress and results."""
+
     def __init__(self, options: PromptOptions, out: Screen, err: Screen) -> None:
-        self._options, self._out, self._err = options, out, err
+        self._options = options
+        self._out = out
+        self._err = err
         self._runs: dict[int, str] = {}
+        """Each line's run id."""
 
     async def plan(self, agent: str, prompt: str, jobs: int) -> Plan:
+        """Check the agent, the flags and the prompt, and read the input."""
         options = self._options
-        options.settings()
+        options.settings()  # Checks every flag, --max-budget included.
         # Here --max-budget is for the whole batch. The setting still caps each run.
-        given = {"schema": options.read_schema(), **replace(options, max_budget=None).settings()}
+        per_run = replace(options, max_budget=None)
+        given = {"schema": options.read_schema(), **per_run.settings()}
 
         def send(session: AnySession, prompt: str, line: str) -> AsyncIterator[Event]:
-            return sent(session, prompt, piped=line, attach=options.attach or ())
+            return send_typed(session, prompt, piped=line, attach=options.attach or ())
 
         # What would stop every line is reported once, before any runs.
         async with options.backend.open(agent, **given) as session:
@@ -74,12 +82,11 @@ class _Batch:
         )
 
     async def run(self, plan: Plan, *, carry_on: bool | None) -> int:
-        options, workspace = self._options, Workspace.find(self._options.project)
-        given = [plan.prompt, plan.lines, plan.options["schema"], *map(str, options.attach or ())]
+        """Run the lines and print their results. Returns the exit code."""
+        options = self._options
+        workspace = Workspace.find(options.project)
         with (
-            open_batch_log(
-                workspace, [options.server, plan.agent, *given], carry_on=carry_on
-            ) as log,
+            open_batch_log(workspace, self._identity(plan), carry_on=carry_on) as log,
             Bar(self._err, len(plan.lines), is_shown=not options.quiet) as self._bar,
         ):
             if options.max_budget:
@@ -91,15 +98,28 @@ class _Batch:
             except BrokenPipeError:  # As after `| head`.
                 os.dup2(os.open(os.devnull, os.O_WRONLY), self._out.stream.fileno())
                 return 128 + signal.SIGPIPE
-        if not options.quiet:
+        self._summarise(statuses)
+        if statuses["interrupted"] and signals.exit_code:
+            return signals.exit_code
+        return code
+
+    def _identity(self, plan: Plan) -> list[object]:
+        """What a later command must repeat to count as the same batch."""
+        server = self._options.server
+        attachments = map(str, self._options.attach or ())
+        return [server, plan.agent, plan.prompt, plan.lines, plan.options["schema"], *attachments]
+
+    def _summarise(self, statuses: Counter[str]) -> None:
+        if not self._options.quiet:
             counts = [f"{count} {status}" for status, count in statuses.most_common()]
             self._err.say(" · ".join([*counts, money(self._runner.spent)]), "muted")
         if statuses.keys() - set(FINISHED):
             self._err.say(self._advice(statuses), "warning")
-        return (statuses["interrupted"] and signals.exit_code) or code
 
     async def _print_results(self) -> tuple[Counter[str], int]:
-        statuses, codes = Counter[str](), set[int]()
+        """Print each result. Returns the count of each status, and the lowest failing exit code."""
+        statuses: Counter[str] = Counter()
+        codes: set[int] = set()
         async with aclosing(self._runner.results()) as results:
             async for line, result in results:
                 fields = to_dict(result, with_type=self._options.output == "jsonl")
@@ -109,10 +129,14 @@ class _Batch:
         return statuses, min(codes - {0}, default=0)
 
     async def _read_lines(self) -> dict[int, str]:
+        """The lines of standard input that are not blank, by line number."""
         text = "" if self._options.no_stdin else await read_piped(self._err.say)
-        # Files that were joined with `cat` each bring their own mark and line ends.
-        plain = (line.removeprefix("\ufeff").removesuffix("\r") for line in text.split("\n"))
-        lines = {number: line for number, line in enumerate(plain, 1) if line.strip()}
+        lines = {}
+        for number, raw in enumerate(text.split("\n"), 1):
+            # Files that were joined with `cat` each bring their own byte order mark and line ends.
+            line = raw.removeprefix("\ufeff").removesuffix("\r")
+            if line.strip():
+                lines[number] = line
         if not lines:
             raise UsageError(_("--each makes a run for each line of standard input. Pipe some in."))
         if len(lines) > MAX_LINES:
@@ -120,10 +144,12 @@ class _Batch:
         return lines
 
     def _show(self, line: int, event: Event) -> None:
+        """Show a line's progress, errors and questions as they happen."""
         match event:
             case Result():
                 self._bar.advance(money(self._runner.spent))
-                if event.error and (event.run or event.status != "limit"):
+                was_never_tried = event.status == "limit" and not event.run
+                if event.error and not was_never_tried:
                     self._say(line, event.error, "error")
             case Question():
                 command = answer_command(self._runs[line], event, self._options)
@@ -136,6 +162,7 @@ class _Batch:
         self._err.say(_("Line {line}: {text}", line=line, text=text), role)
 
     def _advice(self, statuses: Counter[str]) -> str:
+        """How to carry on with the lines that did not finish."""
         if statuses["limit"] and self._runner.is_budget_spent:
             return _("To continue: add --continue, and raise --max-budget.")
         if statuses["limit"]:

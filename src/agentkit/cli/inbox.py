@@ -45,7 +45,7 @@ def inbox(project: ProjectDir = None, output: Listing = "text") -> None:
 
 
 def _show(run: Run, screen: Screen, where: str) -> None:
-    """The whole question: a yes covers what was shown."""
+    """Print the whole question, since a yes covers what was shown."""
     question = run.question
     assert question
     facts = [run.id, run.agent, run.owner, question.subagent, age(question.asked or run.updated)]

@@ -12,7 +12,8 @@ from agentkit.terminal.screen import Screen
 
 def new(name: Annotated[str, Argument(help="The agent's name, such as shop.")]) -> None:
     """Write agentkit-NAME/: a plugin with a config field, a tool, a prompt and a passing test."""
-    folder, screen = write_plugin(name, Path()), Screen(sys.stdout)
+    folder = write_plugin(name, Path())
+    screen = Screen(sys.stdout)
     agent = folder.name.removeprefix("agentkit-")
     screen.say(f"Wrote {folder}/. Next:")
     for command in (

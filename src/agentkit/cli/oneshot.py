@@ -25,10 +25,13 @@ from agentkit.terminal.screen import Screen
 from agentkit.terminal.theme import Look
 
 Opener = Callable[[Asker | None], AbstractAsyncContextManager[AnySession]]
+"""Opens a session, given who is to ask its questions."""
 Starter = Callable[[AnySession, Screen], AsyncIterator[Event]]
+"""Begins a turn, given the session and the screen for stderr."""
 
 
 def drive(opener: Opener, starter: Starter, options: TurnOptions) -> NoReturn:
+    """Open a session, run one turn in it, and exit with the turn's code."""
     driver = _Driver(options, Screen(sys.stdout), Screen(sys.stderr))
     # What a plugin prints must not end up in the answer.
     with redirect_stdout(sys.stderr):
@@ -40,7 +43,8 @@ def prompting(prompt: str, options: PromptOptions) -> Starter:
     """Send the prompt with whatever is piped in. Waiting for that counts against the time limit."""
 
     async def start(session: AnySession, err: Screen) -> AsyncIterator[Event]:
-        settings, began = client_settings_of(session), time.monotonic()
+        settings = client_settings_of(session)
+        began = time.monotonic()
         limit = settings.timeout
         try:
             async with asyncio.timeout(limit):
@@ -49,12 +53,15 @@ def prompting(prompt: str, options: PromptOptions) -> Starter:
             error = _("Time ran out while waiting for standard input. Pass --no-stdin to skip it.")
             yield Result(run=None, agent=settings.agent, status="limit", error=error)
             return
-        left = limit and max(limit - (time.monotonic() - began), 0.001)
+        left = limit
+        if limit:
+            elapsed = time.monotonic() - began
+            left = max(limit - elapsed, 0.001)
         attach = options.attach or ()
         if session.question and not (prompt or piped or attach):
             events = session.answer()  # It may have been answered from elsewhere.
         else:
-            events = sent(session, prompt, piped=piped, attach=attach, timeout=left)
+            events = send_typed(session, prompt, piped=piped, attach=attach, timeout=left)
         async for event in events:
             yield _naming_whole_limit(event, limit, began)
 
@@ -62,7 +69,7 @@ def prompting(prompt: str, options: PromptOptions) -> Starter:
 
 
 def _naming_whole_limit(event: Event, limit: float | None, began: float) -> Event:
-    """The turn was given what was left of the time limit, and its error names only that."""
+    """Make a timeout's error name the whole time limit, not the part left for the turn."""
     is_out_of_time = limit is not None and time.monotonic() - began >= limit
     if isinstance(event, Result) and event.status == "limit" and is_out_of_time:
         error = _("The time limit of {seconds} s ran out.", seconds=f"{limit:g}")
@@ -70,22 +77,32 @@ def _naming_whole_limit(event: Event, limit: float | None, began: float) -> Even
     return event
 
 
-async def sent(session: AnySession, prompt: str, **more: Any) -> AsyncIterator[Event]:
-    """A turn for a prompt that was typed, and so may be one of the agent's slash commands."""
-    is_command = re.match(r"/[\w:-]+(\s|$)", prompt) and (await session.status()).commands
-    async for event in (session.command if is_command else session.send)(prompt, **more):
+async def send_typed(session: AnySession, prompt: str, **more: Any) -> AsyncIterator[Event]:
+    """Run a turn for a prompt that was typed, and so may be one of the agent's slash commands."""
+    is_command = False
+    if re.match(r"/[\w:-]+(\s|$)", prompt):
+        status = await session.status()
+        is_command = bool(status.commands)
+    begin = session.command if is_command else session.send
+    async for event in begin(prompt, **more):
         yield event
 
 
 class _Driver:
+    """Runs one turn and reports it. It is also the session's `Asker`."""
+
     def __init__(self, options: TurnOptions, out: Screen, err: Screen) -> None:
-        self._options, self._out, self._err = options, out, err
+        self._options = options
+        self._out = out
+        self._err = err
         self._report = Report(options, out, err)
         self._has_begun = False
 
     async def run(self, opener: Opener, starter: Starter) -> int:
+        """Run the turn, and return the exit code."""
         async with opener(self) as session:
-            self._session, settings = session, client_settings_of(session)
+            self._session = session
+            settings = client_settings_of(session)
             for screen in (self._out, self._err):
                 screen.restyle(Look(settings.language, settings.theme))
             watching = asyncio.create_task(self._watch(starter(session, self._err)))
@@ -104,8 +121,10 @@ class _Driver:
         return result.exit_code
 
     async def ask(self, question: Question) -> Answer:
+        """Ask at the terminal. Raises `EOFError` if there is none, or the run is not to ask."""
         on_ask = client_settings_of(self._session).on_ask
-        terminal = None if on_ask == "deny" or self._options.on_ask == "park" else open_terminal()
+        may_ask = on_ask != "deny" and self._options.on_ask != "park"
+        terminal = open_terminal() if may_ask else None
         if terminal is None:
             if on_ask == "wait":
                 command = answer_command(self._session.id, question, self._options)
@@ -114,12 +133,12 @@ class _Driver:
         from agentkit.terminal.asker import TerminalAsker  # Importing prompt_toolkit is slow.
 
         progress = self._report.progress
+        pause_progress = progress.paused if progress else nullcontext
         with terminal:
-            return await TerminalAsker(
-                terminal, self._err, progress.paused if progress else nullcontext
-            ).ask(question)
+            return await TerminalAsker(terminal, self._err, pause_progress).ask(question)
 
     async def _watch(self, events: AsyncIterator[Event]) -> Result:
+        """Show each event, and return the last, which is the result."""
         async for event in events:
             self._has_begun = True
             self._report.show(event)
@@ -127,6 +146,7 @@ class _Driver:
         return event
 
     def _stop(self, watching: asyncio.Task[Result]) -> None:
+        """Interrupt the turn, or cancel the wait for it if it has not begun."""
         if self._has_begun:
             self._interrupting = asyncio.create_task(self._session.interrupt())
         else:

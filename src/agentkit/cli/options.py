@@ -41,6 +41,8 @@ Assignments = Annotated[
 
 @dataclass(frozen=True, kw_only=True)
 class SessionOptions:
+    """The flags that choose a project and override its settings."""
+
     project: ProjectDir = None
     mode: Annotated[
         str | None, Option(metavar="NAME", help="interactive, guided, autonomous or plan.")
@@ -66,7 +68,7 @@ class SessionOptions:
         if table:
             from agentkit.project.config.layers import make_layer
 
-            make_layer("flags", "The command line", table)
+            make_layer("flags", "The command line", table)  # Raises if a value is invalid.
         return table
 
     def look(self) -> Look:
@@ -77,11 +79,14 @@ class SessionOptions:
 
         layers = [make_layer("flags", "", {"language": self.language})]
         with suppress(UsageError):
-            general = (x for x in file_layers(Workspace.find(self.project)) if not x.agent)
+            workspace = Workspace.find(self.project)
+            general = [layer for layer in file_layers(workspace) if not layer.agent]
             layers = [*general, variable_layer(os.environ), *layers]
-        return Look(choose_language(layers, os.environ).code, merge(layers, Path()).theme)
+        language = choose_language(layers, os.environ)
+        return Look(language.code, merge(layers, Path()).theme)
 
     def _flags(self) -> dict[str, Any]:
+        """Each flag's value, under the name of the setting that it overrides."""
         return {
             "mode": self.mode,
             "model": self.model,
@@ -93,17 +98,29 @@ class SessionOptions:
         }
 
     def _writable(self) -> list[str] | None:
-        """A path typed inside the project starts there. It is saved relative, so it can move."""
+        """The folders given with --write.
+
+        A relative one starts at the working folder if that is in the project, and else at the
+        project's root. One inside the project is saved relative to it, so the project can move.
+        """
         if not self.write:
             return None
-        root, here = Workspace.find(self.project).root, Path.cwd()
+        root = Workspace.find(self.project).root
+        here = Path.cwd()
         start = here if here.is_relative_to(root) else root
-        paths = [(start / expanded(path)).resolve() for path in self.write]
-        return [str(p.relative_to(root) if p.is_relative_to(root) else p) for p in paths]
+        folders = []
+        for given in self.write:
+            path = (start / expanded(given)).resolve()
+            if path.is_relative_to(root):
+                path = path.relative_to(root)
+            folders.append(str(path))
+        return folders
 
 
 @dataclass(frozen=True, kw_only=True)
 class ChatOptions(SessionOptions):
+    """Adds the choice of running locally or on a server."""
+
     server: Annotated[
         str | None,
         Option(metavar="ADDRESS", envvar="AGENTKIT_SERVER", help="Run there: a URL, or unix:PATH."),
@@ -116,6 +133,8 @@ class ChatOptions(SessionOptions):
 
 @dataclass(frozen=True, kw_only=True)
 class TurnOptions(ChatOptions):
+    """Adds the flags of a command that runs one turn and prints its result."""
+
     on_ask: Annotated[
         str | None, Option(metavar="WHAT", help="When a call needs a person: park, wait or deny.")
     ] = None
@@ -130,6 +149,8 @@ class TurnOptions(ChatOptions):
 
 @dataclass(frozen=True, kw_only=True)
 class PromptOptions(TurnOptions):
+    """Adds the flags that go with a prompt."""
+
     attach: Annotated[
         list[Path] | None, Option(metavar="FILE", help="Text, an image or a PDF.")
     ] = None
@@ -139,6 +160,7 @@ class PromptOptions(TurnOptions):
     no_stdin: Annotated[bool, Option("--no-stdin", help="Do not read standard input.")] = False
 
     def read_schema(self) -> Any:
+        """The JSON object in the --schema file, or None without that flag."""
         if self.schema is None:
             return None
         from agentkit.project.config.layers import read_config_text
@@ -157,14 +179,15 @@ class PromptOptions(TurnOptions):
 def with_options(command: Callable[..., None]) -> Callable[..., None]:
     """Show typer the fields of a command's `options` parameter, as parameters of its own."""
     own = dict(inspect.signature(command).parameters)
-    group = own.pop("options").annotation
-    shared = inspect.signature(group).parameters
+    options_class = own.pop("options").annotation
+    shared = inspect.signature(options_class).parameters
 
     @functools.wraps(command)
-    def spread(**values: Any) -> None:
-        command(options=group(**{name: values.pop(name) for name in shared}), **values)
+    def wrapper(**values: Any) -> None:
+        shared_values = {name: values.pop(name) for name in shared}
+        command(options=options_class(**shared_values), **values)
 
     parameters = [*own.values(), *shared.values()]
-    vars(spread)["__signature__"] = inspect.Signature(parameters)
-    spread.__annotations__ = {p.name: p.annotation for p in parameters}
-    return spread
+    vars(wrapper)["__signature__"] = inspect.Signature(parameters)
+    wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return wrapper

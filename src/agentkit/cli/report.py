@@ -15,8 +15,12 @@ if TYPE_CHECKING:
 
 
 class Report:
+    """Prints a turn's events and its result, in the format that --output asks for."""
+
     def __init__(self, options: TurnOptions, out: Screen, err: Screen) -> None:
-        self._options, self._out, self._err = options, out, err
+        self._options = options
+        self._out = out
+        self._err = err
         self.progress: Progress | None = None
         shares_screen = options.output == "jsonl" and out.is_terminal
         if err.is_terminal and not (options.quiet or shares_screen):
@@ -33,6 +37,7 @@ class Report:
             self._log(event)
 
     def conclude(self, result: events.Result, cap: float | None) -> None:
+        """Print the answer, any error, and what to do next. `cap` is the run's budget."""
         if self._options.output == "json":
             fields = events.to_dict(result, with_type=False)
             print(json.dumps(fields), file=self._out.stream, flush=True)
@@ -50,6 +55,7 @@ class Report:
             self._err.say(wording.summary(result.run, result.usage), "muted")
 
     def _log(self, event: events.Event) -> None:
+        """Print the events that matter as plain lines, where there is no live progress."""
         match event:
             case events.Denial():
                 self._err.say(_("Refused {tool}: {reason}", tool=event.tool, reason=event.reason))
@@ -61,29 +67,38 @@ class Report:
                     self._err.say(f"  {number}  {option}")
 
     def _next_steps(self, result: events.Result, cap: float | None) -> list[str]:
+        """What the person should know or run, if the turn left work undone."""
         if result.run is None:
             return []
         if result.status == "refused":
             return [_("A call that needed a person was refused, so the work may be incomplete.")]
         if result.status == "done":
             return []
-        more = ""
+        budget_flag = ""
         if cap and result.usage.cost_usd >= cap:
-            more = f" --max-budget {result.usage.cost_usd + cap:.3g}"
+            budget_flag = f" --max-budget {result.usage.cost_usd + cap:.3g}"
         if result.question:
-            command = answer_command(result.run, result.question, self._options) + more
+            command = answer_command(result.run, result.question, self._options) + budget_flag
             return [
                 _("Waiting for a person: {title}", title=result.question.title),
                 _("To answer: {command}", command=command),
             ]
-        command = f"agentkit resume {result.run} continue{more}{_where(self._options)}"
+        command = (
+            f"agentkit resume {result.run} continue{budget_flag}{_location_flags(self._options)}"
+        )
         return [_("To continue: {command}", command=command)]
 
 
 def answer_command(run: str, question: events.Question, options: TurnOptions) -> str:
-    return wording.answer_command(run, question) + _where(options)
+    """The command line that answers a question, for the person to copy."""
+    return wording.answer_command(run, question) + _location_flags(options)
 
 
-def _where(options: TurnOptions) -> str:
-    flags = {"project": options.project, "server": options.server}
-    return "".join(f" --{flag} {shlex.quote(str(v))}" for flag, v in flags.items() if v)
+def _location_flags(options: TurnOptions) -> str:
+    """The --project and --server flags that a later command needs to find the same run."""
+    flags = ""
+    if options.project:
+        flags += f" --project {shlex.quote(str(options.project))}"
+    if options.server:
+        flags += f" --server {shlex.quote(options.server)}"
+    return flags

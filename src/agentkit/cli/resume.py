@@ -13,7 +13,7 @@ from agentkit.errors import UsageError
 from agentkit.i18n import _
 from agentkit.terminal.wording import run_choices
 
-_OFFERED = 200
+_MAX_RUNS_OFFERED = 200
 
 
 @with_options
@@ -30,7 +30,7 @@ def resume(
 
     The run keeps its options unless given new ones.
     """
-    found = options.backend.find(run or _pick(options))
+    found = options.backend.find(run or _pick_run(options))
     opener = partial(options.backend.resume, found.id, fork=fork, schema=options.read_schema())
     if prompt is None and options.output == "text" and not options.attach:
         from agentkit.cli.chat import converse  # A pipeline should not pay for the chat's imports.
@@ -40,15 +40,16 @@ def resume(
     drive(lambda asker: opener(asker=asker, **given), prompting(prompt or "", options), options)
 
 
-def _pick(options: PromptOptions) -> str:
+def _pick_run(options: PromptOptions) -> str:
     from agentkit.terminal.prompts import Prompts
 
-    runs, look = list(islice(options.backend.runs(), _OFFERED)), options.look()
+    runs = list(islice(options.backend.runs(), _MAX_RUNS_OFFERED))
+    look = options.look()
     prompts = Prompts.open(look)
     if not runs:
-        return "last"  # Whose error says that there are none.
+        return "last"  # Looking that up fails with the message that there are no runs.
     if prompts is None:
         raise UsageError(_("Name a run, or `last`. See `agentkit runs list`."))
-    return prompts.select(
-        _("Which run?"), dict(zip((r.id for r in runs), run_choices(runs, look), strict=True))
-    )
+    ids = [run.id for run in runs]
+    choices = dict(zip(ids, run_choices(runs, look), strict=True))
+    return prompts.select(_("Which run?"), choices)

@@ -30,6 +30,7 @@ from agentkit.terminal.wording import money
 app = Typer(no_args_is_help=True)
 
 _SHOWN = 20
+_ROLES_BY_ENTRY_TYPE = {"prompt": "person", "reply": None}
 
 
 @app.command("list")
@@ -75,7 +76,8 @@ def _row(run: Run) -> list[str]:
 @app.command()
 def show(run: RunRef, project: ProjectDir = None, output: Listing = "text") -> None:
     """Show what was said and called in a run."""
-    found, screen = find_run(run, project), Screen(sys.stdout)
+    found = find_run(run, project)
+    screen = Screen(sys.stdout)
     if output == "json":
         conversation = [asdict(message) for message in found.conversation()]
         extra = {"conversation": conversation, "transcript": list(found.transcript())}
@@ -86,9 +88,10 @@ def show(run: RunRef, project: ProjectDir = None, output: Listing = "text") -> N
     )
     for entry in found.transcript():
         if line := as_line(entry):
-            screen.say(line, {"prompt": "person", "reply": None}.get(entry["type"], "muted"))
-    for number, option in enumerate(found.question.options if found.question else (), 1):
-        screen.say(f"  {number}  {option}")
+            screen.say(line, _ROLES_BY_ENTRY_TYPE.get(entry["type"], "muted"))
+    if found.question:
+        for number, option in enumerate(found.question.options, 1):
+            screen.say(f"  {number}  {option}")
 
 
 @app.command()
@@ -97,10 +100,11 @@ def undo(run: RunRef = "last", project: ProjectDir = None, assignments: Assignme
     flags = SessionOptions(project=project, assignments=assignments).settings()
     with reopen(Workspace.find(project), run, None, flags, fork=False) as state:
         restored = state.undo_changes()
-    for line in [_("Restored {path}", path=path) for path in restored] or [
-        _("There is nothing to undo.")
-    ]:
-        Screen(sys.stdout, Look.of(state.setup.settings)).say(line)
+    screen = Screen(sys.stdout, Look.of(state.setup.settings))
+    for path in restored:
+        screen.say(_("Restored {path}", path=path))
+    if not restored:
+        screen.say(_("There is nothing to undo."))
 
 
 @app.command()
@@ -118,6 +122,8 @@ def prune(
     for run in old_runs(workspace, unused_since, keep):
         print(run.id)
         count += 1
-    if not dry_run:
+    if dry_run:
+        Screen(sys.stderr).say(f"Would delete: {count}.")
+    else:
         prune_batch_logs(workspace, unused_since)
-    Screen(sys.stderr).say(f"{'Would delete' if dry_run else 'Deleted'}: {count}.")
+        Screen(sys.stderr).say(f"Deleted: {count}.")

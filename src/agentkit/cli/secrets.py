@@ -22,8 +22,8 @@ def set_secret(name: _Name) -> None:
     if not name[:1].isalnum():
         raise UsageError("A secret's name starts with a letter or a digit.")
     is_piped = sys.stdin is not None and not sys.stdin.isatty()
-    value = sys.stdin.read(MAX_LENGTH + 2) if is_piped else getpass.getpass("Value: ")
-    value = value.removeprefix("\ufeff").strip()
+    raw = sys.stdin.read(MAX_LENGTH + 2) if is_piped else getpass.getpass("Value: ")
+    value = raw.removeprefix("\ufeff").strip()
     check_length(name, value)
     keychain.put(name, value)
     Screen(sys.stderr).say(f'Stored. Refer to it in agentkit.toml as {{ keyring = "{name}" }}.')

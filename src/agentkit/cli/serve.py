@@ -46,13 +46,12 @@ def serve(
     from agentkit.serve.guard import Access
     from agentkit.serve.pool import SessionPool
 
-    given = os.environ.get("AGENTKIT_TOKEN", "").strip()
-    if given and not re.fullmatch(r"[\w.~+/=-]+", given, re.ASCII):
-        raise UsageError("AGENTKIT_TOKEN may hold only letters, digits and . ~ + / = - _")
+    given_token = _token_from_environment()
+    hosts = [host, *(allow_host or ())]
     access = Access(
-        given or secrets.token_urlsafe(32),
-        [name.lower() for name in (host, *(allow_host or ()))],
-        rate,
+        token=given_token or secrets.token_urlsafe(32),
+        hosts=[name.lower() for name in hosts],
+        requests_a_second=rate,
     )
     with ExitStack() as stack:
         out = sys.stdout
@@ -66,15 +65,30 @@ def serve(
         if socket:
             listeners.append(stack.enter_context(server.listen_on_socket(socket)))
             print(f"Serving at unix:{socket}", file=out, flush=True)
-        if port is not None or not socket:
-            listeners.append(
-                stack.enter_context(server.listen_on_tcp(host, _PORT if port is None else port))
-            )
-            url = f"http://{f'[{host}]' if ':' in host else host}:{listeners[-1].getsockname()[1]}/"
-            print(
-                f"Serving at {url}{'' if given else f'#token={access.token}'}", file=out, flush=True
-            )
+        elif port is None:
+            port = _PORT
+        if port is not None:
+            listener = stack.enter_context(server.listen_on_tcp(host, port))
+            listeners.append(listener)
+            url = _url(host, port=listener.getsockname()[1])
+            if not given_token:
+                url += f"#token={access.token}"
+            print(f"Serving at {url}", file=out, flush=True)
         server.log_as_json()
         # uvicorn raises the signal again once it has stopped, and the socket is yet to be removed.
         signal.signal(signal.SIGTERM, lambda number, frame: None)
         asyncio.run(server.serve(pool, access, listeners))
+
+
+def _token_from_environment() -> str:
+    """AGENTKIT_TOKEN, checked. Empty if it is not set."""
+    token = os.environ.get("AGENTKIT_TOKEN", "").strip()
+    if token and not re.fullmatch(r"[\w.~+/=-]+", token, re.ASCII):
+        raise UsageError("AGENTKIT_TOKEN may hold only letters, digits and . ~ + / = - _")
+    return token
+
+
+def _url(host: str, port: int) -> str:
+    if ":" in host:  # IPv6
+        host = f"[{host}]"
+    return f"http://{host}:{port}/"

@@ -22,12 +22,17 @@ async def read_piped(notify: Callable[[str], None]) -> str:
         content = await in_thread(_read_all)
     finally:
         reminder.cancel()
-    return decode(content, _("Standard input")) if content else ""
+    if not content:
+        return ""
+    return decode(content, _("Standard input"))
 
 
 def _read_all() -> bytes:
     # Not through sys.stdin, whose lock a waiting thread would still hold when Python exits.
     content = bytearray()
-    while len(content) <= MAX_TEXT_BYTES and (chunk := os.read(0, 2**16)):
+    while len(content) <= MAX_TEXT_BYTES:
+        chunk = os.read(0, 2**16)
+        if not chunk:
+            break
         content += chunk
     return bytes(content)

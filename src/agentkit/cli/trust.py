@@ -18,10 +18,8 @@ def trust(
     revoke: Annotated[bool, Option("--revoke", help="Take the trust back.")] = False,
 ) -> None:
     """Accept this project's risky settings as they now stand. A change to one voids that."""
-    workspace, screen = (
-        Workspace.find(project),
-        Screen(sys.stdout, SessionOptions(project=project).look()),
-    )
+    workspace = Workspace.find(project)
+    screen = Screen(sys.stdout, SessionOptions(project=project).look())
     if revoke:
         trusting.revoke(workspace)
         screen.say(_("Nothing in {project} is trusted now.", project=workspace.root))

@@ -1,4 +1,4 @@
-"""Meeting a risky setting that the person has yet to accept."""
+"""Asking the person to trust the project's risky settings, when they stop a command."""
 
 import sys
 import termios
@@ -21,24 +21,27 @@ def retry_once_trusted(action: Callable[[], T], options: SessionOptions) -> T:
         try:
             return action()
         except UntrustedError as error:
-            if not (error.settings and _is_accepted(error, options)):
+            if not (error.settings and _ask_for_trust(error, options)):
                 raise
 
 
-def _is_accepted(error: UntrustedError, options: SessionOptions) -> bool:
+def _ask_for_trust(error: UntrustedError, options: SessionOptions) -> bool:
+    """Ask at the terminal whether to trust the settings, and record a yes."""
     from agentkit.project.config import trust
     from agentkit.project.files.workspace import Workspace
 
-    terminal, screen = open_terminal(), Screen(sys.stderr, options.look())
+    terminal = open_terminal()
+    screen = Screen(sys.stderr, options.look())
     if terminal is None:
         return False
     question = Question(_("Trust them? Type yes or no."), kind="approval")
     with terminal:
         screen.say(_("This project asks for settings that can reach beyond it:"), "warning")
         screen.say(trust.listing(error.settings))
-        termios.tcflush(terminal, termios.TCIFLUSH)
+        termios.tcflush(terminal, termios.TCIFLUSH)  # What was typed ahead is no answer.
         screen.say(question.title)
-        if interpret(question, Answer(terminal.readline())).picked != (YES,):
+        answer = Answer(terminal.readline())
+        if interpret(question, answer).picked != (YES,):
             return False
     trust.accept(error.settings, Workspace.find(options.project))
     return True

@@ -19,10 +19,12 @@ def wizard(agent: OptionalAgent = None, *, options: SessionOptions) -> None:
 
     What the flags set is saved and not asked. Without a terminal, nothing is asked.
     """
-    workspace, look = Workspace.find(options.project), options.look()
+    workspace = Workspace.find(options.project)
+    look = options.look()
     prompts = Prompts.open(look) if sys.stdin and sys.stdin.isatty() else None
     with redirect_stdout(sys.stderr):
         agent = set_up_project(
             workspace, agent, options.settings(), prompts, Screen(sys.stderr, look)
         )
-    raise typer.Exit(0 if show_inspection(workspace, agent, [], "text") else 1)
+    is_sound = show_inspection(workspace, agent, [], "text")
+    raise typer.Exit(0 if is_sound else 1)
