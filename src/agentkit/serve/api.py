@@ -37,6 +37,8 @@ _SHOWN_SETTINGS = {
 
 
 class RunApi:
+    """The handlers of the run API, over one pool of sessions."""
+
     def __init__(self, pool: SessionPool) -> None:
         self._pool = pool
 
@@ -67,10 +69,10 @@ class RunApi:
 
     async def agents(self, request: Request) -> Any:
         """The agents that are served."""
-        return [
-            {"name": n, "description": description_of(s)}
-            for n, s in sorted(self._pool.agents.items())
-        ]
+        listed = []
+        for name, spec in sorted(self._pool.agents.items()):
+            listed.append({"name": name, "description": description_of(spec)})
+        return listed
 
     async def agent(self, request: Request) -> Any:
         """An agent's header, slash commands and settings."""
@@ -114,7 +116,9 @@ class RunApi:
         """A run, by id, unique prefix or `last`. `live` is its status while it is held here."""
         run = self._run(request)
         held = self._pool.held.get(run.id)
-        live = asdict(await held.session.status()) if held else None
+        live = None
+        if held:
+            live = asdict(await held.session.status())
         return {
             **describe_run(run),
             "mode": run.options.get("mode"),
@@ -160,7 +164,8 @@ class RunApi:
 
     async def undo(self, request: Request) -> Any:
         """Restore the files of the latest turn that changed any."""
-        return {"restored": await (await self._pool.session_of(self._run(request))).undo()}
+        session = await self._pool.session_of(self._run(request))
+        return {"restored": await session.undo()}
 
     async def release(self, request: Request) -> Any:
         """Stop holding a run now, rather than once it is idle, so that another process can."""
@@ -170,32 +175,41 @@ class RunApi:
     async def transcript(self, request: Request) -> Any:
         """A run's timeline, whoever runs it. Ask again with the `after` that comes back."""
         after = _number(request, "after")
-        batch = list(read_from(self._run(request).folder / TRANSCRIPT, after))
-        return {
-            "entries": [entry for _end, entry in batch],
-            "after": batch[-1][0] if batch else after,
-        }
+        path = self._run(request).folder / TRANSCRIPT
+        entries = []
+        for offset, entry in read_from(path, after):
+            entries.append(entry)
+            after = offset
+        return {"entries": entries, "after": after}
 
     async def events(self, request: Request) -> StreamingResponse:
         """Server-sent events, from `after` or Last-Event-ID. A WebSocket here gives the same."""
-        run, after = self._run(request), _after(request)
+        run = self._run(request)
+        after = _after(request)
         self._pool.outside_turns.catch_up(run)
 
         async def lines() -> AsyncIterator[str]:
             async for id, event in self._pool.event_log.follow(run.id, after):
-                yield f"id: {id}\ndata: {json.dumps(event)}\n\n" if event else ":\n\n"
+                if event:
+                    yield f"id: {id}\ndata: {json.dumps(event)}\n\n"
+                else:
+                    yield ":\n\n"  # A comment, which keeps the connection alive.
 
         return StreamingResponse(
             lines(), headers={"Cache-Control": "no-store"}, media_type="text/event-stream"
         )
 
     async def socket(self, socket: WebSocket) -> None:
+        """Send a run's events over a WebSocket, until the client leaves."""
         try:
-            run, after = self._run(socket), _after(socket)
+            run = self._run(socket)
+            after = _after(socket)
         except AgentkitError:
-            return await socket.close()
+            await socket.close()
+            return
         self._pool.outside_turns.catch_up(run)
-        await socket.accept("agentkit" if "agentkit" in socket.scope["subprotocols"] else None)
+        subprotocol = "agentkit" if "agentkit" in socket.scope["subprotocols"] else None
+        await socket.accept(subprotocol)
 
         async def forward() -> None:
             with suppress(WebSocketDisconnect):
@@ -210,18 +224,22 @@ class RunApi:
                 pass
         finally:
             forwarding.cancel()
-        return None
 
     def _run(self, request: HTTPConnection) -> Run:
+        """The run that the request's path names."""
         return self._pool.find(request.path_params["run"])
 
 
 def _after(request: HTTPConnection) -> int:
+    """The id of the last event that the client has: from Last-Event-ID, or else `after`."""
     last = request.headers.get("last-event-id", "")
-    return int(last) if last.isdecimal() and len(last) < 16 else _number(request, "after")
+    if last.isdecimal() and len(last) < 16:
+        return int(last)
+    return _number(request, "after")
 
 
 def _number(request: HTTPConnection, name: str, default: int = 0) -> int:
+    """A query parameter that must be a whole number."""
     text = request.query_params.get(name, str(default))
     if not (text.isdecimal() and len(text) < 13):
         raise RefusalError(400, f"{name} must be a whole number.")

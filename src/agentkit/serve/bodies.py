@@ -1,4 +1,7 @@
-"""What a request may say. Anything else is refused, so no request can widen what a run may do."""
+"""The request bodies. Anything else is refused, so no request can widen what a run may do.
+
+A docstring on a model or a field is published in the OpenAPI description. A comment is not.
+"""
 
 from collections.abc import Mapping
 from typing import Any
@@ -21,27 +24,32 @@ class RefusalError(AgentkitError):
 
 
 class _Body(BaseModel):
+    """The base of every body. It refuses unknown fields, and keeps input out of its errors."""
+
     model_config = ConfigDict(
         extra="forbid", use_attribute_docstrings=True, hide_input_in_errors=True
     )
 
 
+# The settings that can change even during a turn.
 class Switch(_Body):
     mode: Mode | None = None
     """The project's own, or a stricter one."""
     model: str | None = Field(default=None, pattern=r"^\w[\w.:/@\[\]-]{0,200}$")
 
     def within(self, usual: Settings) -> dict[str, Any]:
-        """As keywords for a session, if they loosen nothing."""
+        """These settings as keywords for a session. Raises if any is looser than `usual`."""
         given = self.model_dump(exclude_none=True)
-        if self.mode and _STRICTEST_FIRST.index(self.mode) > _STRICTEST_FIRST.index(usual.mode):
+        if self.mode and _is_looser(self.mode, than=usual.mode):
             raise RefusalError(403, f"mode: a request cannot loosen the project's, {usual.mode}.")
         for key in ("max_turns", "max_budget_usd", "timeout", "ask_expires"):
-            if (cap := getattr(usual, key)) and given.get(key, 0) > cap:
+            cap = getattr(usual, key)
+            if cap and given.get(key, 0) > cap:
                 raise RefusalError(403, f"{key}: a request cannot raise the project's, {cap:g}.")
         return given
 
 
+# The settings that a request may give. None may be looser than the project's.
 class Narrowing(Switch):
     max_turns: int | None = None
     max_budget_usd: float | None = None
@@ -54,13 +62,21 @@ class Narrowing(Switch):
 
 
 def within_project(saved: Mapping[str, Any], given: Narrowing, usual: Settings) -> Narrowing:
-    """For more work in a run whose own flags, given on the command line, may be looser."""
+    """The settings for more work in a run, held to what the project allows.
+
+    The run's `saved` flags came from the command line, and may be looser. A looser mode is
+    overridden, and any flag that is not known to be harmless is refused.
+    """
     harmless = {*Narrowing.model_fields, "config", "effort", "theme", "thinking_tokens"}
     if wider := sorted(saved.keys() - harmless):
         raise RefusalError(403, f"That run has its own {', '.join(wider)}. Continue it locally.")
-    mode = saved.get("mode", usual.mode)
-    is_looser = _STRICTEST_FIRST.index(mode) > _STRICTEST_FIRST.index(usual.mode)
-    return given.model_copy(update={"mode": given.mode or usual.mode}) if is_looser else given
+    if _is_looser(saved.get("mode", usual.mode), than=usual.mode):
+        return given.model_copy(update={"mode": given.mode or usual.mode})
+    return given
+
+
+def _is_looser(mode: Mode, *, than: Mode) -> bool:
+    return _STRICTEST_FIRST.index(mode) > _STRICTEST_FIRST.index(than)
 
 
 class Attachment(_Body):
@@ -69,6 +85,7 @@ class Attachment(_Body):
     content: Base64Bytes
 
 
+# The body of any request that begins a turn.
 class Turn(_Body):
     settings: Narrowing = Field(default_factory=Narrowing)
 
@@ -91,6 +108,7 @@ class NextMessage(Message):
     fork: bool = False
 
 
+# An answer to a run's open question.
 class Reply(Turn):
     question: str
     """The id of the question that the person saw."""

@@ -4,7 +4,7 @@ import asyncio
 import json
 import re
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import aclosing
 from typing import Any, Literal
 
@@ -19,7 +19,7 @@ from agentkit.serve.pool import EventCursor, SessionPool
 from agentkit.serve.routing import Endpoint
 from agentkit.serve.turns import attended, parked_notice
 
-_FAILURES = {"failed": 500, "provider_error": 502, "interrupted": 503}
+_HTTP_STATUS_OF_FAILURE = {"failed": 500, "provider_error": 502, "interrupted": 503}
 
 
 class ChatMessage(BaseModel):
@@ -45,6 +45,8 @@ class Completion(BaseModel):
 
 
 class Completions:
+    """The handlers of OpenAI's routes. Their docstrings are in the OpenAPI description."""
+
     def __init__(self, pool: SessionPool) -> None:
         self._pool = pool
 
@@ -57,10 +59,8 @@ class Completions:
     async def models(self, request: Request) -> Any:
         """The agents, as OpenAI's list of models."""
         shared = {"object": "model", "created": 0, "owned_by": "agentkit"}
-        return {
-            "object": "list",
-            "data": [{"id": name, **shared} for name in sorted(self._pool.agents)],
-        }
+        models = [{"id": name, **shared} for name in sorted(self._pool.agents)]
+        return {"object": "list", "data": models}
 
     async def complete(self, request: Request, body: Completion) -> Any:
         """Run an agent on a conversation, as OpenAI's chat completions."""
@@ -75,76 +75,99 @@ class Completions:
         if body.stream:
             is_structured = bool(run.result_schema or self._pool.agents[body.model].output)
             chunks = self._chunks(cursor, head, body, is_structured=is_structured)
-            return StreamingResponse(
-                (f"data: {c}\n\n" async for c in chunks), media_type="text/event-stream"
-            )
-        result = await self._unless_abandoned(cursor, request)
-        if result.status in _FAILURES:
-            return error_response(_FAILURES[result.status], _failure(result), result.status)
+            lines = (f"data: {chunk}\n\n" async for chunk in chunks)
+            return StreamingResponse(lines, media_type="text/event-stream")
+        result = await self._wait_for_result(cursor, request)
+        if result.status in _HTTP_STATUS_OF_FAILURE:
+            http_status = _HTTP_STATUS_OF_FAILURE[result.status]
+            return error_response(http_status, _failure(result), result.status)
         message = {"role": "assistant", "content": _content(result)}
         choice = {"index": 0, "message": message, "finish_reason": _finish_reason(result)}
-        return {**head, "object": "chat.completion", "choices": [choice], **_accounts(result)}
+        return {
+            **head,
+            "object": "chat.completion",
+            "choices": [choice],
+            **_usage_and_result(result),
+        }
 
-    async def _unless_abandoned(self, cursor: EventCursor, request: Request) -> Result:
+    async def _wait_for_result(self, cursor: EventCursor, request: Request) -> Result:
+        """Wait for the turn's result. If the caller disconnects, the turn is stopped."""
+
         async def stop_once_gone() -> None:
-            await request.receive()  # With the body read, only the caller's leaving is to come.
+            await request.receive()  # The body has been read, so this waits for the disconnect.
             self._pool.release(cursor.run)
 
         leaving = asyncio.create_task(stop_once_gone())
         try:
-            return [e async for e in attended(self._pool, cursor) if isinstance(e, Result)][-1]
+            async for event in attended(self._pool, cursor):
+                if isinstance(event, Result):
+                    result = event
         finally:
             leaving.cancel()
+        return result
 
     async def _chunks(
         self, cursor: EventCursor, head: dict[str, Any], body: Completion, *, is_structured: bool
     ) -> AsyncIterator[str]:
+        """The turn as OpenAI's streamed chunks. A structured result is sent whole, at the end."""
+
         def chunk(delta: dict[str, str], finish_reason: str | None = None, **more: Any) -> str:
             choices = [{"index": 0, "delta": delta, "finish_reason": finish_reason}]
-            return json.dumps(
-                {**head, "object": "chat.completion.chunk", "choices": choices, **more}
-            )
+            fields = {**head, "object": "chat.completion.chunk", "choices": choices, **more}
+            return json.dumps(fields)
 
-        gap, has_spoken = "", False
+        gap = ""  # A blank line sets the text after a tool call apart from the text before it.
+        has_spoken = False
         async with aclosing(attended(self._pool, cursor)) as events:
             async for event in events:
-                if event is None or event.type == "start":
-                    yield chunk({"role": "assistant"} if event else {})
+                if event is None:
+                    yield chunk({})  # Keeps the connection alive.
+                elif event.type == "start":
+                    yield chunk({"role": "assistant"})
                 elif isinstance(event, Text) and not (event.subagent or is_structured):
                     yield chunk({"content": gap + event.text})
-                    gap, has_spoken = "", True
-                elif isinstance(event, ToolCall):
-                    gap = "\n\n" * has_spoken
+                    gap = ""
+                    has_spoken = True
+                elif isinstance(event, ToolCall) and has_spoken:
+                    gap = "\n\n"
         assert isinstance(event, Result)
-        if event.status in _FAILURES:
-            yield json.dumps(error_fields(_FAILURES[event.status], _failure(event), event.status))
-            return
-        if not (has_spoken and event.text):
-            yield chunk({"content": "\n\n" * has_spoken + _content(event)})
-        yield chunk({}, _finish_reason(event), agentkit=_accounts(event)["agentkit"])
-        if (body.stream_options or {}).get("include_usage"):
-            yield chunk({}, choices=[], **_accounts(event))
-        yield "[DONE]"
+        for last in _closing_chunks(event, body, chunk, has_spoken=has_spoken):
+            yield last
+
+
+def _closing_chunks(
+    result: Result, body: Completion, chunk: Callable[..., str], *, has_spoken: bool
+) -> Iterator[str]:
+    """The end of a stream: an error, or else any text not yet sent and the finish reason."""
+    if result.status in _HTTP_STATUS_OF_FAILURE:
+        http_status = _HTTP_STATUS_OF_FAILURE[result.status]
+        yield json.dumps(error_fields(http_status, _failure(result), result.status))
+        return
+    if not has_spoken:
+        yield chunk({"content": _content(result)})
+    elif not result.text:
+        yield chunk({"content": "\n\n" + _content(result)})
+    totals = _usage_and_result(result)
+    yield chunk({}, _finish_reason(result), agentkit=totals["agentkit"])
+    if body.stream_options and body.stream_options.get("include_usage"):
+        yield chunk({}, choices=[], **totals)
+    yield "[DONE]"
 
 
 def _as_run(body: Completion) -> NewRun:
+    """A request as a new run: the last message is the prompt, and the rest are piped text."""
     *earlier, last = body.messages
     if last.role != "user":
         raise RefusalError(400, "The last message must be the user's.")
-    history = "\n".join(json.dumps({m.role: m.text}, ensure_ascii=False) for m in earlier)
-    parts = (p for m in body.messages if isinstance(m.content, list) for p in m.content)
+    history = _history(earlier)
     try:
-        form = body.response_format or {"type": "text"}
-        schemas = {"text": None, "json_object": {"type": "object"}}
         return NewRun.model_validate(
             {
                 "agent": body.model,
                 "prompt": last.text,
-                "piped": f"The conversation before that message:\n{history}" if earlier else "",
-                "attachments": [_attachment(part) for part in parts if part["type"] != "text"],
-                "result_schema": form["json_schema"]["schema"]
-                if form["type"] == "json_schema"
-                else schemas[form["type"]],
+                "piped": history,
+                "attachments": _attachments(body.messages),
+                "result_schema": _result_schema(body.response_format),
             }
         )
     except (KeyError, TypeError, ValueError):
@@ -154,13 +177,45 @@ def _as_run(body: Completion) -> NewRun:
         ) from None
 
 
+def _history(messages: list[ChatMessage]) -> str:
+    if not messages:
+        return ""
+    lines = ["The conversation before that message:"]
+    for message in messages:
+        lines.append(json.dumps({message.role: message.text}, ensure_ascii=False))
+    return "\n".join(lines)
+
+
+def _result_schema(response_format: dict[str, Any] | None) -> Any:
+    """The JSON Schema that the result must follow, or None for plain text."""
+    if not response_format or response_format["type"] == "text":
+        return None
+    if response_format["type"] == "json_object":
+        return {"type": "object"}
+    if response_format["type"] == "json_schema":
+        return response_format["json_schema"]["schema"]
+    raise ValueError
+
+
+def _attachments(messages: list[ChatMessage]) -> list[dict[str, str]]:
+    attachments = []
+    for message in messages:
+        if not isinstance(message.content, list):
+            continue
+        for part in message.content:
+            if part["type"] != "text":
+                attachments.append(_attachment(part))
+    return attachments
+
+
 def _attachment(part: dict[str, Any]) -> dict[str, str]:
-    image = re.fullmatch(
-        r"data:image/(png|jpeg|gif|webp);base64,(.*)", part["image_url"]["url"], re.DOTALL
-    )
+    """An image given as a `data:` URL. Any other URL is refused, and never fetched."""
+    url = part["image_url"]["url"]
+    image = re.fullmatch(r"data:image/(png|jpeg|gif|webp);base64,(.*)", url, re.DOTALL)
     if image is None:
         raise ValueError
-    return {"name": f"image.{image[1]}", "content": image[2]}
+    extension, content = image.groups()
+    return {"name": f"image.{extension}", "content": content}
 
 
 def _content(result: Result) -> str:
@@ -177,7 +232,9 @@ def _finish_reason(result: Result) -> str:
     return "length" if result.status == "limit" else "stop"
 
 
-def _accounts(result: Result) -> dict[str, Any]:
-    sent, received = result.usage.input_tokens, result.usage.output_tokens
+def _usage_and_result(result: Result) -> dict[str, Any]:
+    """The token counts in OpenAI's form, and the whole result under `agentkit`."""
+    sent = result.usage.input_tokens
+    received = result.usage.output_tokens
     usage = {"prompt_tokens": sent, "completion_tokens": received, "total_tokens": sent + received}
     return {"usage": usage, "agentkit": to_dict(result, with_type=False)}

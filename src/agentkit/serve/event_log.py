@@ -1,4 +1,4 @@
-"""Each served run's events, on disk. A reader keeps its own place, and so holds nobody up."""
+"""Each served run's events, on disk. A reader keeps its own offset, so a slow one delays nobody."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -17,22 +17,26 @@ _QUIET_SECONDS = 15
 
 
 class EventLog:
+    """Appends events to each run's `events.jsonl`, and wakes the readers who follow it."""
+
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        self._bells: WeakValueDictionary[str, asyncio.Event] = WeakValueDictionary()
+        self._wakeups: WeakValueDictionary[str, asyncio.Event] = WeakValueDictionary()
         self._ended: set[str] = set()
         self._is_closed = False
 
     def add(self, run: str, event: Event) -> None:
         append_lines(self._file(run), [to_dict(event)])
         self._ended.discard(run)
-        self._ring(run)
+        self._wake_readers(run)
 
     def end(self, run: str) -> int:
-        """The id of the latest event, which is its end's offset in the file."""
-        return self._file(run).stat().st_size if self._file(run).exists() else 0
+        """The id of the latest event. An event's id is the file offset at which it ends."""
+        path = self._file(run)
+        return path.stat().st_size if path.exists() else 0
 
     def ends_mid_turn(self, run: str) -> bool:
+        """Whether the log has events, and the last is anything but a complete result."""
         if not self.end(run):
             return False
         with (
@@ -40,14 +44,18 @@ class EventLog:
             mmap(file.fileno(), 0, access=ACCESS_READ) as lines,
         ):
             start = lines.rfind(b"\n", 0, len(lines) - 1) + 1
-            return not (lines[start:].startswith(b'{"type": "result"') and lines[-1:] == b"\n")
+            last = lines[start:]
+        return not (last.startswith(b'{"type": "result"') and last.endswith(b"\n"))
 
     async def follow(
         self, run: str, after: int
     ) -> AsyncIterator[tuple[int, dict[str, Any] | None]]:
-        """Events with their ids, for ever. None stands for a quiet spell."""
+        """Yield the events past `after` with their ids, and wait for more until closed.
+
+        The event is None when nothing has happened for a while, so a keep-alive can be sent.
+        """
         while True:
-            bell = self._bells.setdefault(run, asyncio.Event())
+            wakeup = self._wakeups.setdefault(run, asyncio.Event())
             if batch := list(read_from(self._file(run), after)):
                 after = batch[-1][0]
                 for item in batch:
@@ -56,23 +64,23 @@ class EventLog:
                 return
             else:
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(bell.wait(), _QUIET_SECONDS)
-                if not bell.is_set():
+                    await asyncio.wait_for(wakeup.wait(), _QUIET_SECONDS)
+                if not wakeup.is_set():
                     yield after, None
 
     def close_run(self, run: str) -> None:
-        """Its events could not be written, so its readers must not wait for more."""
+        """End a run's readers, because its events can no longer be written."""
         self._ended.add(run)
-        self._ring(run)
+        self._wake_readers(run)
 
     def close(self) -> None:
         self._is_closed = True
-        for run in list(self._bells):
-            self._ring(run)
+        for run in list(self._wakeups):
+            self._wake_readers(run)
 
-    def _ring(self, run: str) -> None:
-        if bell := self._bells.pop(run, None):
-            bell.set()
+    def _wake_readers(self, run: str) -> None:
+        if wakeup := self._wakeups.pop(run, None):
+            wakeup.set()
 
     def _file(self, run: str) -> Path:
         return runs_dir(self._workspace) / run / "events.jsonl"

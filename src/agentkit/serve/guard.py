@@ -5,7 +5,6 @@ import ipaddress
 import logging
 import time
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
@@ -18,12 +17,14 @@ from agentkit.serve.page import Page
 
 MAX_BODY_BYTES = 32 * 2**20
 
-_KINDS = {401: "authentication_error", 403: "permission_error", 429: "rate_limit_error"}
+_ERROR_TYPES = {401: "authentication_error", 403: "permission_error", 429: "rate_limit_error"}
 _log = logging.getLogger("agentkit.serve")
 
 
 @dataclass(frozen=True)
 class Access:
+    """Who may call the server, and how often."""
+
     token: str
     hosts: Sequence[str]
     """The names by which it may be reached, beside localhost and bare addresses."""
@@ -31,13 +32,14 @@ class Access:
 
 
 def error_fields(status: int, message: str, code: str | None = None) -> dict[str, object]:
-    """Errors on every route have the shape of OpenAI's."""
-    kind = _KINDS.get(status, "invalid_request_error" if status < 500 else "server_error")
+    """An error's body. On every route it has the shape of OpenAI's."""
+    default = "invalid_request_error" if status < 500 else "server_error"
+    kind = _ERROR_TYPES.get(status, default)
     return {"error": {"message": message, "type": kind, "param": None, "code": code}}
 
 
 def error_response(status: int, message: str, code: str | None = None) -> Response:
-    # A client that sent a task again by itself would have it done twice.
+    # Only a rate limit invites a retry. Otherwise a client's own retry would run a task twice.
     headers = {"Retry-After": "1"} if status == 429 else {"X-Should-Retry": "false"}
     if status == 401:
         headers["WWW-Authenticate"] = "Bearer"
@@ -45,16 +47,24 @@ def error_response(status: int, message: str, code: str | None = None) -> Respon
 
 
 class Guard:
+    """ASGI middleware that admits or refuses each request, and logs it."""
+
     def __init__(self, app: ASGIApp, access: Access, page: Page) -> None:
-        self._app, self._access, self._page = app, access, page
-        self._allowance, self._counted = access.requests_a_second, time.monotonic()
+        self._app = app
+        self._access = access
+        self._page = page
+        self._allowance = access.requests_a_second
+        """How many requests could be admitted at `_counted_at`."""
+        self._counted_at = time.monotonic()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
-            return await self._app(scope, receive, send)
-        began, status = time.monotonic(), 101
+            await self._app(scope, receive, send)
+            return
+        began = time.monotonic()
+        status = 101  # A WebSocket's messages carry no status.
 
-        async def noting(message: Message) -> None:
+        async def send_noting_status(message: Message) -> None:
             nonlocal status
             status = message.get("status", status)
             await send(message)
@@ -62,55 +72,61 @@ class Guard:
         try:
             self._admit(scope)
         except RefusalError as refusal:
-            await self._refuse(refusal, scope, receive, noting)
+            await self._refuse(refusal, scope, receive, send_noting_status)
         else:
-            await self._app(scope, _capped(receive), noting)
-        # Only the route's pattern is logged: nothing that a caller wrote can then be a secret.
-        route = getattr(scope.get("route"), "path", None)
-        milliseconds = round((time.monotonic() - began) * 1000)
-        fields = {
-            "method": scope.get("method"),
-            "route": route,
-            "status": status,
-            "ms": milliseconds,
-        }
-        _log.info("request", extra={"fields": fields})
-        return None
+            await self._app(scope, _capped(receive), send_noting_status)
+        _log_request(scope, status, seconds=time.monotonic() - began)
 
     def _admit(self, scope: Scope) -> None:
+        """Raise `RefusalError` unless the request passes every check."""
         headers = Headers(scope=scope)
-        host, origin = headers.get("host", ""), headers.get("origin")
+        host = headers.get("host", "")
+        origin = headers.get("origin")
         if origin is not None and origin not in (f"http://{host}", f"https://{host}"):
             raise RefusalError(403, "Pages from other origins may not call this server.")
-        # Only its owner can open the Unix socket, which is the one address with no port.
-        if (scope.get("server") or ("", 0))[1] is not None:
-            if not self._is_ours(host):
+        if not _is_unix_socket(scope):  # Only its owner can open that, so it needs no token.
+            if not self._is_allowed_host(host):
                 raise RefusalError(403, "That Host is not this server's. See --allow-host.")
             if scope["path"] == "/health":
                 return
             self._authenticate(headers, scope.get("subprotocols", ()))
         if int(headers.get("content-length", 0)) > MAX_BODY_BYTES:
             raise RefusalError(413, "A request can be at most 32 MiB.")
-        self._count()
+        self._limit_rate()
 
-    def _is_ours(self, host: str) -> bool:
-        """A name that an attacker owns can be pointed at loopback. A bare address cannot."""
-        with suppress(ValueError):
+    def _is_allowed_host(self, host: str) -> bool:
+        """Whether a Host header is an allowed name or a bare IP address.
+
+        This stops DNS rebinding: a name that an attacker owns can be pointed at loopback, and a
+        bare address cannot.
+        """
+        try:
             name = urlsplit(f"//{host}").hostname or ""
-            return name in ("localhost", *self._access.hosts) or bool(ipaddress.ip_address(name))
-        return False
+            if name not in ("localhost", *self._access.hosts):
+                ipaddress.ip_address(name)
+        except ValueError:
+            return False
+        return True
 
     def _authenticate(self, headers: Headers, subprotocols: Sequence[str]) -> None:
         scheme, _, token = headers.get("authorization", "").partition(" ")
-        offered = [token] if scheme.lower() == "bearer" else []
-        offered += [name.removeprefix("bearer.") for name in subprotocols]  # A browser's only way.
-        if not any(hmac.compare_digest(t.encode(), self._access.token.encode()) for t in offered):
-            raise RefusalError(401, "Send the server's token, as `Authorization: Bearer TOKEN`.")
+        offered = []
+        if scheme.lower() == "bearer":
+            offered.append(token)
+        # A browser can give a WebSocket the token only as a subprotocol.
+        offered += [name.removeprefix("bearer.") for name in subprotocols]
+        for candidate in offered:
+            if hmac.compare_digest(candidate.encode(), self._access.token.encode()):
+                return
+        raise RefusalError(401, "Send the server's token, as `Authorization: Bearer TOKEN`.")
 
-    def _count(self) -> None:
-        rate, now = self._access.requests_a_second, time.monotonic()
-        self._allowance = min(rate, self._allowance + (now - self._counted) * rate)
-        self._counted = now
+    def _limit_rate(self) -> None:
+        """Count the request against a token bucket that holds one second's worth."""
+        rate = self._access.requests_a_second
+        now = time.monotonic()
+        refill = (now - self._counted_at) * rate
+        self._allowance = min(rate, self._allowance + refill)
+        self._counted_at = now
         if self._allowance < 1:
             raise RefusalError(429, f"More than {rate:g} requests a second. Slow down.")
         self._allowance -= 1
@@ -127,8 +143,28 @@ class Guard:
             await error_response(refusal.status, str(refusal))(scope, receive, send)
 
 
+def _is_unix_socket(scope: Scope) -> bool:
+    """The Unix socket is the one server address with no port."""
+    address = scope.get("server")
+    if not address:
+        return False
+    return address[1] is None
+
+
+def _log_request(scope: Scope, status: int, seconds: float) -> None:
+    # Only the route's pattern is logged, since anything that a caller wrote could be a secret.
+    route = getattr(scope.get("route"), "path", None)
+    fields = {
+        "method": scope.get("method"),
+        "route": route,
+        "status": status,
+        "ms": round(seconds * 1000),
+    }
+    _log.info("request", extra={"fields": fields})
+
+
 def _capped(receive: Receive) -> Receive:
-    """For a body that does not state its length."""
+    """Wrap `receive` to enforce the size limit on a body that does not state its length."""
     size = 0
 
     async def counting() -> Message:

@@ -21,7 +21,8 @@ _RESOURCES_A_PAGE = 500
 
 
 def mcp_server(pool: SessionPool) -> Server[Any]:
-    tools, library = AgentTools(pool), _Library(pool)
+    tools = AgentTools(pool)
+    library = _Library(pool)
     return Server(
         "agentkit",
         version=version("agentkit-host"),
@@ -35,23 +36,25 @@ def mcp_server(pool: SessionPool) -> Server[Any]:
 
 
 class _Library:
+    """Serves the agents' skills as prompts, and their knowledge pages as resources."""
+
     def __init__(self, pool: SessionPool) -> None:
         self._pool = pool
 
     async def list_prompts(self, context: object, params: object) -> types.ListPromptsResult:
         arguments = [types.PromptArgument(name="arguments", required=False)]
-        prompts = [
-            types.Prompt(
-                name=f"{setup.agent.name}.{name}",
-                description=setup.vault.scrub(command.help),
-                arguments=arguments,
-            )
-            for setup in self._setups()
-            for name, command in setup.commands.items()
-            # A skill is listed once: by its short name, if it has one.
-            if command.is_prompt
-            and (":" not in name or name.partition(":")[2] not in setup.commands)
-        ]
+        prompts = []
+        for setup in self._setups():
+            for name, command in setup.commands.items():
+                # A skill is listed once: by its short name, if it has one.
+                if not command.is_prompt or _has_short_name(name, setup):
+                    continue
+                prompt = types.Prompt(
+                    name=f"{setup.agent.name}.{name}",
+                    description=setup.vault.scrub(command.help),
+                    arguments=arguments,
+                )
+                prompts.append(prompt)
         return types.ListPromptsResult(prompts=prompts)
 
     async def get_prompt(
@@ -60,55 +63,55 @@ class _Library:
         agent, _, name = params.name.rpartition(".")
         with suppress(AgentkitError):
             setup = self._pool.setup_of(agent)
-            if (command := setup.commands.get(name)) and command.is_prompt:
-                text = setup.vault.scrub(
-                    await command.run((params.arguments or {}).get("arguments", ""))
-                )
-                return types.GetPromptResult(
-                    messages=[
-                        types.PromptMessage(role="user", content=types.TextContent(text=text))
-                    ]
-                )
+            command = setup.commands.get(name)
+            if command and command.is_prompt:
+                given = params.arguments or {}
+                text = await command.run(given.get("arguments", ""))
+                content = types.TextContent(text=setup.vault.scrub(text))
+                message = types.PromptMessage(role="user", content=content)
+                return types.GetPromptResult(messages=[message])
         raise MCPError(types.INVALID_PARAMS, "There is no such prompt.")
 
     async def list_resources(
         self, context: object, params: types.PaginatedRequestParams | None
     ) -> types.ListResourcesResult:
-        def pages() -> list[tuple[str, str]]:
-            wikis = ((setup.agent.name, _wiki(setup)) for setup in self._setups())
-            found = (
-                (f"{_SCHEME}{quote(a)}/{id}", id)
-                for a, wiki in wikis
-                if wiki
-                for id in wiki.wiki.store.ids()
-            )
-            return sorted(page for page in found if page[0] > ((params and params.cursor) or ""))
-
-        rest = await asyncio.to_thread(pages)
-        shown = [
-            types.Resource(uri=uri, name=id, mime_type="text/markdown")
-            for uri, id in rest[:_RESOURCES_A_PAGE]
-        ]
-        return types.ListResourcesResult(
-            resources=shown, next_cursor=shown[-1].uri if len(rest) > len(shown) else None
-        )
+        """One batch of the knowledge pages. The cursor is the last URI of the batch before."""
+        cursor = params.cursor if params else None
+        remaining = await asyncio.to_thread(self._pages_after, cursor or "")
+        resources = []
+        for uri, page_id in remaining[:_RESOURCES_A_PAGE]:
+            resources.append(types.Resource(uri=uri, name=page_id, mime_type="text/markdown"))
+        next_cursor = resources[-1].uri if len(remaining) > len(resources) else None
+        return types.ListResourcesResult(resources=resources, next_cursor=next_cursor)
 
     async def read_resource(
         self, context: object, params: types.ReadResourceRequestParams
     ) -> types.ReadResourceResult:
-        agent, _, id = params.uri.removeprefix(_SCHEME).partition("/")
+        agent, _, page_id = params.uri.removeprefix(_SCHEME).partition("/")
         with suppress(AgentkitError, ToolError):
             setup = self._pool.setup_of(unquote(agent))
-            if (wiki := _wiki(setup)) and (page := wiki.wiki.store.read(id)):
+            knowledge = _knowledge_of(setup)
+            page = knowledge.wiki.store.read(page_id) if knowledge else None
+            if page:
                 text = setup.vault.scrub(f"# {page.title}\n\n{page.content}")
-                return types.ReadResourceResult(
-                    contents=[
-                        types.TextResourceContents(
-                            uri=params.uri, text=text, mime_type="text/markdown"
-                        )
-                    ]
+                contents = types.TextResourceContents(
+                    uri=params.uri, text=text, mime_type="text/markdown"
                 )
+                return types.ReadResourceResult(contents=[contents])
         raise MCPError(types.INVALID_PARAMS, "There is no such page.", {"uri": params.uri})
+
+    def _pages_after(self, cursor: str) -> list[tuple[str, str]]:
+        """The URI and id of each knowledge page whose URI sorts after `cursor`, in order."""
+        pages = []
+        for setup in self._setups():
+            knowledge = _knowledge_of(setup)
+            if not knowledge:
+                continue
+            for page_id in knowledge.wiki.store.ids():
+                uri = f"{_SCHEME}{quote(setup.agent.name)}/{page_id}"
+                if uri > cursor:
+                    pages.append((uri, page_id))
+        return sorted(pages)
 
     def _setups(self) -> Iterator[Setup]:
         for name in self._pool.agents:
@@ -116,6 +119,12 @@ class _Library:
                 yield self._pool.setup_of(name)
 
 
-def _wiki(setup: Setup) -> Knowledge | None:
+def _has_short_name(name: str, setup: Setup) -> bool:
+    """Whether the command `prefix:skill` can also be called as plain `skill`."""
+    _prefix, colon, short_name = name.partition(":")
+    return colon == ":" and short_name in setup.commands
+
+
+def _knowledge_of(setup: Setup) -> Knowledge | None:
     extension = setup.extensions.on.get("knowledge")
     return extension if isinstance(extension, Knowledge) else None

@@ -1,4 +1,4 @@
-"""Each agent as an MCP tool. Its arguments have no way to answer a question: only a person has."""
+"""Each agent as an MCP tool. Only a person can answer a question: no argument of the tool can."""
 
 import re
 from contextlib import aclosing
@@ -26,6 +26,7 @@ Context = ServerRequestContext[Any, Any]
 _ASKS_BY_RETURNING = "2026-07-28"
 
 
+# The calling model reads this schema, docstrings included.
 class _Arguments(BaseModel):
     model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
 
@@ -93,6 +94,7 @@ class _AgentCall:
         return _outcome(result)
 
     async def _begin(self, params: types.CallToolRequestParams) -> Result:
+        """Start a run, continue one, or take up a reply, and follow the turn to its result."""
         given = _Arguments.model_validate(params.arguments or {})
         if params.request_state:
             return await self._take_reply(self._find(params.request_state), params)
@@ -150,16 +152,19 @@ def _parked(run: Run) -> Result:
 
 
 def _can_ask(context: Context) -> bool:
+    """Whether the client can show the person a form, through MCP's elicitation."""
     capabilities = context.session.client_capabilities
     asking = capabilities.elicitation if capabilities else None
     return asking is not None and (asking.form is not None or asking.url is None)
 
 
 def _form(question: Question) -> types.ElicitRequestFormParams:
+    """A question as an elicitation form with one field, `answer`."""
     field: dict[str, Any] = {"type": "string", "title": question.title}
     message = f"{question.title}\n\n{question.detail}".strip()
     if question.kind == "choice":  # The person's own words will do too, so it is not a fixed list.
-        message += "".join(f"\n{n}. {option}" for n, option in enumerate(question.options, 1))
+        for number, option in enumerate(question.options, 1):
+            message += f"\n{number}. {option}"
     else:
         field |= {"enum": ["yes", "no"]}
     schema = {"type": "object", "properties": {"answer": field}, "required": ["answer"]}
@@ -167,7 +172,10 @@ def _form(question: Question) -> types.ElicitRequestFormParams:
 
 
 def _outcome(result: Result) -> types.CallToolResult:
-    text = parked_notice(result) if result.question else result.text or result.error or ""
+    """A turn's result as the tool's."""
+    text = result.text or result.error or ""
+    if result.question:
+        text = parked_notice(result)
     outcome = _text(
         f"{text}\n\n(run {result.run}: {result.status})", is_error=result.status != "done"
     )

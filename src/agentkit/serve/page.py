@@ -8,11 +8,13 @@ from starlette.responses import HTMLResponse
 
 
 class Page:
+    """The page's HTML with its style and script inlined, and its content security policy."""
+
     def __init__(self) -> None:
         folder = Path(__file__).with_name("web")
-        html, style, script = (
-            (folder / f"page.{kind}").read_text("utf-8") for kind in ("html", "css", "js")
-        )
+        html = (folder / "page.html").read_text("utf-8")
+        style = (folder / "page.css").read_text("utf-8")
+        script = (folder / "page.js").read_text("utf-8")
         self._html = html.replace("/*STYLE*/", style).replace("/*SCRIPT*/", script)
         policy = (
             f"default-src 'none'; script-src {_hash(script)}; style-src {_hash(style)}; "
@@ -27,4 +29,6 @@ class Page:
 
 
 def _hash(text: str) -> str:
-    return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
+    """The source expression by which a policy allows this one inline script or style."""
+    digest = hashlib.sha256(text.encode()).digest()
+    return f"'sha256-{base64.b64encode(digest).decode()}'"

@@ -2,12 +2,11 @@
 
 import asyncio
 import logging
-import tempfile
 import time
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, suppress
 from dataclasses import dataclass, field
-from pathlib import Path
+from functools import partial
 from typing import Any
 
 from agentkit.errors import AgentkitError, RunBusyError, UsageError, nearest
@@ -19,8 +18,8 @@ from agentkit.project.setup import Project, Setup, set_up
 from agentkit.runs import Run, locks
 from agentkit.runs.folder import no_run
 from agentkit.runs.sources import owned_elsewhere
+from agentkit.serve.attachments import send_with_attachments
 from agentkit.serve.bodies import (
-    Message,
     Narrowing,
     NewRun,
     NextMessage,
@@ -83,7 +82,7 @@ class SessionPool:
         self.agents = {spec.name: spec for spec in specs if spec.name in only or not only}
 
     def setup_of(self, agent: str) -> Setup:
-        """An agent as the project has it now, with no request's say."""
+        """An agent as the project has it now, without any request's settings."""
         self._require(agent)
         return set_up(Project.load(self.workspace), agent, no_run(self.workspace))
 
@@ -91,6 +90,7 @@ class SessionPool:
         return not self._only or run.agent in self._only
 
     def find(self, ref: str) -> Run:
+        """A served run, by id, unique prefix or `last`. Any other is refused with a 404."""
         try:
             run = self.inbox.find(ref)
         except UsageError as error:
@@ -113,9 +113,10 @@ class SessionPool:
         options = self._options(body.agent, body)
         async with self._changing:
             held = await self._hold(Session.open(body.agent, schema=body.result_schema, **options))
-            return self._play(held, lambda session: _send(session, body), keep=keep)
+            return self._start_turn(held, partial(send_with_attachments, body=body), keep=keep)
 
     async def send(self, run: Run, body: NextMessage) -> EventCursor:
+        """Send another message to a run, or to a fork of it."""
         if run.owner and not body.fork:
             raise owned_elsewhere(run.id, run.owner)
         body.settings = within_project(run.options, body.settings, self.usual(run.agent))
@@ -124,7 +125,7 @@ class SessionPool:
             more["fork"] = True
         if body.result_schema:
             more["schema"] = body.result_schema
-        return await self.act(run, body, lambda session: _send(session, body), **more)
+        return await self.act(run, body, partial(send_with_attachments, body=body), **more)
 
     async def answer(self, run: Run, body: Reply, *, by: str) -> EventCursor:
         """Answer through the inbox, and carry the run on here unless another process does."""
@@ -142,9 +143,11 @@ class SessionPool:
         """Run a turn in an existing run, resuming it if need be."""
         options = self._options(run.agent, body)
         async with self._changing:
-            return self._play(await self._resumed(run, {**options, **more}), begin, keep=True)
+            held = await self._resumed(run, {**options, **more})
+            return self._start_turn(held, begin, keep=True)
 
     async def session_of(self, run: Run) -> Session:
+        """A run's session, resumed if need be, without beginning a turn."""
         async with self._changing:
             held = self.held.get(run.id)
             if held is None:
@@ -184,6 +187,7 @@ class SessionPool:
         return options
 
     async def _resumed(self, run: Run, options: dict[str, Any]) -> PooledSession:
+        """A session for the run: the one that is held, unless `options` need a new one."""
         if not options.get("fork"):
             held = self.held.get(run.id)
             if held and held.turn:
@@ -198,6 +202,7 @@ class SessionPool:
         return await self._hold(Session.resume(run.id, **options))
 
     async def _hold(self, opening: AbstractAsyncContextManager[Session]) -> PooledSession:
+        """Open a session and add it to the pool."""
         if self._is_closing:
             raise RefusalError(503, "The server is stopping.")
         if len(self.held) >= self._max_live:
@@ -214,7 +219,8 @@ class SessionPool:
             raise RefusalError(429, f"{self._max_live} runs are live, the most allowed. Try later.")
         self.release(min(idle, key=lambda held: held.used).session.id)
 
-    def _play(self, held: PooledSession, begin: Begin, *, keep: bool) -> EventCursor:
+    def _start_turn(self, held: PooledSession, begin: Begin, *, keep: bool) -> EventCursor:
+        """Begin a turn in the background, and return where its events will start."""
         id = held.session.id
         try:
             events = begin(held.session)
@@ -229,6 +235,7 @@ class SessionPool:
     async def _log_turn(
         self, held: PooledSession, events: AsyncIterator[Event], *, keep: bool
     ) -> None:
+        """Write a turn's events to the event log as they come."""
         id = held.session.id
         status = "failed"
         try:
@@ -247,7 +254,10 @@ class SessionPool:
                 self._after_turn(held, keep=keep and status == "done")
 
     def _after_turn(self, held: PooledSession, *, keep: bool) -> None:
-        """A run that waits or has stopped may next be taken up by another process."""
+        """Keep the session until it is idle, or release it now.
+
+        A run that waits or has stopped may next be taken up by another process.
+        """
         if keep:
             held.idling = asyncio.create_task(self._release_when_idle(held))
         else:
@@ -258,22 +268,6 @@ class SessionPool:
             await asyncio.wait_for(held.session.until_wanted(), self._idle_seconds)
         held.idling = None
         self.release(held.session.id)
-
-
-def _send(session: Session, body: Message) -> AsyncIterator[Event]:
-    with tempfile.TemporaryDirectory() as folder:
-        paths = []
-        for index, attachment in enumerate(body.attachments):
-            files = session.agent.files
-            if "\0" in attachment.name or files.is_denied(files.project / attachment.name):
-                raise UsageError(f"{attachment.name} is a denied path, and cannot be attached.")
-            paths.append(
-                Path(folder, str(index), Path(attachment.name).name.strip(".")[-100:] or "file")
-            )
-            paths[-1].parent.mkdir()
-            paths[-1].write_bytes(attachment.content)
-        begin = session.command if body.is_command else session.send
-        return begin(body.prompt, piped=body.piped, attach=paths)
 
 
 async def _close(held: PooledSession) -> None:

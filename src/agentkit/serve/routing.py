@@ -29,6 +29,8 @@ from agentkit.serve.pool import EventCursor
 
 @dataclass(frozen=True)
 class Endpoint:
+    """One route: its handler, the model of its body, and the names of its query parameters."""
+
     method: str
     path: str
     handler: Callable[..., Awaitable[Any]]
@@ -36,28 +38,31 @@ class Endpoint:
     query: Sequence[str] = ()
 
     def route(self) -> Route:
+        """The Starlette route. It parses the body, and turns results and errors into responses."""
+
         async def respond(request: Request) -> Response:
             try:
-                answer = await self.handler(request, *await self._parsed(request))
+                answer = await self._call_handler(request)
             except AgentkitError as error:
                 return _response_to(error)
             if isinstance(answer, Response):
                 return answer
-            is_cursor = isinstance(answer, EventCursor)
-            content = json.dumps(asdict(answer) if is_cursor else answer)
-            return Response(content, 202 if is_cursor else 200, media_type="application/json")
+            if isinstance(answer, EventCursor):
+                return Response(json.dumps(asdict(answer)), 202, media_type="application/json")
+            return Response(json.dumps(answer), 200, media_type="application/json")
 
         return Route(self.path, respond, methods=[self.method])
 
-    async def _parsed(self, request: Request) -> list[BaseModel]:
+    async def _call_handler(self, request: Request) -> Any:
         if self.body is None:
-            return []
+            return await self.handler(request)
+        content = await request.body()
         try:
-            return [self.body.model_validate_json(await request.body() or b"{}")]
+            body = self.body.model_validate_json(content or b"{}")
         except ValidationError as error:
-            raise RefusalError(
-                400, explain(error, self.body, lambda at: dotted(at) or "body")
-            ) from None
+            message = explain(error, self.body, lambda location: dotted(location) or "body")
+            raise RefusalError(400, message) from None
+        return await self.handler(request, body)
 
 
 def _response_to(error: AgentkitError) -> Response:
@@ -76,18 +81,19 @@ def _response_to(error: AgentkitError) -> Response:
 
 
 def describe_api(endpoints: Sequence[Endpoint]) -> dict[str, Any]:
-    bodies = dict.fromkeys(e.body for e in endpoints if e.body)
+    """The OpenAPI description of the endpoints."""
+    bodies = dict.fromkeys(endpoint.body for endpoint in endpoints if endpoint.body)
     refs, schemas = models_json_schema(
-        [(b, "validation") for b in bodies], ref_template="#/components/schemas/{model}"
+        [(body, "validation") for body in bodies], ref_template="#/components/schemas/{model}"
     )
     paths: dict[str, dict[str, Any]] = {}
     for endpoint in endpoints:
-        operation = paths.setdefault(endpoint.path, {})[endpoint.method.lower()] = _operation(
-            endpoint
-        )
+        operation = _operation(endpoint)
         if endpoint.body:
             content = {"application/json": {"schema": refs[endpoint.body, "validation"]}}
             operation["requestBody"] = {"required": True, "content": content}
+        methods = paths.setdefault(endpoint.path, {})
+        methods[endpoint.method.lower()] = operation
     paths["/health"]["get"]["security"] = []
     return {
         "openapi": "3.1.0",
@@ -102,23 +108,27 @@ def describe_api(endpoints: Sequence[Endpoint]) -> dict[str, Any]:
 
 
 def _operation(endpoint: Endpoint) -> dict[str, Any]:
-    in_path = [
-        {"name": n, "in": "path", "required": True, "schema": {"type": "string"}}
-        for n in re.findall(r"{(\w+)}", endpoint.path)
-    ]
-    in_query = [{"name": n, "in": "query", "schema": {"type": "integer"}} for n in endpoint.query]
+    """An endpoint's OpenAPI operation, without its request body."""
+    parameters = []
+    for name in re.findall(r"{(\w+)}", endpoint.path):
+        parameters.append(
+            {"name": name, "in": "path", "required": True, "schema": {"type": "string"}}
+        )
+    for name in endpoint.query:
+        parameters.append({"name": name, "in": "query", "schema": {"type": "integer"}})
+
+    responses = {}
     starts_a_turn = inspect.signature(endpoint.handler).return_annotation is EventCursor
-    success = (
-        {"202": {"description": "`run`, and the event id `after` which the turn's events come."}}
-        if starts_a_turn
-        else {"200": {"description": "As the summary says."}}
-    )
+    if starts_a_turn:
+        responses["202"] = {
+            "description": "`run`, and the event id `after` which the turn's events come."
+        }
+    else:
+        responses["200"] = {"description": "As the summary says."}
+    responses["default"] = {"description": "`error`, with its `message` and `type`."}
     return {
         "operationId": endpoint.handler.__name__,
         "summary": inspect.getdoc(endpoint.handler),
-        "parameters": in_path + in_query,
-        "responses": {
-            **success,
-            "default": {"description": "`error`, with its `message` and `type`."},
-        },
+        "parameters": parameters,
+        "responses": responses,
     }

@@ -17,7 +17,7 @@ from mcp.server.streamable_http_manager import StreamableHTTPASGIApp, Streamable
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse, Response
-from starlette.routing import Route, WebSocketRoute
+from starlette.routing import BaseRoute, Route, WebSocketRoute
 
 from agentkit.errors import UsageError
 from agentkit.serve.api import RunApi
@@ -30,11 +30,13 @@ from agentkit.serve.routing import describe_api
 
 
 async def serve(pool: SessionPool, access: Access, sockets: Sequence[socket.socket]) -> None:
-    api, page = RunApi(pool), Page()
+    """Serve every route on the listening `sockets`, until a signal stops the server."""
+    api = RunApi(pool)
+    page = Page()
     endpoints = [*api.endpoints(), *Completions(pool).endpoints()]
     mcp = StreamableHTTPSessionManager(mcp_server(pool), max_request_body_size=MAX_BODY_BYTES)
-    routes = [
-        *(endpoint.route() for endpoint in endpoints),
+    routes: list[BaseRoute] = [endpoint.route() for endpoint in endpoints]
+    routes += [
         WebSocketRoute("/v1/runs/{run}/events", api.socket),
         Route("/mcp", StreamableHTTPASGIApp(mcp)),
         Route("/openapi.json", lambda request: JSONResponse(describe_api(endpoints))),
@@ -54,6 +56,8 @@ async def serve(pool: SessionPool, access: Access, sockets: Sequence[socket.sock
 
 
 class _Server(uvicorn.Server):
+    """A uvicorn server that closes the session pool when it shuts down."""
+
     def __init__(self, config: uvicorn.Config, pool: SessionPool) -> None:
         super().__init__(config)
         self._pool = pool
@@ -72,10 +76,9 @@ def _fault(request: object, error: Exception) -> Response:
 
 
 def listen_on_tcp(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        listener = socket.create_server(
-            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
-        )
+        listener = socket.create_server((host, port), family=family)
     except OSError as error:
         raise UsageError(f"Cannot listen on {host}:{port}: {error}. Try another --port.") from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
@@ -84,17 +87,16 @@ def listen_on_tcp(host: str, port: int) -> socket.socket:
 
 @contextmanager
 def listen_on_socket(path: Path) -> Iterator[socket.socket]:
+    """Listen on a Unix socket that only its owner can open, and remove it afterwards."""
     with closing(socket.socket(socket.AF_UNIX)) as listener:
-        with suppress(OSError), socket.socket(socket.AF_UNIX) as probe:
-            if stat.S_ISSOCK(path.lstat().st_mode) and probe.connect_ex(str(path)):
-                path.unlink()  # A dead server's.
-        usual = os.umask(0o177)
+        _remove_stale_socket(path)
+        previous_umask = os.umask(0o177)
         try:
             listener.bind(str(path))
         except OSError as error:
             raise UsageError(f"Cannot listen on {path}: {error}. Try another --socket.") from None
         finally:
-            os.umask(usual)
+            os.umask(previous_umask)
         listener.listen()
         try:
             yield listener
@@ -102,18 +104,34 @@ def listen_on_socket(path: Path) -> Iterator[socket.socket]:
             path.unlink(missing_ok=True)
 
 
+def _remove_stale_socket(path: Path) -> None:
+    """Remove the socket that a dead server left, which refuses connections."""
+    with suppress(OSError), socket.socket(socket.AF_UNIX) as probe:
+        is_socket = stat.S_ISSOCK(path.lstat().st_mode)
+        if is_socket and probe.connect_ex(str(path)) != 0:
+            path.unlink()
+
+
 def log_as_json() -> None:
-    """One object a line on stderr. A library's message could hold anything, so is left out."""
-
-    class Lines(logging.Formatter):
-        def format(self, record: logging.LogRecord) -> str:
-            fault = record.exc_info[0] if record.exc_info else None
-            fields = getattr(record, "fields", None) or {"error": fault and fault.__name__}
-            event = record.msg if record.name == "agentkit.serve" else record.name
-            return json.dumps({"time": datetime.now(UTC).isoformat(), "event": event, **fields})
-
+    """Log to stderr, one JSON object a line."""
     handler = logging.StreamHandler(sys.stderr)
-    handler.setFormatter(Lines())
+    handler.setFormatter(_JsonFormatter())
     for name, level in (("agentkit.serve", logging.INFO), ("uvicorn.error", logging.ERROR)):
-        logging.getLogger(name).addHandler(handler)
-        logging.getLogger(name).setLevel(level)
+        logger = logging.getLogger(name)
+        logger.addHandler(handler)
+        logger.setLevel(level)
+
+
+class _JsonFormatter(logging.Formatter):
+    """Formats a record as JSON. A library's message could hold anything, so it is left out."""
+
+    def format(self, record: logging.LogRecord) -> str:
+        fields = getattr(record, "fields", None) or {"error": _exception_name(record)}
+        event = record.msg if record.name == "agentkit.serve" else record.name
+        return json.dumps({"time": datetime.now(UTC).isoformat(), "event": event, **fields})
+
+
+def _exception_name(record: logging.LogRecord) -> str | None:
+    if record.exc_info and record.exc_info[0]:
+        return record.exc_info[0].__name__
+    return None

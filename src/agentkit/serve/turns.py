@@ -1,4 +1,4 @@
-"""A turn for a caller who stays on the line, and whose leaving means "stop"."""
+"""Following a turn for a caller who stays connected, and whose disconnecting stops the turn."""
 
 from collections.abc import AsyncGenerator
 
@@ -10,7 +10,7 @@ from agentkit.serve.pool import EventCursor, SessionPool
 async def attended(
     pool: SessionPool, cursor: EventCursor, *, is_callers: bool = True
 ) -> AsyncGenerator[Event | None, None]:
-    """Its events, ending with the result. None stands for a quiet spell.
+    """Yield a turn's events, up to its result. None means that nothing has happened for a while.
 
     A turn that someone else began is not the caller's, and goes on when the caller leaves.
     """
@@ -29,6 +29,7 @@ async def attended(
 
 
 def parked_notice(result: Result) -> str:
+    """The text that tells a caller what a parked run asks, and how a person can answer."""
     assert result.question
     return (
         f"The run {result.run} is parked. It waits for a person to answer this:\n\n"
