@@ -5,7 +5,7 @@ import json
 import os
 import socket
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from typing import Any
 from urllib.parse import quote, urlencode, urlsplit
@@ -24,7 +24,7 @@ from agentkit.events import Event, from_dict, is_known
 
 __all__ = ["Client"]
 
-_SECONDS = 60  # The server speaks more often than this, even when nothing happens.
+_TIMEOUT_SECONDS = 60  # The server speaks more often than this, even when nothing happens.
 _RECONNECTIONS = 5
 _ERRORS_BY_CODE = {"run_busy": RunBusyError, "stale_question": StaleQuestionError}
 
@@ -43,22 +43,23 @@ class Client:
 
     def start(self, agent: str, prompt: str, **fields: Any) -> Iterator[Event]:
         """Begin a run, and follow its first turn. `fields` are those of the API's body."""
-        return self.follow(
-            **self.request("POST", "runs", body={"agent": agent, "prompt": prompt, **fields})
-        )
+        body = {"agent": agent, "prompt": prompt, **fields}
+        cursor = self.request("POST", "runs", body=body)
+        return self.follow(**cursor)
 
     def send(self, run: str, prompt: str, **fields: Any) -> Iterator[Event]:
-        return self.follow(
-            **self.request("POST", "runs", run, "messages", body={"prompt": prompt, **fields})
-        )
+        """Send another message to a run, and follow that turn."""
+        cursor = self.request("POST", "runs", run, "messages", body={"prompt": prompt, **fields})
+        return self.follow(**cursor)
 
     def answer(self, run: str, question_id: str, text: str | Answer) -> Iterator[Event]:
         """Answer a question of any run or job, and follow the run to its next result.
 
         Raises `StaleQuestionError` if another answer came first.
         """
-        body = answer_body(question_id, Answer(text) if isinstance(text, str) else text)
-        return self.follow(**self.request("POST", "runs", run, "answer", body=body))
+        answer = Answer(text) if isinstance(text, str) else text
+        cursor = self.request("POST", "runs", run, "answer", body=answer_body(question_id, answer))
+        return self.follow(**cursor)
 
     def follow(self, run: str, after: int) -> Iterator[Event]:
         """Events up to the next result. A broken connection is made again, and loses none."""
@@ -68,16 +69,13 @@ class Client:
                 suppress(_UnreachableError),
                 self._open("GET", ["runs", run, "events"], {"after": after}) as stream,
             ):
-                id = after
-                for line in stream:
-                    if line.startswith(b"id: "):
-                        id = int(line[4:])
-                    elif line.startswith(b"data: ") and line.endswith(b"\n"):
-                        after, failures, fields = id, 0, json.loads(line[6:])
-                        if is_known(fields):
-                            yield from_dict(fields)
-                        if fields["type"] == "result":
-                            return
+                for event_id, fields in _server_sent_events(stream, after):
+                    after = event_id
+                    failures = 0
+                    if is_known(fields):
+                        yield from_dict(fields)
+                    if fields["type"] == "result":
+                        return
             failures += 1
             time.sleep(0.2 * failures)
         raise AgentkitError(f"Lost the server at {self.address}. The run {run} can be resumed.")
@@ -91,20 +89,16 @@ class Client:
     def _open(
         self, method: str, path: list[str], query: dict[str, int], body: Any = None
     ) -> Iterator[http.client.HTTPResponse]:
-        base = "" if self.address.startswith("unix:") else urlsplit(self.address).path.rstrip("/")
-        target = "/".join([base, "v1", *(quote(part, safe="") for part in path)])
+        """Send a request on a connection of its own, and yield the response. A refusal raises."""
+        target = self._url_path(path)
         headers = {
             "Authorization": f"Bearer {quote(self._token, safe='+/=')}",
             "Content-Type": "application/json",
         }
         try:
             with closing(self._connect()) as connection:
-                connection.request(
-                    method,
-                    f"{target}?{urlencode(query)}",
-                    None if body is None else json.dumps(body),
-                    headers,
-                )
+                content = None if body is None else json.dumps(body)
+                connection.request(method, f"{target}?{urlencode(query)}", content, headers)
                 response = connection.getresponse()
                 if response.status >= 400:
                     raise _refusal(response.status, json.load(response)["error"])
@@ -114,16 +108,25 @@ class Client:
                 f"No agentkit server answers at {self.address}: {describe(error)}. Is it running?"
             ) from None
 
+    def _url_path(self, parts: list[str]) -> str:
+        """A route's whole path, after any prefix that the server's URL has."""
+        prefix = ""
+        if not self.address.startswith("unix:"):
+            prefix = urlsplit(self.address).path.rstrip("/")
+        quoted = [quote(part, safe="") for part in parts]
+        return "/".join([prefix, "v1", *quoted])
+
     def _connect(self) -> http.client.HTTPConnection:
         if self.address.startswith("unix:"):
             connection = http.client.HTTPConnection("localhost")
             connection.sock = socket.socket(socket.AF_UNIX)
-            connection.sock.settimeout(_SECONDS)
+            connection.sock.settimeout(_TIMEOUT_SECONDS)
             connection.sock.connect(self.address.removeprefix("unix:"))
             return connection
         url = urlsplit(self.address)
-        kind = http.client.HTTPSConnection if url.scheme == "https" else http.client.HTTPConnection
-        return kind(url.netloc, timeout=_SECONDS)
+        if url.scheme == "https":
+            return http.client.HTTPSConnection(url.netloc, timeout=_TIMEOUT_SECONDS)
+        return http.client.HTTPConnection(url.netloc, timeout=_TIMEOUT_SECONDS)
 
 
 class _UnreachableError(AgentkitError):
@@ -142,7 +145,17 @@ def answer_body(question_id: str, answer: Answer) -> dict[str, Any]:
     return body
 
 
+def _server_sent_events(stream: Iterable[bytes], last_id: int) -> Iterator[tuple[int, Any]]:
+    """Each event's id and JSON data. A line that a broken connection cut short is skipped."""
+    for line in stream:
+        if line.startswith(b"id: "):
+            last_id = int(line.removeprefix(b"id: "))
+        elif line.startswith(b"data: ") and line.endswith(b"\n"):
+            yield last_id, json.loads(line.removeprefix(b"data: "))
+
+
 def _refusal(status: int, error: dict[str, Any]) -> AgentkitError:
+    """The exception for an error response."""
     message = error["message"]
     if error.get("code") in _ERRORS_BY_CODE:
         return _ERRORS_BY_CODE[error["code"]](message)

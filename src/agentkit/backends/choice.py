@@ -16,6 +16,7 @@ Backend: TypeAlias = "LocalBackend | RemoteBackend"
 
 
 def choose_backend(project: Path | None, server: str | None) -> Backend:
+    """The server's backend if an address is given, and otherwise the local one."""
     if server:
         from agentkit.backends.remote import RemoteBackend
 
@@ -26,5 +27,8 @@ def choose_backend(project: Path | None, server: str | None) -> Backend:
 
 
 def client_settings_of(session: AnySession) -> ClientSettings:
-    remote = getattr(session, "client_settings", None)
-    return remote or ClientSettings.of(session.agent.name, dict(session.agent.settings))
+    """The settings that a front end needs, from either kind of session."""
+    remote: ClientSettings | None = getattr(session, "client_settings", None)
+    if remote:
+        return remote
+    return ClientSettings.of(session.agent.name, dict(session.agent.settings))

@@ -40,7 +40,8 @@ class LocalBackend:
 
     def hand_over(self, run: Run, answer: Answer) -> bool:
         """Answer the run's question, and say whether another process will carry the run on."""
-        return not inbox.needs_resuming(inbox.answer(run, answer))
+        answered = inbox.answer(run, answer)
+        return not inbox.needs_resuming(answered)
 
     def resuming(self, run: Run) -> AbstractContextManager[None]:
         """Wraps carrying on a run that was not handed over."""
@@ -52,5 +53,6 @@ class LocalBackend:
             return Project.load(Workspace.find(self.project)).catalog.choices()
 
     def name_of(self, agent: str) -> str:
+        """The name of an agent that is given by name or by path."""
         with redirect_stdout(sys.stderr):
             return Project.load(Workspace.find(self.project)).catalog.find(agent).spec.name

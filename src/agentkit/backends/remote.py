@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 
 class RemoteBackend:
+    """Runs sessions on a server. `LocalBackend` has the same methods."""
+
     def __init__(self, address: str) -> None:
         self._client = Client(address)
 
@@ -42,7 +44,10 @@ class RemoteBackend:
         return self.find(ref)
 
     def hand_over(self, run: "Run", answer: Answer) -> bool:
-        """A parked run is not handed over: its session sends the answer, and follows the turn."""
+        """Send the answer if the run is live or a job's, and say whether it was sent.
+
+        A parked run is not handed over: its session sends the answer, and follows the turn.
+        """
         if run.status != "running" and not run.owner:
             return False
         run.post_answer(answer)

@@ -24,7 +24,11 @@ if TYPE_CHECKING:
 
 
 class RemoteSession:
-    """A new run has no id until its first message. A question parks there, and is asked here."""
+    """A session on a server.
+
+    A new run has no id until its first message. When a run parks on a question, the question is
+    asked here, and its answer begins the next turn on the server.
+    """
 
     def __init__(
         self,
@@ -37,23 +41,29 @@ class RemoteSession:
         fork: bool = False,
         **settings: Any,
     ) -> None:
-        self.id: str = run["run"] if run else ""
-        self._about, self._shown = about, dict(about["settings"])
-        self._shown |= {key: run[key] for key in ("mode", "model")} if run else {}
-        self._shown |= _checked(settings)
+        self.id = ""
         self.question: Question | None = None
-        self._is_answered = False
-        self._client, self._asker = client, asker
-        self._unsent: dict[str, Any] = {
-            "settings": settings,
-            "result_schema": schema,
-            **({"fork": True} if fork else {}),
-        }
+        self._client = client
+        self._asker = asker
+        self._about = about
+        """The server's description of the agent."""
+        self._shown = dict(about["settings"])
+        """The settings to show: the agent's, overridden by the run's and then by the flags."""
+        self._unsent: dict[str, Any] = {"settings": settings, "result_schema": schema}
+        """The fields that go with the first turn's request. Empty once that is sent."""
         self._status = {"commands": about["commands"]}
         self._asking: asyncio.Future[Answer] | None = None
+        self._is_answered = False
         self._is_interrupted = False
         if run:
-            self._learn({**run, "question": None} if fork else run)
+            self.id = run["run"]
+            self._shown["mode"] = run["mode"]
+            self._shown["model"] = run["model"]
+            self._update_from(run)
+        if fork:
+            self._unsent["fork"] = True
+            self.question = None
+        self._shown |= _checked(settings)
 
     @property
     def client_settings(self) -> ClientSettings:
@@ -86,19 +96,23 @@ class RemoteSession:
     def answer(
         self, answer: Answer | None = None, *, to: str | None = None
     ) -> AsyncIterator[Event]:
-        question_id = to or (self.question and self.question.id)
+        """Carry on a parked run. With no answer given or recorded, the question is asked again."""
         if answer:
+            question_id = to
+            if not question_id:
+                question_id = self.question.id if self.question else None
             body = answer_body(str(question_id), answer)
-            return self._turn("runs", self.id, "answer", body=body | self._settings())
+            return self._turn("runs", self.id, "answer", body=body | self._unsent_settings())
         if self._is_answered or self.question is None:
-            return self._turn("runs", self.id, "resume", body=self._settings())
+            return self._turn("runs", self.id, "resume", body=self._unsent_settings())
         return self._asked_again(self.question)
 
     def compact(self) -> AsyncIterator[Event]:
-        return self._turn("runs", self._begun(), "compact", body=self._settings())
+        return self._turn("runs", self._require_id(), "compact", body=self._unsent_settings())
 
     async def undo(self) -> list[str]:
-        return list((await self._call("POST", "runs", self._begun(), "undo"))["restored"])
+        response = await self._call("POST", "runs", self._require_id(), "undo")
+        return list(response["restored"])
 
     async def interrupt(self) -> None:
         self._is_interrupted = True
@@ -123,48 +137,65 @@ class RemoteSession:
         return text  # The secrets are the server's, and what it sends is scrubbed.
 
     def leave(self) -> None:
+        """Tell the server to release the run, if this session began a turn in it."""
         if self.id and not self._unsent:
             with suppress(AgentkitError):
                 self._client.request("POST", "runs", self.id, "release")
 
     async def _turn(self, *path: str, body: Any = None) -> AsyncIterator[Event]:
-        self._is_interrupted, denials, is_first = False, tuple[Denial, ...](), True
-        waiting: asyncio.Task[None] | None = None
+        """Post a request that begins a turn, and yield its events.
+
+        Each question that parks the run and is answered here begins another turn on the server.
+        The caller sees them as one, with one start and one result.
+        """
+        self._is_interrupted = False
+        denials: tuple[Denial, ...] = ()
+        is_first = True
         while True:
             cursor = await self._call("POST", *path, body=body)
-            self.id, self._unsent, events = cursor["run"], {}, self._client.follow(**cursor)
-            while not isinstance(event := await in_thread(partial(next, events)), Result):
-                if waiting and event.type != "notice":  # It was answered by another route.
-                    waiting.cancel()
-                if isinstance(event, Question) and self.client_settings.on_ask == "wait":
-                    waiting = asyncio.create_task(self._answer_live(event))
-                if is_first or event.type != "start":
+            self.id = cursor["run"]
+            self._unsent = {}
+            async for event in self._follow(cursor):
+                if isinstance(event, Result):
+                    result = event
+                elif is_first or event.type != "start":
                     yield event
-            if waiting:
-                waiting.cancel()
-            denials, is_first = denials + event.denials, False
-            answer = (
-                await self._ask(event.question)
-                if event.status == "parked" and event.question
-                else None
-            )
-            if answer is None or event.question is None:
+            is_first = False
+            denials += result.denials
+            if result.status != "parked" or result.question is None:
                 break
-            path, body = (
-                ("runs", self.id, "answer"),
-                answer_body(event.question.id, answer),
-            )
+            answer = await self._ask(result.question)
+            if answer is None:
+                break
+            path = ("runs", self.id, "answer")
+            body = answer_body(result.question.id, answer)
         with suppress(AgentkitError):
-            self._learn(await self._call("GET", "runs", self.id))
-        yield replace(event, denials=denials)
+            self._update_from(await self._call("GET", "runs", self.id))
+        yield replace(result, denials=denials)
+
+    async def _follow(self, cursor: Mapping[str, Any]) -> AsyncIterator[Event]:
+        """Yield one server turn's events, and meanwhile ask any question that the run waits on."""
+        events = self._client.follow(**cursor)
+        asking: asyncio.Task[None] | None = None
+        while True:
+            event = await in_thread(partial(next, events))
+            if asking and event.type != "notice":  # It was answered by another route.
+                asking.cancel()
+            if isinstance(event, Question) and self.client_settings.on_ask == "wait":
+                asking = asyncio.create_task(self._answer_live(event))
+            yield event
+            if isinstance(event, Result):
+                return
 
     async def _answer_live(self, question: Question) -> None:
+        """Ask a question that a live run waits on, and post the answer."""
         if answer := await self._ask(question):
             body = answer_body(question.id, answer)
             with suppress(StaleQuestionError):  # Someone else was quicker.
                 await self._call("POST", "runs", self.id, "answer", body=body)
 
     async def _asked_again(self, question: Question) -> AsyncIterator[Event]:
+        """Ask a parked run's question. Without an answer, the run stays parked."""
         self._is_interrupted = False
         yield question
         if answer := await self._ask(question):
@@ -176,17 +207,22 @@ class RemoteSession:
             )
 
     async def _ask(self, question: Question) -> Answer | None:
+        """The person's answer. None if there is nobody to ask, or asking fails or is cancelled."""
         if self._asker is None or self._is_interrupted:
             return None
-        self._asking = asking = asyncio.ensure_future(self._asker.ask(question))
+        asking = asyncio.ensure_future(self._asker.ask(question))
+        self._asking = asking
         try:
             await asyncio.wait([asking])
         finally:
             self._asking = None
             asking.cancel()
-        return None if asking.cancelled() or asking.exception() else asking.result()
+        if asking.cancelled() or asking.exception():
+            return None
+        return asking.result()
 
     async def _switch(self, **settings: str) -> None:
+        """Change settings on the server, or with the first turn if that is yet to come."""
         checked = _checked(settings)
         if self._unsent:
             self._unsent["settings"] = {**self._unsent["settings"], **settings}
@@ -197,23 +233,27 @@ class RemoteSession:
     async def _call(self, method: str, *path: str, body: Any = None) -> Any:
         return await in_thread(partial(self._client.request, method, *path, body=body))
 
-    def _settings(self) -> dict[str, Any]:
+    def _unsent_settings(self) -> dict[str, Any]:
         return {"settings": self._unsent.get("settings", {})}
 
-    def _begun(self) -> str:
+    def _require_id(self) -> str:
+        """The run's id. Raises if the run, or the fork, does not exist yet."""
         if not self.id or "fork" in self._unsent:
             raise UsageError(_("There is nothing to do. Give a prompt, or pipe some text in."))
         return self.id
 
-    def _learn(self, run: Mapping[str, Any]) -> None:
+    def _update_from(self, run: Mapping[str, Any]) -> None:
+        """Take the question, usage and status from the server's description of the run."""
         self.question = question_from(run["question"])
         self._is_answered = run.get("is_answered", False)
-        self._status |= {**(run["live"] or {}), "usage": run["usage"]}
+        self._status |= run["live"] or {}
+        self._status["usage"] = run["usage"]
         if not self._unsent:
             self._shown["mode"] = run["mode"]
 
 
 def _checked(flags: Mapping[str, Any]) -> dict[str, Any]:
+    """The flags as checked settings. With no flags, the config's modules are not imported."""
     if not flags:
         return {}
     from agentkit.backends.responses import as_settings

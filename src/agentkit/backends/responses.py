@@ -1,4 +1,4 @@
-"""A server's answers, in the shapes that a chat expects. One plain `run` needs none of them."""
+"""A server's JSON, as the objects that the chat expects. A plain `run` needs none of them."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ from agentkit.spec.files import FileScope
 from agentkit.spec.patterns import PatternSet
 from agentkit.spec.settings import Settings
 
-_UNKNOWN: dict[str, Any] = {
+_STATUS_DEFAULTS: dict[str, Any] = {
     "usage": {},
     "context_tokens": 0,
     "context_window": None,
@@ -32,6 +32,8 @@ _UNKNOWN: dict[str, Any] = {
 
 @dataclass(frozen=True, kw_only=True)
 class _RemoteRun(Run):
+    """A run on a server, read and answered through the client."""
+
     client: Client
 
     @property
@@ -39,16 +41,17 @@ class _RemoteRun(Run):
         return self.status == "running"
 
     def transcript(self) -> Iterator[dict[str, Any]]:
-        batch = {"after": 0}
-        while entries := (batch := self._entries(batch["after"]))["entries"]:
-            yield from entries
+        after = 0
+        while True:
+            batch = self.client.request("GET", "runs", self.id, "transcript", after=after)
+            if not batch["entries"]:
+                return
+            yield from batch["entries"]
+            after = batch["after"]
 
     def post_answer(self, answer: Answer) -> None:
         assert self.question
         self.client.answer(self.id, self.question.id, answer)
-
-    def _entries(self, after: int) -> Any:
-        return self.client.request("GET", "runs", self.id, "transcript", after=after)
 
 
 def as_run(fields: Mapping[str, Any], client: Client) -> Run:
@@ -56,7 +59,10 @@ def as_run(fields: Mapping[str, Any], client: Client) -> Run:
         client=client,
         id=fields["run"],
         folder=Path(),
-        **{key: fields[key] for key in ("agent", "title", "status", "error")},
+        agent=fields["agent"],
+        title=fields["title"],
+        status=fields["status"],
+        error=fields["error"],
         created=datetime.fromisoformat(fields["created"]),
         updated=datetime.fromisoformat(fields["updated"]),
         usage=usage_from(fields["usage"]),
@@ -66,10 +72,10 @@ def as_run(fields: Mapping[str, Any], client: Client) -> Run:
 
 
 def as_agent(about: Mapping[str, Any], settings: Mapping[str, Any]) -> AgentSpec[Any]:
-    """It can read no file here."""
+    """A stand-in for the server's agent. It can read no file on this machine."""
     spec = type("Remote", (AgentSpec,), {"name": about["name"], "__doc__": about["description"]})
     agent: AgentSpec[Any] = spec()
-    agent.header = about["header"] and Header(**about["header"])
+    agent.header = Header(**about["header"]) if about["header"] else None
     agent.settings = Settings.model_validate(settings)
     nothing = PatternSet(())
     agent.files = FileScope(agent.settings.project, (), (), Path.home(), Path(), nothing, nothing)
@@ -77,12 +83,12 @@ def as_agent(about: Mapping[str, Any], settings: Mapping[str, Any]) -> AgentSpec
 
 
 def as_status(live: Mapping[str, Any], settings: Mapping[str, Any]) -> SessionStatus:
-    known = {key: live.get(key, unknown) for key, unknown in _UNKNOWN.items()}
+    known = {key: live.get(key, default) for key, default in _STATUS_DEFAULTS.items()}
     known["usage"] = usage_from(known["usage"])
     return SessionStatus(mode=settings["mode"], model=settings["model"], **known)
 
 
 def as_settings(flags: Mapping[str, Any]) -> dict[str, Any]:
-    """Flags are text until they are checked."""
+    """Check the flags, and convert them from text to the settings' own types."""
     options = make_layer("flags", "That", flags).options
     return {key: getattr(options, key) for key in options.model_fields_set}

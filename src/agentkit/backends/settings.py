@@ -1,7 +1,7 @@
 """What a pipeline needs to know of a session, wherever it runs."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any, Self
 
 
@@ -18,4 +18,12 @@ class ClientSettings:
 
     @classmethod
     def of(cls, agent: str, settings: Mapping[str, Any]) -> Self:
-        return cls(agent, *(settings[field.name] for field in fields(cls)[1:]))
+        """Pick these fields out of all of an agent's settings."""
+        return cls(
+            agent=agent,
+            language=settings["language"],
+            theme=settings["theme"],
+            on_ask=settings["on_ask"],
+            timeout=settings["timeout"],
+            max_budget_usd=settings["max_budget_usd"],
+        )
