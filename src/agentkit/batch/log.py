@@ -21,34 +21,37 @@ FORMAT = 1
 
 
 class BatchLog:
+    """A batch's state, replayed from its file. Each change is appended to the file."""
+
     def __init__(self, path: Path) -> None:
         self._path = path
         self.is_cut_off = False
-        """Whether it stopped with lines yet to try."""
+        """Whether the batch stopped with lines yet to try."""
         self.budget: float | None = None
         self.runs: dict[int, str] = {}
+        """Each line's run id."""
         self.results: dict[int, Result] = {}
         """For the lines whose latest try came to an end."""
         for entry in read_lines(path):
-            self._learn(entry)
+            self._apply(entry)
 
     def set_budget(self, budget: float) -> None:
-        self._note({"budget": budget})
+        self._append({"budget": budget})
 
     def began(self, line: int, run: str) -> None:
-        self._note({"line": line, "run": run})
+        self._append({"line": line, "run": run})
 
     def ended(self, line: int, result: Result) -> None:
-        self._note({"line": line, "result": to_dict(result)})
+        self._append({"line": line, "result": to_dict(result)})
 
     def reached_the_end(self) -> None:
-        self._note({"end": True})
+        self._append({"end": True})
 
-    def _note(self, entry: dict[str, Any]) -> None:
+    def _append(self, entry: dict[str, Any]) -> None:
         append_lines(self._path, [entry])
-        self._learn(entry)
+        self._apply(entry)
 
-    def _learn(self, entry: dict[str, Any]) -> None:
+    def _apply(self, entry: dict[str, Any]) -> None:
         match entry:
             case {"format": int(version)} if version > FORMAT:
                 raise UsageError(f"{self._path} is from a newer agentkit. Upgrade agentkit-host.")
@@ -57,7 +60,8 @@ class BatchLog:
             case {"budget": int(budget) | float(budget)}:
                 self.budget = budget
             case {"line": int(line), "run": str(run)}:
-                self.runs[line], self.is_cut_off = run, True
+                self.runs[line] = run
+                self.is_cut_off = True
                 self.results.pop(line, None)
             case {"line": int(line), "result": dict(fields)}:
                 self.results[line] = cast("Result", from_dict(fields))
@@ -67,16 +71,17 @@ class BatchLog:
 def open_batch_log(
     workspace: Workspace, identity: object, *, carry_on: bool | None
 ) -> Iterator[BatchLog]:
-    """`identity` is whatever makes two batches the same one, as JSON data.
+    """Lock a batch's log and open it, emptied unless the batch is to carry on.
 
-    `carry_on` is None if the person said neither that nor "start again".
+    `identity` is whatever makes two batches the same one, as JSON data. `carry_on` is True for
+    --continue, False for --restart, and None if the person said neither.
     """
     name = hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:24]
     path = batches_dir(workspace) / f"{name}.jsonl"
     if carry_on and not path.exists():
         raise UsageError(_("No batch here had this agent, prompt and input. Drop --continue."))
     make_state_dir(path.parent)
-    with _held(path):
+    with _locked(path):
         if carry_on is None and BatchLog(path).is_cut_off:
             raise UsageError(_("This batch was cut off earlier. Add --continue, or --restart."))
         if not carry_on:
@@ -89,20 +94,19 @@ def batches_dir(workspace: Workspace) -> Path:
 
 
 def prune_batch_logs(workspace: Workspace, unused_since: float) -> None:
-    """Each lasts for as long as any of its runs."""
+    """Delete the logs that are old, and whose runs have all been deleted."""
     for path in batches_dir(workspace).glob("*.jsonl"):
         # Another process may be using it, or pruning it too.
-        with suppress(UsageError, FileNotFoundError), _held(path):
-            has_runs = any(
-                (runs_dir(workspace) / id).exists() for id in BatchLog(path).runs.values()
-            )
+        with suppress(UsageError, FileNotFoundError), _locked(path):
+            run_ids = BatchLog(path).runs.values()
+            has_runs = any((runs_dir(workspace) / run_id).exists() for run_id in run_ids)
             if not path.exists() or (path.stat().st_mtime <= unused_since and not has_runs):
                 path.unlink(missing_ok=True)
                 path.with_suffix(".lock").unlink(missing_ok=True)
 
 
 @contextmanager
-def _held(path: Path) -> Iterator[None]:
+def _locked(path: Path) -> Iterator[None]:
     try:
         lock = FileLock(path.with_suffix(".lock"), mode=0o600).acquire(timeout=0)
     except Timeout:

@@ -17,13 +17,15 @@ from agentkit.runs.results import past_results
 
 FINISHED = ("done", "refused")
 
-# It follows the task, which is told again: the run may have died before the model heard it.
+# Added to a resumed run's prompt. The task is repeated, as the model may never have received it.
 _CARRY_ON = "\n\nThis task was cut off. Finish it without repeating anything that has been done."
 _BUSY_SECONDS = 0.5
 
 
 @dataclass(frozen=True, kw_only=True)
 class Plan:
+    """What a batch is to run, and how many lines at a time."""
+
     backend: Backend
     agent: str
     settings: ClientSettings
@@ -38,9 +40,13 @@ class Plan:
 
 
 class Runner:
+    """Runs a plan's lines on several workers, and stops them all when the budget is spent."""
+
     def __init__(self, plan: Plan, log: BatchLog, tell: Callable[[int, Event], None]) -> None:
         """`tell` hears of each line's events as they happen."""
-        self._plan, self._log, self._tell = plan, log, tell
+        self._plan = plan
+        self._log = log
+        self._tell = tell
         self._live: dict[int, AnySession] = {}
         self._stopped: Result | None = None
         """What the unfinished lines end as, once the batch has been told to stop."""
@@ -56,11 +62,11 @@ class Runner:
         return self._budget is not None and self.spent >= self._budget
 
     async def results(self) -> AsyncGenerator[tuple[int, Result], None]:
-        """One for each line, in order. Leaving early interrupts the batch."""
+        """Yield each line's number and result, in order. Leaving early interrupts the batch."""
         loop = asyncio.get_running_loop()
-        futures: dict[int, asyncio.Future[Result]] = {
-            line: loop.create_future() for line in self._plan.lines
-        }
+        futures: dict[int, asyncio.Future[Result]] = {}
+        for line in self._plan.lines:
+            futures[line] = loop.create_future()
         queue = iter(list(futures.items()))
         workers = [asyncio.create_task(self._work(queue)) for _job in range(self._plan.jobs)]
         try:
@@ -76,6 +82,7 @@ class Runner:
         self._stop(Result(run=None, agent=self._plan.settings.agent, status="interrupted"))
 
     async def _work(self, queue: Iterator[tuple[int, asyncio.Future[Result]]]) -> None:
+        """One worker: take lines from the shared queue until it is empty."""
         for line, future in queue:
             try:
                 result = await self._result_of(line)
@@ -84,14 +91,12 @@ class Runner:
                     future.set_exception(error)  # A server checks the flags only now.
                     self.interrupt()
                     continue
-                fault = (
-                    error if isinstance(error, AgentkitError) else AgentkitError(describe(error))
-                )
-                result = failed_start(fault, self._plan.settings.agent)
+                result = failed_start(_as_agentkit_error(error), self._plan.settings.agent)
             future.set_result(result)
             self._report(line, result)
 
     async def _result_of(self, line: int) -> Result:
+        """A line's result: from the log if it has finished, and otherwise by running it."""
         earlier = self._log.results.get(line)
         if earlier and earlier.status in FINISHED:
             return earlier
@@ -100,16 +105,20 @@ class Runner:
             if self._stopped:
                 return replace(self._stopped, run=self._log.runs.get(line))
             try:
-                return await self._try(line)
+                return await self._run_line(line)
             except BusyError:
                 await asyncio.sleep(_BUSY_SECONDS)
 
-    async def _try(self, line: int) -> Result:
-        plan, options = self._plan, {**self._plan.options, **self._cap(line)}
+    async def _run_line(self, line: int) -> Result:
+        """Run a line once, resuming its run if it has one."""
+        plan = self._plan
+        options = {**plan.options, **self._cap(line)}
         if run := self._run_of(line):
-            opening, prompt = plan.backend.resume(run.id, **options), plan.prompt + _CARRY_ON
+            opening = plan.backend.resume(run.id, **options)
+            prompt = plan.prompt + _CARRY_ON
         else:
-            opening, prompt = plan.backend.open(plan.agent, **options), plan.prompt
+            opening = plan.backend.open(plan.agent, **options)
+            prompt = plan.prompt
         async with opening as session:
             result = await self._follow(line, session, prompt)
             self._charge(line, result.usage.cost_usd)
@@ -117,7 +126,8 @@ class Runner:
         return result
 
     async def _follow(self, line: int, session: AnySession, prompt: str) -> Result:
-        allowed_for = self._spent_by_others(line)
+        """Run a line's turn, reporting its events and watching the budget."""
+        others_at_start = self._spent_by_others(line)
         if session.question:  # It carries on if it has been answered, and parks again if not.
             events = session.answer()
         else:
@@ -130,11 +140,7 @@ class Runner:
                     if self._stopped:
                         await session.interrupt()
                 elif isinstance(event, ToolCall) and self._budget:
-                    # An engine keeps to its own cap exactly, but knows nothing of the others.
-                    is_alone = len(self._live) == 1 and self._spent_by_others(line) == allowed_for
-                    if not is_alone and (run := self._run_of(line)):
-                        self._charge(line, run.usage.cost_usd)
-                        self._check_budget()
+                    self._check_budget_mid_turn(line, others_at_start)
                 if not isinstance(event, Result):
                     self._report(line, event)
         finally:
@@ -144,8 +150,23 @@ class Runner:
             return replace(event, status=self._stopped.status, error=self._stopped.error)
         return event
 
+    def _check_budget_mid_turn(self, line: int, others_at_start: float) -> None:
+        """Count what a live run has spent, unless its own cap already covers the budget.
+
+        An engine keeps to its own cap exactly, but knows nothing of the other lines.
+        """
+        is_alone = len(self._live) == 1 and self._spent_by_others(line) == others_at_start
+        if is_alone:
+            return
+        if run := self._run_of(line):
+            self._charge(line, run.usage.cost_usd)
+            self._check_budget()
+
     def _catch_up(self, line: int) -> None:
-        """Since the log last heard, a run may have been killed, or finished by hand."""
+        """Count what a line spent earlier, and log its result if it has finished since.
+
+        Since the log's last entry, its run may have been killed, or finished by hand.
+        """
         noted = self._log.results.get(line)
         if noted and noted.status in FINISHED:
             self._charge(line, noted.usage.cost_usd)
@@ -155,7 +176,10 @@ class Runner:
                 self._log.ended(line, result)
 
     def _cap(self, line: int) -> dict[str, float]:
-        """A run's cap counts what it spent before it was resumed."""
+        """The option that caps a line's run at what the other lines leave of the budget.
+
+        A run's cap counts what it spent before it was resumed.
+        """
         if self._budget is None:
             return {}
         left = self._budget - self._spent_by_others(line)
@@ -169,11 +193,14 @@ class Runner:
             )
 
     def _stop(self, ending: Result) -> None:
+        """Interrupt the live runs, once. The lines that are unfinished end as `ending`."""
         if self._stopped is None:
             self._stopped = ending
-            self._stopping = [asyncio.create_task(s.interrupt()) for s in self._live.values()]
+            for session in self._live.values():
+                self._stopping.append(asyncio.create_task(session.interrupt()))
 
     def _charge(self, line: int, so_far: float) -> None:
+        """Record a line's total cost so far, and update the batch's."""
         self.spent = round(self.spent + so_far - self._costs.get(line, 0), 8)
         self._costs[line] = so_far
 
@@ -188,6 +215,12 @@ class Runner:
     def _report(self, line: int, event: Event) -> None:
         with suppress(OSError):  # The work goes on, though nobody is listening.
             self._tell(line, event)
+
+
+def _as_agentkit_error(error: Exception) -> AgentkitError:
+    if isinstance(error, AgentkitError):
+        return error
+    return AgentkitError(describe(error))
 
 
 def _first_result(run: Run) -> Result | None:
