@@ -12,6 +12,8 @@ from agentkit.project.setup import Setup
 from agentkit.spec.agent import Subagent
 from agentkit.spec.tools import Output
 
+EndReason: TypeAlias = Literal["done", "budget", "turns", "provider", "failed"]
+
 
 @dataclass(frozen=True)
 class ToolDefinition:
@@ -25,11 +27,16 @@ class ToolDefinition:
 
 @dataclass(frozen=True)
 class Launch:
+    """Everything that is needed to start one engine process."""
+
     setup: Setup
     scrub: Scrubber
     folder: Path
+    """The run's folder."""
     conversation: str
+    """The conversation's id, which the SDK calls the session id."""
     prompt: str
+    """The system prompt."""
     engine_tools: Sequence[str]
     definitions: Sequence[ToolDefinition]
     subagents: Sequence[Subagent]
@@ -44,7 +51,7 @@ class Launch:
 
 @dataclass(frozen=True)
 class Decision:
-    """The gate's word on a call. `defer` parks it."""
+    """Whether a call may run, as the engine is told. `defer` parks it."""
 
     action: Literal["allow", "deny", "defer"]
     reason: str = ""
@@ -55,7 +62,7 @@ class Decision:
 
 
 class Host(Protocol):
-    """Called as the engine works. Each turn has its own."""
+    """What the engine's hooks and tools call back into. Each turn has its own."""
 
     async def decide(self, call: Call) -> Decision: ...
 
@@ -74,6 +81,8 @@ class Host(Protocol):
 
 @dataclass(frozen=True)
 class Said:
+    """A piece of the model's text."""
+
     text: str
     subagent: str | None
     is_end: bool = False
@@ -82,6 +91,8 @@ class Said:
 
 @dataclass(frozen=True)
 class Returned:
+    """A call's result, as the model got it."""
+
     call_id: str
     text: str
     is_error: bool
@@ -98,6 +109,8 @@ class Metered:
 
 @dataclass(frozen=True)
 class Retrying:
+    """A request to the model failed, and the engine will try again in `seconds`."""
+
     status: int | None
     attempt: int
     seconds: float
@@ -105,7 +118,9 @@ class Retrying:
 
 @dataclass(frozen=True)
 class Ended:
-    reason: Literal["done", "budget", "turns", "provider", "failed"]
+    """The last report of a turn."""
+
+    reason: EndReason
     text: str = ""
     data: Any = None
     http_status: int | None = None
@@ -114,6 +129,7 @@ class Ended:
     is_cost_guessed: bool = False
     context_window: int | None = None
     denied: Sequence[str] = ()
+    """The ids of the calls that the engine lists as denied."""
     has_compacted: bool = False
 
 

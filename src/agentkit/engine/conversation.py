@@ -23,22 +23,26 @@ ENGINE_KEYS = frozenset(
 
 _LINKS = ("parentUuid", "leafUuid")
 
+# The engine's log of its requests repeats the whole conversation, and is never read back.
+# Its running cost is left out so that each process counts from zero: the host adds up.
+_UNSAVED_TYPES = ("api-request", "cost-state")
+
 
 class ConversationStore:
     """The SDK's `SessionStore` for one run. Keys name no project, so that a project can move."""
 
     def __init__(self, folder: Path, scrub: Scrubber) -> None:
-        self._folder, self._scrub = folder, scrub
+        self._folder = folder
+        self._scrub = scrub
         self.saved: set[str | None] = set()
         """The ids of the entries that this store has written."""
         self.fault: str | None = None
         """Why the latest entries could not be saved. The SDK would report success regardless."""
 
     async def append(self, key: Mapping[str, Any], entries: Sequence[Any]) -> None:
+        """Scrub entries and save them. A failure is kept in `fault`, and not raised."""
         path = self._path(key)
-        # The engine's log of its requests repeats the whole conversation, and is never read back.
-        # Its running cost is left out so that each process counts from zero: the host adds up.
-        kept = [e for e in entries if not e["type"].startswith(("api-request", "cost-state"))]
+        kept = [entry for entry in entries if not entry["type"].startswith(_UNSAVED_TYPES)]
         try:
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             append_lines(path, (self._scrub.data(entry, ENGINE_KEYS) for entry in kept))
@@ -55,48 +59,67 @@ class ConversationStore:
 
     def restore(self, target: Path, project: Path, replay: str | None) -> bool:
         """Write the conversation where the engine will look. False if nothing was said yet."""
-        saved = _without_parked(_relinked(list(read_lines(self._folder / FILE))), but=replay)
-        entries = [rebased(entry, entry.get("cwd"), project) for entry in saved]
+        saved = list(read_lines(self._folder / FILE))
+        kept = _without_parked(_relinked(saved), but=replay)
+        entries = [rebased(entry, entry.get("cwd"), project) for entry in kept]
         if not any(entry.get("type") == "user" for entry in entries):
             return False
         target.parent.mkdir(parents=True)
-        # Scrubbed again, for the secrets that the config has gained since.
-        lines = (
-            json.dumps(self._scrub.data(e, ENGINE_KEYS), separators=(",", ":")) for e in entries
-        )
+        lines = []
+        for entry in entries:
+            # Scrubbed again, for the secrets that the config has gained since.
+            scrubbed = self._scrub.data(entry, ENGINE_KEYS)
+            lines.append(json.dumps(scrubbed, separators=(",", ":")))
         target.write_text("\n".join(lines) + "\n")
         return True
 
     def _path(self, key: Mapping[str, Any]) -> Path:
+        """The file for one of the SDK's keys: the main conversation's, or a subagent's."""
         subpath = key.get("subpath")
         if subpath is None:
             return self._folder / FILE
-        return self._folder / (re.sub(r"[^\w/-]", "_", subpath).strip("/") + ".jsonl")
+        safe_subpath = re.sub(r"[^\w/-]", "_", subpath).strip("/")
+        return self._folder / f"{safe_subpath}.jsonl"
 
 
 def is_parked(folder: Path, call_id: str) -> bool:
     """Whether the engine set this call aside, and will offer it again when it resumes."""
     is_waiting = False
     for entry in read_lines(folder / FILE):
-        content = entry.get("message", {}).get("content")
-        blocks = content if isinstance(content, list) else ()
-        has_ended = any(block.get("tool_use_id") == call_id for block in blocks)
-        is_waiting = _parked_id(entry) == call_id or (is_waiting and not has_ended)
+        if _parked_id(entry) == call_id:
+            is_waiting = True
+        elif _has_result_of(entry, call_id):
+            is_waiting = False
     return is_waiting
 
 
 def rebased(value: Any, old: str | None, project: Path) -> Any:
-    """JSON data whose paths have followed a project that moved."""
+    """JSON data with each path under the project's `old` folder moved to its current one."""
     if old in (None, str(project)):
         return value
-    return map_strings(
-        value, lambda s: f"{project}{s.removeprefix(str(old))}" if s.startswith(f"{old}/") else s
-    )
+
+    def rebase(text: str) -> str:
+        if text.startswith(f"{old}/"):
+            return f"{project}{text.removeprefix(str(old))}"
+        return text
+
+    return map_strings(value, rebase)
+
+
+def _has_result_of(entry: Mapping[str, Any], call_id: str) -> bool:
+    content = entry.get("message", {}).get("content")
+    if not isinstance(content, list):
+        return False
+    return any(block.get("tool_use_id") == call_id for block in content)
 
 
 def _parked_id(entry: Mapping[str, Any]) -> str | None:
+    """The id of the call that this entry marks as parked, if it is such a mark."""
     attachment = entry.get("attachment") or {}
-    return attachment.get("toolUseID") if attachment.get("type") == "hook_deferred_tool" else None
+    if attachment.get("type") != "hook_deferred_tool":
+        return None
+    call_id: str | None = attachment.get("toolUseID")
+    return call_id
 
 
 def _relinked(entries: list[dict[str, Any]]) -> list[dict[str, Any]]:
@@ -117,7 +140,10 @@ def _relinked(entries: list[dict[str, Any]]) -> list[dict[str, Any]]:
 
 
 def _without_parked(entries: Iterable[dict[str, Any]], but: str | None) -> Iterator[dict[str, Any]]:
-    """Drop the marks of other parked calls: one may have been approved, and run, before a crash."""
+    """Drop the marks of parked calls other than `but`, and link their children to their parents.
+
+    Such a call may have been approved, and run, before a crash.
+    """
     parents: dict[str, str] = {}
     for entry in entries:
         for link in _LINKS:

@@ -28,10 +28,13 @@ _FIXED = {
 
 
 def engine_env(setup: Setup, scratch: Path) -> dict[str, str]:
+    """The workspace's variables, with those that configure the engine replaced by the host's."""
     given = setup.workspace.env
     # The SDK starts from this process's environment, so a variable can be blanked but not removed.
     env = dict.fromkeys(os.environ, "") | dict(given)
-    env |= {name: "" for name in env if name.startswith((*_ENGINE_PREFIXES, *_RIPGREP))}
+    for name in env:
+        if name.startswith(_ENGINE_PREFIXES) or name.startswith(_RIPGREP):
+            env[name] = ""
     env.pop("CLAUDE_CODE_ENTRYPOINT", None)
     return {
         **env,

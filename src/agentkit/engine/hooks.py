@@ -1,4 +1,4 @@
-"""The engine's hooks. Left alone they fail open, so each one here closes that itself."""
+"""The engine's hooks. The engine fails open when a hook fails, so each catches its own faults."""
 
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -13,23 +13,26 @@ from agentkit.project.secrets.scrub import Scrubber
 
 # A person may take days to answer. The engine's timers overflow at 24.
 _WAIT_SECONDS = 20 * 86400
-# A longer search result the engine would move to a folder that the model may not read.
-_MAX_FOUND = 19_000
+# The engine would move a longer search result to a folder that the model may not read.
+_MAX_SEARCH_CHARACTERS = 19_000
 
 
 def hooks_for(
     host: Callable[[], Host], scrub: Scrubber, engine_tools: list[str]
 ) -> dict[Any, list[HookMatcher]]:
-    """`host` gives the current turn's, since an engine lasts for many."""
+    """The hooks that decide each call, scrub the engine's own results, and pause a turn.
 
-    async def before(hook: Any, *_context: object) -> Any:
+    `host` returns the current turn's host, since an engine lasts for many turns.
+    """
+
+    async def before_call(hook: Any, *_context: object) -> Any:
         try:
             decision = await host().decide(_call(hook, hook))
         except Exception as error:
             decision = Decision("deny", scrub(f"The gate failed: {describe(error)}"))
         return _output("PreToolUse", **_as_fields(decision, hook))
 
-    async def after(hook: Any, *_context: object) -> Any:
+    async def after_call(hook: Any, *_context: object) -> Any:
         output: dict[str, Any] = {}
         try:
             output = _cleaned(hook, scrub)
@@ -39,23 +42,28 @@ def hooks_for(
             output |= {"continue_": False, "stopReason": scrub(describe(error))}
         return output
 
-    async def after_all(hook: Any, *_context: object) -> Any:
+    async def after_batch(hook: Any, *_context: object) -> Any:
         if host().must_pause() and "agent_type" not in hook:
             return {"continue_": False, "stopReason": "Waiting for a person."}
         try:
-            advice = host().advise([_call(made, hook) for made in hook["tool_calls"]])
+            calls = [_call(tool_use, hook) for tool_use in hook["tool_calls"]]
+            advice = host().advise(calls)
         except Exception as error:  # A refusal would be missing from the record.
             return {"continue_": False, "stopReason": scrub(describe(error))}
-        return _output("PostToolBatch", additionalContext=advice) if advice else {}
+        if not advice:
+            return {}
+        return _output("PostToolBatch", additionalContext=advice)
 
+    matcher = "|".join(engine_tools) or "none"
     return {
-        "PreToolUse": [HookMatcher(hooks=[before], timeout=_WAIT_SECONDS, on_failure="block")],
-        "PostToolUse": [HookMatcher("|".join(engine_tools) or "none", [after], _WAIT_SECONDS)],
-        "PostToolBatch": [HookMatcher(hooks=[after_all])],
+        "PreToolUse": [HookMatcher(hooks=[before_call], timeout=_WAIT_SECONDS, on_failure="block")],
+        "PostToolUse": [HookMatcher(matcher, hooks=[after_call], timeout=_WAIT_SECONDS)],
+        "PostToolBatch": [HookMatcher(hooks=[after_batch])],
     }
 
 
 def _as_fields(decision: Decision, hook: dict[str, Any]) -> dict[str, object]:
+    """A decision as the fields of a PreToolUse hook's output."""
     fields: dict[str, object] = {
         "permissionDecision": decision.action,
         "permissionDecisionReason": decision.reason,
@@ -70,31 +78,44 @@ def _as_fields(decision: Decision, hook: dict[str, Any]) -> dict[str, object]:
 
 
 def _for_subagent(arguments: Mapping[str, Any]) -> dict[str, Any]:
-    """A call's own `model` or `isolation` would override the subagent's definition."""
+    """Keep only the task. A call's `model` or `isolation` would override the definition's."""
     kept = ("subagent_type", "description", "prompt")
     return {key: value for key, value in arguments.items() if key in kept}
 
 
 def _cleaned(hook: dict[str, Any], scrub: Scrubber) -> dict[str, Any]:
+    """The hook output that replaces a result with a scrubbed one. Empty if nothing changes."""
     clean = scrub.data(hook["tool_response"], ENGINE_KEYS)
     if hook["tool_name"] == "Grep":
         clean |= _shortened(clean)
-    return {} if clean == hook["tool_response"] else _output("PostToolUse", updatedToolOutput=clean)
+    if clean == hook["tool_response"]:
+        return {}
+    return _output("PostToolUse", updatedToolOutput=clean)
 
 
 def _shortened(found: dict[str, Any]) -> dict[str, Any]:
-    def cut(text: str) -> str:
-        kept = text[:_MAX_FOUND].rpartition("\n")[0]
-        return f"{kept}\n(There is more. Narrow the search, or use `offset`.)"
+    """The field of a Grep result that is too long, cut short. Empty if the result fits."""
+    content = found.get("content", "")
+    names = "\n".join(found.get("filenames", ()))
+    if len(content) > _MAX_SEARCH_CHARACTERS:
+        return {"content": _cut_at_line(content)}
+    if len(names) > _MAX_SEARCH_CHARACTERS:
+        return {"filenames": _cut_at_line(names).split("\n")}
+    return {}
 
-    content, names = found.get("content", ""), "\n".join(found.get("filenames", ()))
-    if len(content) > _MAX_FOUND:
-        return {"content": cut(content)}
-    return {"filenames": cut(names).split("\n")} if len(names) > _MAX_FOUND else {}
+
+def _cut_at_line(text: str) -> str:
+    kept = text[:_MAX_SEARCH_CHARACTERS].rpartition("\n")[0]
+    return f"{kept}\n(There is more. Narrow the search, or use `offset`.)"
 
 
-def _call(made: dict[str, Any], hook: dict[str, Any]) -> Call:
-    return Call(made["tool_use_id"], made["tool_name"], made["tool_input"], hook.get("agent_type"))
+def _call(tool_use: dict[str, Any], hook: dict[str, Any]) -> Call:
+    return Call(
+        tool_use["tool_use_id"],
+        tool_use["tool_name"],
+        tool_use["tool_input"],
+        hook.get("agent_type"),
+    )
 
 
 def _output(event: str, **fields: object) -> dict[str, Any]:

@@ -33,9 +33,11 @@ def build_options(
     scratch: Path,
     on_stderr: Callable[[str], None],
 ) -> ClaudeAgentOptions:
+    """The SDK's options for a launch. The files that they name are written to `scratch`."""
     settings = launch.setup.settings
     # Files, because arguments show in `ps` and cannot pass 128 KB.
-    prompt_file, settings_file = scratch / "prompt.md", scratch / "settings.json"
+    prompt_file = scratch / "prompt.md"
+    settings_file = scratch / "settings.json"
     prompt_file.write_text(launch.prompt, encoding="utf-8")
     settings_file.write_text(json.dumps(_engine_settings(launch.setup.files)))
     options = ClaudeAgentOptions(
@@ -52,7 +54,7 @@ def build_options(
         system_prompt={"type": "file", "path": str(prompt_file)},
         # Or a resumed run would keep the prompt that it began with.
         extra_args={"system-prompt-snapshot": "off"},
-        agents=_definitions(launch) or None,
+        agents=_subagent_definitions(launch) or None,
         model=settings.model,
         effort=settings.effort,
         thinking=_thinking(settings.thinking_tokens),
@@ -75,16 +77,25 @@ def build_options(
         }
     if launch.schema is not None:
         options.output_format = {"type": "json_schema", "schema": for_engine(launch.schema)}
-    saved = scratch / "config/projects" / project_key_for_directory(settings.project)
-    if store.restore(saved / f"{launch.conversation}.jsonl", settings.project, launch.replay):
+    if _restore_conversation(launch, store, scratch):
         options.resume = launch.conversation
     else:
         options.session_id = launch.conversation
     return options
 
 
+def _restore_conversation(launch: Launch, store: ConversationStore, scratch: Path) -> bool:
+    """Put the saved conversation where the engine looks for it. False if there is none."""
+    project = launch.setup.settings.project
+    folder = scratch / "config/projects" / project_key_for_directory(project)
+    return store.restore(folder / f"{launch.conversation}.jsonl", project, launch.replay)
+
+
 class _SaveOnly:
-    """Given something to load, the SDK would resume in a folder that survives `kill -9`."""
+    """A session store that saves, and never loads.
+
+    Given something to load, the SDK would resume in a folder that survives `kill -9`.
+    """
 
     def __init__(self, store: ConversationStore) -> None:
         self._store = store
@@ -107,20 +118,22 @@ def _engine_settings(files: FileScope) -> dict[str, Any]:
     }
 
 
-def _definitions(launch: Launch) -> dict[str, AgentDefinition]:
-    return {
-        subagent.name: AgentDefinition(
+def _subagent_definitions(launch: Launch) -> dict[str, AgentDefinition]:
+    definitions = {}
+    for subagent in launch.subagents:
+        definitions[subagent.name] = AgentDefinition(
             description=subagent.description,
             prompt=str(subagent.prompt),
             tools=list(subagent.tools),
             model=subagent.model or "inherit",
             maxTurns=subagent.max_turns,
         )
-        for subagent in launch.subagents
-    }
+    return definitions
 
 
 def _thinking(tokens: int | None) -> ThinkingConfig | None:
     if tokens is None:
         return None
-    return {"type": "enabled", "budget_tokens": tokens} if tokens else {"type": "disabled"}
+    if tokens == 0:
+        return {"type": "disabled"}
+    return {"type": "enabled", "budget_tokens": tokens}

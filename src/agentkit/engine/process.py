@@ -21,7 +21,7 @@ from agentkit.threads import in_thread
 
 
 class Engine:
-    """The SDK's client and its process. `host` gives the current turn's, which its hooks call."""
+    """The SDK's client and its process. `host` returns the current turn's, for the hooks."""
 
     def __init__(self, launch: Launch, host: Callable[[], Host]) -> None:
         self._launch = launch
@@ -46,13 +46,15 @@ class Engine:
             self._scratch.watch(self.info["pid"])
 
     async def send(self, content: Sequence[dict[str, Any]]) -> None:
-        async def one() -> AsyncIterator[dict[str, Any]]:
+        """Begin a turn with one user message."""
+
+        async def messages() -> AsyncIterator[dict[str, Any]]:
             message = {"role": "user", "content": list(content)}
             yield {"type": "user", "message": message, "parent_tool_use_id": None}
 
         self._is_mid_turn = True
         with self._explained("stopped"):
-            await self._client.query(one())
+            await self._client.query(messages())
 
     async def reports(self) -> AsyncIterator[Report]:
         """What happens in one turn, ending with `Ended`."""
@@ -79,9 +81,10 @@ class Engine:
 
     async def close(self) -> None:
         """End the process and remove its files."""
-        scratch, self._scratch = self._scratch, None
+        scratch = self._scratch
         if scratch is None:
             return
+        self._scratch = None
         exited = False
         try:
             # Left to end a turn by itself, it would work on for seconds with no hook to scrub.
@@ -97,7 +100,10 @@ class Engine:
             await asyncio.shield(in_thread(lambda: scratch.remove(engine_exited=exited)))
 
     def _require_saved(self, ended: Ended) -> None:
-        """The store gets only what the engine could first write to a file of its own."""
+        """Raise if a finished turn's last reply never reached the store.
+
+        The store gets only what the engine could first write to a file of its own.
+        """
         last = self._reader.last_reply
         if ended.reason == "done" and last and last not in self._store.saved:
             raise EngineError(
@@ -106,8 +112,9 @@ class Engine:
 
     @contextmanager
     def _explained(self, what: str) -> Iterator[None]:
+        """Turn any failure into an `EngineError`, with the engine's last lines of stderr."""
         try:
             yield
         except Exception as error:  # The SDK raises plain Exception too.
-            said = "".join(f"\n{line}" for line in self._stderr)
-            raise EngineError(f"The engine {what}: {describe(error)}{said}") from error
+            stderr = "".join(f"\n{line}" for line in self._stderr)
+            raise EngineError(f"The engine {what}: {describe(error)}{stderr}") from error

@@ -17,12 +17,14 @@ _KNOWN = {*Draft7Validator.META_SCHEMA["properties"], "$defs", "deprecated", "nu
 
 
 def for_engine(schema: Mapping[str, Any]) -> dict[str, Any]:
+    """A copy of the schema, with each keyword that the engine lacks moved into a description."""
     plain = copy.deepcopy(dict(schema))
     for part in list(subschemas(plain)):
         part.pop("$schema", None)
         unknown = part.keys() - _KNOWN
-        if "prefixItems" in unknown:  # Without it, this would speak of the first items too.
-            unknown |= part.keys() & {"items"}
-        if rest := {key: part.pop(key) for key in sorted(unknown)}:
-            part["description"] = f"{part.get('description', '')} {json.dumps(rest)}".strip()
+        if "prefixItems" in unknown and "items" in part:
+            unknown.add("items")  # Left alone, `items` would apply to the first items too.
+        if unknown:
+            moved = {key: part.pop(key) for key in sorted(unknown)}
+            part["description"] = f"{part.get('description', '')} {json.dumps(moved)}".strip()
     return plain

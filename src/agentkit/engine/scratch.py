@@ -30,6 +30,8 @@ rm -rf "$0"
 
 
 class Scratch:
+    """A locked temporary folder, and the watchdog that removes it however the host ends."""
+
     def __init__(self) -> None:
         sweep()
         self.path = Path(tempfile.mkdtemp(prefix=SCRATCH_PREFIX)).resolve()
@@ -48,6 +50,7 @@ class Scratch:
         )
 
     def watch(self, engine_pid: int) -> None:
+        """Tell the watchdog which process to kill if the host dies."""
         self._tell(str(engine_pid))
 
     def release(self) -> None:
@@ -55,6 +58,7 @@ class Scratch:
         self._tell("release")
 
     def remove(self, *, engine_exited: bool) -> None:
+        """Remove the folder, after killing the engine unless it has exited."""
         # Closing the pipe is not enough: a tool may have forked, and its child holds it too.
         self._watchdog.communicate(b"exited\n" if engine_exited else b"kill\n")
         shutil.rmtree(self.path, ignore_errors=True)

@@ -15,16 +15,8 @@ _NO_SPILL = {"anthropic/maxResultSizeChars": 500_000}
 
 
 def tool_server(definitions: Sequence[ToolDefinition], host: Callable[[], Host]) -> Server[Any]:
-    tools = [
-        types.Tool(
-            name=definition.name,
-            description=definition.description,
-            input_schema=dict(definition.schema),
-            annotations=types.ToolAnnotations(read_only_hint=definition.read_only),
-            _meta=_NO_SPILL,
-        )
-        for definition in definitions
-    ]
+    """A server that lists `definitions`, and has the current turn's host run each call."""
+    tools = [_as_mcp_tool(definition) for definition in definitions]
 
     async def list_tools(_context: object, _request: object) -> types.ListToolsResult:
         return types.ListToolsResult(tools=tools)
@@ -33,7 +25,18 @@ def tool_server(definitions: Sequence[ToolDefinition], host: Callable[[], Host])
         # Only the id is taken from the request: what runs is what the gate saw under that id.
         output = await host().execute(request.meta["claudecode/toolUseId"])
         content: list[types.ContentBlock] = [types.TextContent(text=output.text or "(empty)")]
-        content += [types.ImageContent(mime_type=kind, data=data) for kind, data in output.images]
+        for mime_type, data in output.images:
+            content.append(types.ImageContent(mime_type=mime_type, data=data))
         return types.CallToolResult(content=content, is_error=output.is_error)
 
     return Server(SERVER_NAME, on_list_tools=list_tools, on_call_tool=call_tool)
+
+
+def _as_mcp_tool(definition: ToolDefinition) -> types.Tool:
+    return types.Tool(
+        name=definition.name,
+        description=definition.description,
+        input_schema=dict(definition.schema),
+        annotations=types.ToolAnnotations(read_only_hint=definition.read_only),
+        _meta=_NO_SPILL,
+    )
