@@ -15,11 +15,15 @@ MAX_RESULT_CHARACTERS = 60_000
 
 
 async def run_tool(tool: Tool, call: Call, answer: Answer | None, state: RunState) -> Output:
-    """Raises only `RefusedError`. Any other failure is the model's to hear of."""
+    """Run a tool with its secrets filled in, and return its scrubbed output.
+
+    Raises only `RefusedError`. Any other failure becomes an error output for the model.
+    """
     assert tool.run
     try:
+        vault = state.setup.vault
         # The gate has checked that each placeholder is bound to this tool.
-        arguments = map_strings(call.arguments, lambda t: state.setup.vault.fill(t, tool.name))
+        arguments = map_strings(call.arguments, lambda text: vault.fill(text, tool.name))
         output = await tool.run(arguments, answer)
     except RefusedError:
         raise
@@ -30,9 +34,11 @@ async def run_tool(tool: Tool, call: Call, answer: Answer | None, state: RunStat
 
 
 def _capped(text: str, call: Call, state: RunState) -> str:
+    """Cut a long result short, and save the whole of it where the model may read it."""
     if len(text) <= MAX_RESULT_CHARACTERS:
         return text
-    path = state.setup.agent.run.files / f"result-{re.sub(r'[^A-Za-z0-9]', '', call.id)}.txt"
+    safe_id = re.sub(r"[^A-Za-z0-9]", "", call.id)
+    path = state.setup.agent.run.files / f"result-{safe_id}.txt"
     path.parent.mkdir(exist_ok=True)
     path.write_text(text, encoding="utf-8")
     rest = len(text) - MAX_RESULT_CHARACTERS

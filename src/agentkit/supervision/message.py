@@ -20,7 +20,10 @@ Block = dict[str, Any]
 
 _BLOCK_TYPES = {
     "application/pdf": "document",
-    **dict.fromkeys(("image/png", "image/jpeg", "image/gif", "image/webp"), "image"),
+    "image/png": "image",
+    "image/jpeg": "image",
+    "image/gif": "image",
+    "image/webp": "image",
 }
 
 
@@ -42,6 +45,7 @@ class Message:
 def compose(
     prompt: str, attachments: Iterable[str | Path], files: FileScope, scrub: Scrubber
 ) -> list[Block]:
+    """A message's content blocks: the attachments, and then the prompt. Raises if it is empty."""
     blocks = attached(attachments, files, scrub)
     if len(prompt) > 2 * MAX_TEXT_BYTES:
         raise UsageError("The prompt is over 16 MiB, more than a model can read at once.")
@@ -53,6 +57,7 @@ def compose(
 
 
 def attached(paths: Iterable[str | Path], files: FileScope, scrub: Scrubber) -> list[Block]:
+    """A content block for each attached file."""
     return [_attachment(expanded(path), files, scrub) for path in paths]
 
 
@@ -66,14 +71,17 @@ def with_input(prompt: str, piped: str) -> str:
 
 
 def text_block(text: str, scrub: Scrubber) -> Block:
+    """A block of scrubbed text, with anything that UTF-8 cannot encode replaced."""
     return {"type": "text", "text": scrub(text).encode(errors="replace").decode()}
 
 
 def note_block(note: str, scrub: Scrubber) -> Block:
+    """A block that is marked as the host's words, and not the person's."""
     return text_block(f"<host-note>\n{note}\n</host-note>", scrub)
 
 
 def _attachment(path: Path, files: FileScope, scrub: Scrubber) -> Block:
+    """A file as a content block: an image or a PDF as base64, and anything else as text."""
     # The person chose the file, so it may lie anywhere. A denied path stays denied all the same.
     if files.is_denied(path.absolute()) or files.is_denied(os.path.realpath(path)):
         raise UsageError(_("{path} is a denied path, and cannot be attached.", path=path))
@@ -82,7 +90,7 @@ def _attachment(path: Path, files: FileScope, scrub: Scrubber) -> Block:
             content = file.read(MAX_ATTACHMENT_BYTES + 1)
     except OSError as error:
         raise UsageError(_("Cannot attach {path}: {why}.", path=path, why=error.strerror)) from None
-    media_type = mimetypes.guess_type(path)[0] or ("image/webp" if path.suffix == ".webp" else "")
+    media_type = _media_type(path)
     if media_type not in _BLOCK_TYPES:
         name = json.dumps(path.name, ensure_ascii=False)
         return text_block(f"<file name={name}>\n{decode(content, str(path))}\n</file>", scrub)
@@ -94,3 +102,12 @@ def _attachment(path: Path, files: FileScope, scrub: Scrubber) -> Block:
         "data": base64.b64encode(content).decode(),
     }
     return {"type": _BLOCK_TYPES[media_type], "source": source}
+
+
+def _media_type(path: Path) -> str:
+    guessed, _encoding = mimetypes.guess_type(path)
+    if guessed:
+        return guessed
+    if path.suffix == ".webp":  # Not every Python knows it.
+        return "image/webp"
+    return ""

@@ -11,8 +11,8 @@ from agentkit.i18n import _
 from agentkit.spec.agent import AgentSpec
 from agentkit.spec.settings import Settings
 
-# Of the statuses that blame the request: a timeout, a conflict and a rate limit.
-_PASSING_STATUSES = (408, 409, 429)
+# The 4xx statuses that are worth a retry: a timeout, a conflict and a rate limit.
+_RETRYABLE_STATUSES = (408, 409, 429)
 
 
 @dataclass(frozen=True)
@@ -27,14 +27,17 @@ class Outcome:
 
     @property
     def is_retryable(self) -> bool:
-        """Whether the model's service failed in a way that passes, or could not be reached."""
+        """Whether the model's service failed temporarily, or could not be reached."""
         if self.status != "provider_error":
             return False
         status = self.http_status
-        return status is None or status in _PASSING_STATUSES or not 400 <= status < 500
+        if status is not None and 400 <= status < 500:
+            return status in _RETRYABLE_STATUSES
+        return True
 
 
 def outcome_of(ended: Ended, agent: AgentSpec[Any], schema: Mapping[str, Any] | None) -> Outcome:
+    """Turn the engine's last report into an outcome. `schema` is the caller's, if any."""
     match ended.reason:
         case "budget":
             return budget_spent(agent.settings)
@@ -62,6 +65,7 @@ def out_of_time(limit: float) -> Outcome:
 
 
 def rejected(http_status: int) -> Outcome:
+    """The outcome when the model's service rejects the credentials."""
     error = _(
         "The model's service rejected the credentials (HTTP {status}). "
         "`agentkit check` shows where they come from.",
@@ -71,6 +75,7 @@ def rejected(http_status: int) -> Outcome:
 
 
 def _answer(ended: Ended, agent: AgentSpec[Any], schema: Mapping[str, Any] | None) -> Outcome:
+    """The outcome of a turn that the engine calls done. It has failed if there is no answer."""
     if schema is None and agent.output is None:
         if not ended.text.strip():
             return Outcome("failed", error=_("The model finished without an answer."))
@@ -80,6 +85,5 @@ def _answer(ended: Ended, agent: AgentSpec[Any], schema: Mapping[str, Any] | Non
     if schema is not None or agent.output is None:
         return Outcome("done", json.dumps(ended.data, indent=2, ensure_ascii=False), ended.data)
     output = agent.output.model_validate_json(json.dumps(ended.data))
-    return Outcome(
-        "done", agent.format_output(output), output.model_dump(mode="json", by_alias=True)
-    )
+    text = agent.format_output(output)
+    return Outcome("done", text, output.model_dump(mode="json", by_alias=True))

@@ -13,10 +13,14 @@ from agentkit.errors import UsageError
 MAX_SCHEMA_BYTES = 100_000
 MAX_SCHEMA_DEPTH = 64
 
+# Words that are close to a keyword, but are not misspellings of it.
 _LOOK_ALIKES = {"example"}
+# Finds each `$ref` or `$dynamicRef` in a schema's JSON text, and captures its quoted target.
+_REFERENCE = r'"\$(?:dynamicR|r)ef": ("(?:[^"\\]|\\.)*")'
 
 
 def check_schema(schema: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the schema with its type stated. Raises `UsageError` if it cannot be used."""
     from jsonschema import SchemaError, validators  # Slow to import, and seldom needed.
 
     if not (isinstance(schema, Mapping) and schema.get("type", "object") == "object"):
@@ -28,7 +32,7 @@ def check_schema(schema: Mapping[str, Any]) -> dict[str, Any]:
         raise UsageError("The schema is over 100 KB. Make it smaller.")
     if not isinstance(schema.get("$schema", ""), str):
         raise UsageError("The schema's $schema must be an address.")
-    for target in re.findall(r'"\$(?:dynamicR|r)ef": ("(?:[^"\\]|\\.)*")', text):
+    for target in re.findall(_REFERENCE, text):
         if not _points_inside(json.loads(target), schema):
             raise UsageError(f"The schema refers to {target}, which it lacks. Add that to $defs.")
     try:
@@ -42,13 +46,15 @@ def check_schema(schema: Mapping[str, Any]) -> dict[str, Any]:
 def _is_too_deep(schema: Mapping[str, Any]) -> bool:
     level: list[Any] = [dict(schema)]
     for _depth in range(MAX_SCHEMA_DEPTH):
-        members = (m for x in level for m in (x.values() if isinstance(x, dict) else x))
+        members: list[Any] = []
+        for container in level:
+            members.extend(container.values() if isinstance(container, dict) else container)
         level = [member for member in members if isinstance(member, dict | list)]
     return bool(level)
 
 
 def _check_keywords(schema: dict[str, Any]) -> None:
-    """The standard passes over an unknown keyword, so a slip would silently ask for less."""
+    """Refuse a misspelt keyword, which the standard would silently ignore."""
     from jsonschema import Draft7Validator, Draft202012Validator
 
     from agentkit.spec.schemas import subschemas
@@ -56,18 +62,24 @@ def _check_keywords(schema: dict[str, Any]) -> None:
     known = {*Draft7Validator.META_SCHEMA["properties"], *Draft202012Validator.VALIDATORS, "$defs"}
     if schema and not schema.keys() & known:
         raise UsageError('That is not a JSON Schema. One begins {"type": "object", "properties":')
-    for word in {key for part in subschemas(schema) for key in part} - known - _LOOK_ALIKES:
+    used: set[str] = set()
+    for part in subschemas(schema):
+        used.update(part)
+    for word in used - known - _LOOK_ALIKES:
         if close := get_close_matches(word, known, n=1, cutoff=0.85):
             raise UsageError(f"The schema has the keyword '{word}'. Did you mean '{close[0]}'?")
 
 
 def _points_inside(target: str, schema: Any) -> bool:
+    """Whether a reference stays within the schema. A JSON Pointer must also lead somewhere."""
     if not target.startswith("#/"):
         return target.startswith("#")
-    for part in unquote(target[2:]).split("/"):
-        members = {str(i): x for i, x in enumerate(schema)} if isinstance(schema, list) else schema
+    node = schema
+    for part in unquote(target.removeprefix("#/")).split("/"):
+        if isinstance(node, list):
+            node = {str(index): item for index, item in enumerate(node)}
         key = part.replace("~1", "/").replace("~0", "~")
-        if not isinstance(members, Mapping) or key not in members:
+        if not isinstance(node, Mapping) or key not in node:
             return False
-        schema = members[key]
+        node = node[key]
     return True
