@@ -242,6 +242,14 @@ def test_changing_an_argument_at_the_terminal(terminal, installed, model, projec
     assert ledger(project) == ["2 milk"]
 
 
+def test_a_change_that_the_server_refuses_is_asked_again(site, installed, serve):
+    site.model.add(call("order", item="milk", units=2), "Done.")
+    flags = ("--server", serve("grocer").url, "--set", "on_ask=wait")
+    done = site.agentkit("chat", "grocer", *flags, input="Go.\nset item=snow\nyes\nyes\n")
+    assert "out of season" in done.stdout + done.stderr
+    assert ledger(site.project) == ["2 milk"]
+
+
 @pytest.mark.parametrize(("path", "why"), [("b.txt", "did not show it"), ("b.txt ", "a space")])
 @in_loop
 async def test_a_changed_path_cannot_land_on_a_file_that_nobody_saw(project, model, path, why):

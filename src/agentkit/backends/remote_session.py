@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Any
 from agentkit.asking import Answer, Asker, Question
 from agentkit.backends.settings import ClientSettings
 from agentkit.client import Client, answer_body
-from agentkit.errors import AgentkitError, StaleQuestionError, UsageError
-from agentkit.events import Denial, Event, Result, question_from
+from agentkit.errors import AgentkitError, StaleQuestionError, UsageError, describe
+from agentkit.events import Denial, Event, Notice, Result, question_from
 from agentkit.i18n import _
 from agentkit.project.files.text import MAX_ATTACHMENT_BYTES
 from agentkit.threads import in_thread
@@ -98,10 +98,7 @@ class RemoteSession:
     ) -> AsyncIterator[Event]:
         """Carry on a parked run. With no answer given or recorded, the question is asked again."""
         if answer:
-            question_id = to
-            if not question_id:
-                question_id = self.question.id if self.question else None
-            body = answer_body(str(question_id), answer)
+            body = answer_body(to or self._require_question().id, answer)
             return self._turn("runs", self.id, "answer", body=body | self._unsent_settings())
         if self._is_answered or self.question is None:
             return self._turn("runs", self.id, "resume", body=self._unsent_settings())
@@ -175,24 +172,52 @@ class RemoteSession:
 
     async def _follow(self, cursor: Mapping[str, Any]) -> AsyncIterator[Event]:
         """Yield one server turn's events, and meanwhile ask any question that the run waits on."""
-        events = self._client.follow(**cursor)
+        events: asyncio.Queue[Event | Exception] = asyncio.Queue()
+        receiving = asyncio.create_task(self._receive(cursor, events))
         asking: asyncio.Task[None] | None = None
-        while True:
-            event = await in_thread(partial(next, events))
-            if asking and event.type != "notice":  # It was answered by another route.
+        try:
+            while True:
+                event = await events.get()
+                if isinstance(event, Exception):
+                    raise event
+                if asking and event.type != "notice":  # It was answered by another route.
+                    asking.cancel()
+                if isinstance(event, Question) and self.client_settings.on_ask == "wait":
+                    asking = asyncio.create_task(self._answer_live(event, events))
+                yield event
+                if isinstance(event, Result):
+                    return
+        finally:
+            receiving.cancel()
+            if asking:
                 asking.cancel()
-            if isinstance(event, Question) and self.client_settings.on_ask == "wait":
-                asking = asyncio.create_task(self._answer_live(event))
-            yield event
-            if isinstance(event, Result):
-                return
 
-    async def _answer_live(self, question: Question) -> None:
-        """Ask a question that a live run waits on, and post the answer."""
-        if answer := await self._ask(question):
+    async def _receive(
+        self, cursor: Mapping[str, Any], events: asyncio.Queue[Event | Exception]
+    ) -> None:
+        """Queue the server's events, up to the result or the error that ends them."""
+        stream = self._client.follow(**cursor)
+        event: Event | None = None
+        try:
+            while not isinstance(event, Result):
+                event = await in_thread(partial(next, stream))
+                events.put_nowait(event)
+        except Exception as error:
+            events.put_nowait(error)
+
+    async def _answer_live(
+        self, question: Question, events: asyncio.Queue[Event | Exception]
+    ) -> None:
+        """Ask a question that a live run waits on, until the server takes an answer."""
+        while answer := await self._ask(question):
             body = answer_body(question.id, answer)
-            with suppress(StaleQuestionError):  # Someone else was quicker.
+            try:
                 await self._call("POST", "runs", self.id, "answer", body=body)
+                return
+            except StaleQuestionError:  # Someone else was quicker.
+                return
+            except AgentkitError as refusal:
+                events.put_nowait(Notice(text=describe(refusal), level="warning"))
 
     async def _asked_again(self, question: Question) -> AsyncIterator[Event]:
         """Ask a parked run's question. Without an answer, the run stays parked."""
@@ -241,6 +266,13 @@ class RemoteSession:
         if not self.id or "fork" in self._unsent:
             raise UsageError(_("There is nothing to do. Give a prompt, or pipe some text in."))
         return self.id
+
+    def _require_question(self) -> Question:
+        if self.question is None:
+            raise StaleQuestionError(
+                _("The run {run} has no open question. See `agentkit inbox`.", run=self.id)
+            )
+        return self.question
 
     def _update_from(self, run: Mapping[str, Any]) -> None:
         """Take the question, usage and status from the server's description of the run."""
