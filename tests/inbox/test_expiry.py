@@ -49,6 +49,7 @@ def test_a_parked_run_is_refused_and_resumable(site):
     wait_for(lambda: not inbox.waiting(site.project))
 
     assert site.agentkit.json("runs", "list")[0]["status"] == "refused"
+    assert inbox.find("last", site.project).error in site.agentkit("runs", "show", "last").stdout
     assert "has expired" in site.agentkit("answer", "last", "yes", code=2).stderr
     body = {"question": question_id, "answer": "yes"}
     assert site.server.http.post("/v1/runs/last/answer", json=body).status_code == 409

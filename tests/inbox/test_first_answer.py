@@ -42,6 +42,7 @@ def test_an_answered_run_leaves_the_inbox_and_is_not_forgotten(site):
     assert json.loads(listed.stdout) == []
     assert f"agentkit resume {run.id}" in listed.stderr
     assert "Answered: Go." in site.agentkit("runs", "list").stdout
+    assert "Answered: yes (" in site.agentkit("runs", "show", run.id).stdout
     assert site.agentkit("resume", run.id).stdout == "Done.\n"
     assert ledger(site.project) == ["order tea"]
 
@@ -137,6 +138,7 @@ def test_a_slip_is_refused_and_not_taken_for_a_no(site):
     for slip in ("yes item=gin", "set item=gin", "Set item gin"):
         with pytest.raises(UsageError, match="--arg KEY=VALUE"):
             inbox.answer("last", slip, project=site.project)
+    assert "is empty" in site.agentkit("answer", "last", "", code=2).stderr
     assert inbox.answer("last", "set it aside", project=site.project).answer
 
 

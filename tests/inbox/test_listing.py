@@ -63,6 +63,7 @@ def test_a_job_that_never_ran_here_is_answered_and_followed(site):
     site.model.add(call("order"), "Done.")
     job = park_a_job(site)
     shutil.rmtree(job.folder)
+    assert site.agentkit.json("runs", "show", job.id)["question"]["id"] == job.question.id
     assert site.server.http.get("/v1/runs/last").json()["question"]["id"] == job.question.id
     events = site.server.client.answer("last", job.question.id, "yes")
     site.agentkit.start("jobs", "worker")

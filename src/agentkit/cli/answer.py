@@ -8,9 +8,10 @@ from typing import Annotated
 from typer import Argument, Option
 
 from agentkit.arguments import parse_changes
-from agentkit.asking import Answer
+from agentkit.asking import Answer, asks_consent
 from agentkit.cli.oneshot import drive
 from agentkit.cli.options import RunRef, TurnOptions, with_options
+from agentkit.errors import UsageError
 from agentkit.events import Result, to_dict
 from agentkit.i18n import _
 from agentkit.runs import Run
@@ -39,12 +40,15 @@ def answer(
 
     A parked run carries on here, a live one picks the answer up, and a job is queued again.
     """
+    text = " ".join(answer)
     backend = options.backend
     settings = options.settings()
     with redirect_stdout(sys.stderr):
         found = backend.find_any(run)
         question = open_question(found, question_id)
-        given = Answer(" ".join(answer), arguments=parse_changes(question, changes or ()))
+        if asks_consent(question) and not text.strip():  # Most likely an unset shell variable.
+            raise UsageError(_("The answer is empty. Answer yes or no."))
+        given = Answer(text, arguments=parse_changes(question, changes or ()))
         is_handed_over = backend.hand_over(found, given)
     if not is_handed_over:
         with backend.resuming(found):
@@ -67,5 +71,7 @@ def _report_hand_over(run: Run, options: TurnOptions) -> None:
     if run.owner:
         text = _("The run {run} is queued again, with your answer.", run=run.id)
     else:
-        text = _("The run {run} is live, and has been given your answer.", run=run.id)
+        text = _(
+            "The run {run} is open in another process, which will use your answer.", run=run.id
+        )
     Screen(sys.stderr, options.look()).say(text)

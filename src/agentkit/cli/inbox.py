@@ -50,7 +50,8 @@ def _show(run: Run, screen: Screen, where: str) -> None:
     assert question
     facts = [run.id, run.agent, run.owner, question.subagent, age(question.asked or run.updated)]
     if question.expires:
-        facts.append(_("expires {time}", time=f"{question.expires.astimezone():%Y-%m-%d %H:%M}"))
+        expires = question.expires.astimezone()
+        facts.append(_("expires {time}", time=f"{expires:%Y-%m-%d %H:%M %Z}"))
     screen.say(" · ".join(screen.look.words(fact) for fact in facts if fact), "accent")
     screen.say(run.title, "muted")
     screen.say(question.title, "person")

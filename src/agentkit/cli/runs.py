@@ -6,6 +6,7 @@ import time
 from contextlib import redirect_stdout
 from dataclasses import asdict
 from itertools import islice
+from pathlib import Path
 from typing import Annotated
 
 from typer import Option, Typer
@@ -17,7 +18,8 @@ from agentkit.i18n import _
 from agentkit.inbox.questions import Inbox
 from agentkit.project.files.workspace import Workspace
 from agentkit.runs import Run, find_run, list_runs
-from agentkit.runs.folder import run_ids
+from agentkit.runs.answers import describe_unused
+from agentkit.runs.folder import matching_ids, run_ids
 from agentkit.runs.journal import as_line
 from agentkit.runs.pruning import prunable
 from agentkit.runs.pruning import prune as prune_runs
@@ -76,7 +78,8 @@ def _row(run: Run) -> list[str]:
 @app.command()
 def show(run: RunRef, project: ProjectDir = None, output: Listing = "text") -> None:
     """Show what was said and called in a run."""
-    found = find_run(run, project)
+    with redirect_stdout(sys.stderr):
+        found = _find(run, project)
     screen = Screen(sys.stdout)
     if output == "json":
         conversation = [asdict(message) for message in found.conversation()]
@@ -89,9 +92,22 @@ def show(run: RunRef, project: ProjectDir = None, output: Listing = "text") -> N
     for entry in found.transcript():
         if line := as_line(entry):
             screen.say(line, _ROLES_BY_ENTRY_TYPE.get(entry["type"], "muted"))
-    if found.question:
+    if found.question and found.answer:
+        answered = describe_unused(found.question, found.answer)
+        screen.say(_("Answered: {title}", title=answered), "person")
+    elif found.question:
         for number, option in enumerate(found.question.options, 1):
             screen.say(f"  {number}  {option}")
+    if found.error:
+        screen.say(found.error, "error")
+
+
+def _find(ref: str, project: Path | None) -> Run:
+    """A run in the project's folders, or failing that, one that a plugin keeps, such as a job."""
+    workspace = Workspace.find(project)
+    if matching_ids(workspace, ref):
+        return find_run(ref, project)
+    return Inbox(workspace).find(ref)
 
 
 @app.command()

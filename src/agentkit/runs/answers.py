@@ -103,9 +103,14 @@ def unused_answer_warning(answer: Answer | None) -> str:
 
 
 def already_answered(question: Question, first: Answer) -> StaleQuestionError:
-    """The error for an answer to a question that has one, which its run has yet to use.
+    """The error for an answer to a question that has one, which its run has yet to use."""
+    return StaleQuestionError(_answered_with(describe_unused(question, first)))
 
-    The first answer's own words are left out. Only the run knows every secret that they may hold.
+
+def describe_unused(question: Question, first: Answer) -> str:
+    """An answer that its run has yet to use, as a person reads it: what, who and when.
+
+    Its own words are left out. Only the run knows every secret that they may hold.
     """
     reading = interpret(question, first)
     if asks_consent(question):
@@ -116,14 +121,14 @@ def already_answered(question: Question, first: Answer) -> StaleQuestionError:
         parts.append("…")
     parts += [f"{key}=…" for key in first.arguments or ()]
     entry = {"text": ", ".join(parts), "by": first.by, "answered": _timestamp(first.answered)}
-    return StaleQuestionError(_answered_with(entry))
+    return describe_entry(entry)
 
 
 def not_open(run: str, question_id: str | None, transcript: Iterable[Entry]) -> StaleQuestionError:
     """The error for an answer to a closed question. Without an id, that is the run's latest."""
     asked, answered = _history(question_id, transcript)
     if question_id and answered:
-        return StaleQuestionError(_answered_with(answered))
+        return StaleQuestionError(_answered_with(describe_entry(answered)))
     if answered:
         return StaleQuestionError(
             _(
@@ -162,10 +167,8 @@ def _history(
     return asked, answered
 
 
-def _answered_with(entry: Entry) -> str:
-    return _(
-        "That question is no longer open. It was answered: {answer}", answer=describe_entry(entry)
-    )
+def _answered_with(answer: str) -> str:
+    return _("That question is no longer open. It was answered: {answer}", answer=answer)
 
 
 def _is_past(timestamp: str | None) -> bool:
