@@ -22,8 +22,9 @@ def from_wheels(tmp_path):
     for source in (REPO, REPO / "plugins/agentkit-review"):
         sh(sys.executable, "-m", "build", "--outdir", tmp_path / "dist", source)
     wheels = sorted(tmp_path.glob("dist/*.whl"))
-    data = {"agentkit/py.typed", "agentkit/locale/es/LC_MESSAGES/agentkit.mo"}
-    assert data <= set(zipfile.ZipFile(wheels[0]).namelist())
+    tracked = sh("git", "ls-files", "agentkit", cwd=REPO / "src").splitlines()
+    assert "agentkit/py.typed" in tracked
+    assert set(tracked) <= set(zipfile.ZipFile(wheels[0]).namelist())
     return wheels
 
 

@@ -91,16 +91,18 @@ class SessionRuntime:
         for connection in self._connections:
             servers[connection.name] = connection.is_connected
         models = self._engine.info.get("models", ()) if self._engine else ()
+        model_names = tuple(model["value"] for model in models)
+        commands = {name: command.help for name, command in setup.commands.items()}
         return SessionStatus(
             mode=setup.settings.mode,
             model=setup.settings.model,
             usage=self.usage.so_far,
             context_tokens=self.usage.context_tokens,
             context_window=self.usage.context_window,
-            models=tuple(model["value"] for model in models),
+            models=model_names,
             tools=tuple(map(short_name, self.toolbox.tools)),
             subagents=tuple(subagent.name for subagent in setup.subagents),
-            commands={name: command.help for name, command in setup.commands.items()},
+            commands=commands,
             extensions={**dict.fromkeys(setup.extensions.on), **setup.extensions.off},
             mcp_servers=servers,
         )
