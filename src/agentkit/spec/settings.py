@@ -103,13 +103,24 @@ class SecretSource(_Table):
         return self
 
 
+class Price(_Table):
+    """What a model costs, in US dollars for a million tokens."""
+
+    input: float = Field(ge=0, allow_inf_nan=False)
+    output: float = Field(ge=0, allow_inf_nan=False)
+
+
 class Provider(_Table):
     """The service that runs the model."""
 
-    kind: Literal["anthropic", "bedrock", "vertex", "foundry"] | None = None
+    kind: Literal["anthropic", "bedrock", "vertex", "foundry", "openai"] | None = None
     base_url: _Url | None = None
     api_key: SecretSource | None = None
     max_retries: int = Field(default=5, ge=0, le=15)
+    context_tokens: int | None = Field(default=None, ge=2048, le=100_000_000)
+    max_output_tokens: int | None = Field(default=None, gt=0, le=10_000_000)
+    price: Price | None = None
+    stall_timeout: Annotated[Duration, Field(ge=10, le=1800)] | None = None
 
 
 class Rules(_Table):

@@ -55,14 +55,24 @@ def _combine(key: str, weak: Any, strong: Any) -> Any:
     if key in _ONLY_TIGHTENED:
         return min(weak, strong or weak)
     if isinstance(strong, Provider):
-        changes = {name: getattr(strong, name) for name in strong.model_fields_set}
-        return weak.model_copy(update=changes)
+        return _combine_providers(weak, strong)
     if isinstance(strong, Rules):
         allow = strong.allow if "allow" in strong.model_fields_set else weak.allow
         return Rules(deny=weak.deny + strong.deny, ask=weak.ask + strong.ask, allow=allow)
     if key == "web_domains":
         return _common_domains(weak, weak if strong is None else strong)
     return strong
+
+
+def _combine_providers(weak: Provider, strong: Provider) -> Provider:
+    """Key by key, except that an API key does not follow a move to or from `kind = "openai"`."""
+    changes = {name: getattr(strong, name) for name in strong.model_fields_set}
+    combined = weak.model_copy(update=changes)
+    is_other_protocol = (weak.kind == "openai") != (combined.kind == "openai")
+    is_same_server = weak.base_url is not None and weak.base_url == combined.base_url
+    if weak.api_key and is_other_protocol and not is_same_server:
+        return combined.model_copy(update={"api_key": strong.api_key})
+    return combined
 
 
 def _common_domains(weak: tuple[str, ...], strong: tuple[str, ...]) -> tuple[str, ...]:

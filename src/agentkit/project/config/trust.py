@@ -29,6 +29,8 @@ _PATH_KEYS = (
     "knowledge_dir",
     "sources_dir",
 )
+# Not `price`: a low one would stretch the budget.
+_HARMLESS_PROVIDER_KEYS = ("max_retries", "context_tokens", "max_output_tokens", "stall_timeout")
 
 
 def risky_settings(layers: Iterable[Layer], workspace: Workspace) -> dict[str, Any]:
@@ -155,7 +157,7 @@ def _privileged_settings(layer: Layer) -> Iterator[tuple[str, Any]]:
     if options.rules.allow:
         yield "rules.allow", options.rules.allow
     for key, value in options.provider.model_dump(exclude_defaults=True).items():
-        if key != "max_retries":
+        if key not in _HARMLESS_PROVIDER_KEYS:
             yield f"provider.{key}", value
     for name, server in options.mcp_servers.items():
         yield f"mcp_servers.{name}", server.model_dump(exclude_defaults=True)
