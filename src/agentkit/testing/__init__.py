@@ -2,6 +2,15 @@
 
 from agentkit.testing.model import ScriptedModel
 from agentkit.testing.rehearsal import Rehearsal, rehearse
-from agentkit.testing.script import call, delegate, failure, reply
+from agentkit.testing.script import call, delegate, failure, reply, thinking
 
-__all__ = ["Rehearsal", "ScriptedModel", "call", "delegate", "failure", "rehearse", "reply"]
+__all__ = [
+    "Rehearsal",
+    "ScriptedModel",
+    "call",
+    "delegate",
+    "failure",
+    "rehearse",
+    "reply",
+    "thinking",
+]

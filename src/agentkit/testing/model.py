@@ -10,6 +10,7 @@ from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Self
 
+from agentkit.messages_api import encode_event, error_body
 from agentkit.testing import wire
 from agentkit.testing.script import Call, Failure, Reply, Step, reply
 
@@ -82,6 +83,9 @@ class ScriptedModel:
                     self._delegated[part.arguments["prompt"]] = deque(part.script)
             return answer
 
+    def _message_for(self, step: Reply, request: dict[str, Any]) -> dict[str, Any]:
+        return wire.message_body(step, request)
+
     def _script_for(self, request: dict[str, Any]) -> deque[Step]:
         """The script of the subagent that sent a request, or else the main one."""
         # A subagent's conversation opens with the prompt that it was given.
@@ -108,12 +112,14 @@ class _Handler(BaseHTTPRequestHandler):
         request = json.loads(body)
         step = self.model._take_step(request)
         if isinstance(step, Failure):
-            self._send_json(step.status, wire.error_body(step))
+            self._send_json(step.status, error_body(step.status, step.message))
             return
         self.model._closed.wait(step.delay)  # A sleep that ends early if the model is closed.
-        message = wire.message_body(step, request)
+        message = self.model._message_for(step, request)
         if request.get("stream"):
-            self._send_stream(message, step.chunk_size)
+            self._send_stream(message, step)
+        elif step.fault:
+            self._break_off(step, is_stream=False)
         else:
             self._send_json(200, message)
 
@@ -124,10 +130,25 @@ class _Handler(BaseHTTPRequestHandler):
         self._send_headers(status, "application/json")
         self.wfile.write(json.dumps(body).encode())
 
-    def _send_stream(self, message: dict[str, Any], chunk_size: int) -> None:
+    def _send_stream(self, message: dict[str, Any], step: Reply) -> None:
         self._send_headers(200, "text/event-stream")
-        for event in wire.stream_events(message, chunk_size):
-            self.wfile.write(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n".encode())
+        for event in wire.opening_events(message, step.chunk_size):
+            self.wfile.write(encode_event(event))
+        if step.fault:
+            self._break_off(step, is_stream=True)
+            return
+        for event in wire.closing_events(message):
+            self.wfile.write(encode_event(event))
+
+    def _break_off(self, step: Reply, *, is_stream: bool) -> None:
+        """Play a reply's fault. Returning cuts the connection."""
+        overloaded = error_body(529, "Overloaded")
+        if step.fault == "stall":
+            self.model._closed.wait()
+        elif step.fault == "error" and is_stream:
+            self.wfile.write(encode_event(overloaded))
+        elif step.fault == "error":
+            self._send_json(529, overloaded)
 
     def _send_headers(self, status: int, content_type: str) -> None:
         self.send_response(status)

@@ -2,7 +2,19 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
+
+StopReason: TypeAlias = Literal[
+    "end_turn",
+    "tool_use",
+    "max_tokens",
+    "stop_sequence",
+    "pause_turn",
+    "refusal",
+    "model_context_window_exceeded",
+    "schema_enforcement_failed",
+]
+StreamFault: TypeAlias = Literal["cut", "error", "stall"]
 
 
 @dataclass(frozen=True)
@@ -15,14 +27,25 @@ class Call:
 
 
 @dataclass(frozen=True)
+class Thinking:
+    """A block of the model's thinking."""
+
+    text: str
+    is_redacted: bool
+
+
+@dataclass(frozen=True)
 class Reply:
     """One answer from the model."""
 
-    parts: Sequence[str | Call]
+    parts: Sequence[str | Call | Thinking]
     input_tokens: int
     output_tokens: int
     delay: float
     chunk_size: int
+    cached_tokens: int = 0
+    stop_reason: StopReason | None = None
+    fault: StreamFault | None = None
 
 
 @dataclass(frozen=True)
@@ -48,18 +71,30 @@ def delegate(subagent: str, prompt: str, script: Sequence[Step]) -> Call:
     return Call("Agent", arguments, script)
 
 
+def thinking(text: str, *, redacted: bool = False) -> Thinking:
+    """Think, as one part of a `reply`. The block is signed, or with `redacted` unreadable."""
+    return Thinking(text, redacted)
+
+
 def reply(
-    *parts: str | Call,
+    *parts: str | Call | Thinking,
     input_tokens: int = 100,
     output_tokens: int = 20,
     delay: float = 0,
     chunk_size: int = 64,
+    cached_tokens: int = 0,
+    stop_reason: StopReason | None = None,
+    fault: StreamFault | None = None,
 ) -> Reply:
-    """Answer with several texts and calls at once, or with a chosen cost or pace.
+    """Answer with several texts and calls at once, or with a chosen cost, pace or ending.
 
     The model waits `delay` seconds, then streams text in pieces of `chunk_size` characters.
+    `cached_tokens` come on top of `input_tokens`. A `fault` strikes before the last part is
+    complete: the connection is cut, the stream reports an error, or it stalls for good.
     """
-    return Reply(parts, input_tokens, output_tokens, delay, chunk_size)
+    return Reply(
+        parts, input_tokens, output_tokens, delay, chunk_size, cached_tokens, stop_reason, fault
+    )
 
 
 def failure(
