@@ -22,7 +22,7 @@ from agentkit.project.files.workspace import Workspace
 from agentkit.project.plugins.catalog import AgentRef, Catalog, Entry
 from agentkit.project.plugins.extensions import Extensions, load_extensions, project_skills
 from agentkit.project.plugins.servers import gather_servers, shared_servers
-from agentkit.project.secrets.provider import Credentials, find_credentials
+from agentkit.project.secrets.provider import MODEL_ALIASES, Credentials, find_credentials
 from agentkit.project.secrets.vault import Vault
 from agentkit.spec.agent import AgentSpec, Subagent, config_type, source_of
 from agentkit.spec.extension import SlashCommand
@@ -154,8 +154,13 @@ def _fetch_secrets(settings: Settings, vault: Vault, warnings: list[str]) -> Cre
         vault.fetch(name, source)
     credentials = find_credentials(settings, vault)
     address = credentials.description or ""
-    if address.rstrip("/").endswith("/v1"):
-        warnings.append("The provider's address ends in /v1, which is added to it. Drop that.")
+    if settings.provider.kind != "openai" and address.rstrip("/").endswith("/v1"):
+        warnings.append(
+            "The provider's address ends in /v1, which is added to it. Drop that, or for a "
+            'Chat Completions server set provider.kind = "openai".'
+        )
+    if settings.provider.kind == "openai" and settings.model in MODEL_ALIASES:
+        warnings.append(f"The model is still '{settings.model}'. Set `model` to the server's own.")
     return credentials
 
 

@@ -1,40 +1,93 @@
 """Credentials: how the engine reaches a model."""
 
+import json
 import sys
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
+from typing import Literal
 
-from agentkit.errors import ProviderError
+from agentkit.errors import ProviderError, UsageError
 from agentkit.i18n import _
 from agentkit.project.files.workspace import Workspace
 from agentkit.project.secrets.vault import Vault
 from agentkit.spec.settings import Settings
+
+MODEL_ALIASES = ("haiku", "sonnet", "opus", "fable")
 
 # Each cloud provider, with the variable that makes the engine use it.
 _CLOUD_SWITCHES = {
     "bedrock": "CLAUDE_CODE_USE_BEDROCK",
     "vertex": "CLAUDE_CODE_USE_VERTEX",
     "foundry": "CLAUDE_CODE_USE_FOUNDRY",
+    "bedrock_mantle": "CLAUDE_CODE_USE_MANTLE",
+    "aws": "CLAUDE_CODE_USE_ANTHROPIC_AWS",
 }
 _KEYS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN")
 _CLOUD_KEYS = ("AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "AWS_BEARER_TOKEN_BEDROCK")
-_KEY_VARIABLES = {"bedrock": "AWS_BEARER_TOKEN_BEDROCK", "foundry": "ANTHROPIC_FOUNDRY_API_KEY"}
-_MODEL_ALIASES = ("haiku", "sonnet", "opus")
+_KEY_VARIABLES = {
+    "bedrock": "AWS_BEARER_TOKEN_BEDROCK",
+    "bedrock_mantle": "AWS_BEARER_TOKEN_BEDROCK",
+    "foundry": "ANTHROPIC_FOUNDRY_API_KEY",
+    "aws": "ANTHROPIC_AWS_API_KEY",
+}
+_CREDENTIAL_SUFFIXES = ("_API_KEY", "_TOKEN", "_PASSPHRASE")
+_OUTPUT_LIMIT = "CLAUDE_CODE_MAX_OUTPUT_TOKENS"
 # Of the engine's own variables, only those about reaching a provider are inherited.
+_INHERITED_FOR_ANY_PROTOCOL = (
+    _OUTPUT_LIMIT,
+    "CLAUDE_CODE_MAX_CONTEXT_TOKENS",
+    "CLAUDE_CODE_DISABLE_NONSTREAMING_FALLBACK",
+    "CLAUDE_STREAM_IDLE_TIMEOUT_MS",
+    "CLAUDE_BYTE_STREAM_IDLE_TIMEOUT_MS",
+)
 _INHERITED_PREFIXES = (
     *_KEYS,
     *_CLOUD_SWITCHES.values(),
+    *_INHERITED_FOR_ANY_PROTOCOL,
+    # Addresses, models and headers.
     "ANTHROPIC_BASE_URL",
-    "ANTHROPIC_CUSTOM_HEADERS",
+    "ANTHROPIC_CUSTOM_",
     "ANTHROPIC_DEFAULT_",
+    "ANTHROPIC_SMALL_FAST_MODEL",
+    "CLAUDE_CODE_ATTRIBUTION_HEADER",
+    "CLAUDE_CODE_EXTRA_BODY",
+    # Certificates and proxies.
+    "CLAUDE_CODE_CERT_STORE",
     "CLAUDE_CODE_CLIENT_",
+    "CLAUDE_CODE_PROXY_RESOLVES_HOSTS",
+    # Clouds.
+    "ANTHROPIC_AWS_",
     "ANTHROPIC_BEDROCK_",
-    "ANTHROPIC_VERTEX_",
     "ANTHROPIC_FOUNDRY_",
+    "ANTHROPIC_VERTEX_",
+    "CLAUDE_CODE_SKIP_ANTHROPIC_AWS_AUTH",
     "CLAUDE_CODE_SKIP_BEDROCK_AUTH",
-    "CLAUDE_CODE_SKIP_VERTEX_AUTH",
     "CLAUDE_CODE_SKIP_FOUNDRY_AUTH",
+    "CLAUDE_CODE_SKIP_MANTLE_AUTH",
+    "CLAUDE_CODE_SKIP_VERTEX_AUTH",
+    # Features of the API that a gateway may lack.
+    "ANTHROPIC_BETAS",
+    "CLAUDE_CODE_DISABLE_1M_CONTEXT",
+    "CLAUDE_CODE_DISABLE_ADAPTIVE_THINKING",
+    "CLAUDE_CODE_DISABLE_EXPERIMENTAL_BETAS",
+    "CLAUDE_CODE_DISABLE_THINKING",
+    "CLAUDE_CODE_ENABLE_FINE_GRAINED_TOOL_STREAMING",
+    "DISABLE_INTERLEAVED_THINKING",
+    "DISABLE_PROMPT_CACHING",
+    "ENABLE_PROMPT_CACHING_1H",
 )
+
+
+@dataclass(frozen=True)
+class OwnServer:
+    """A server that the engine reaches through the translator, and what that needs to know."""
+
+    protocol: Literal["anthropic", "openai"]
+    base_url: str
+    api_key: str | None = field(repr=False)
+    effort: str | None = None
+    max_output_tokens: int | None = None
 
 
 @dataclass(frozen=True)
@@ -44,6 +97,11 @@ class Credentials:
     description: str | None
     """Where they come from, for a person. None if there are none."""
     env: Mapping[str, str] = field(repr=False)
+    service: Literal["anthropic", "cloud", "server"] = "anthropic"
+    """Whose address it is: Anthropic's, a cloud's, or one that the user gave."""
+    can_search: bool = True
+    """Whether the service runs WebSearch, which the engine cannot do by itself."""
+    translated: OwnServer | None = None
 
     def require(self) -> None:
         """Raise `ProviderError` if no credentials were found."""
@@ -52,7 +110,7 @@ class Credentials:
                 _(
                     "No credentials for a model were found. Create a key at "
                     "https://platform.claude.com/settings/keys and set ANTHROPIC_API_KEY, or run "
-                    "`agentkit wizard` for Bedrock, Vertex, Foundry or a local model. "
+                    "`agentkit wizard` for another provider or a local model. "
                     "`agentkit demo` needs no key."
                 )
             )
@@ -64,6 +122,8 @@ def find_credentials(settings: Settings, vault: Vault) -> Credentials:
     env = _inherited_variables(vault)
     switched_on = _pop_cloud_switches(env)
     kind = provider.kind or switched_on or "anthropic"
+    if kind == "openai":
+        return _for_openai(settings, env, vault)
     is_cloud = kind in _CLOUD_SWITCHES
 
     if provider.api_key:
@@ -78,15 +138,21 @@ def find_credentials(settings: Settings, vault: Vault) -> Credentials:
 
     if is_cloud:
         env[_CLOUD_SWITCHES[kind]] = "1"
-        return Credentials(kind.title(), env)
+        name = kind.replace("_", " ").title()
+        return Credentials(name, env, "cloud", can_search=not kind.startswith("bedrock"))
     if base_url := env.get("ANTHROPIC_BASE_URL"):
-        return Credentials(base_url, _for_own_server(env, settings.model))
+        return _for_own_server(base_url, env, settings.model)
     if provider.api_key:
         return Credentials("provider.api_key", env)
     for name in _KEYS:
         if name in env:
             return Credentials(name, env)
     return Credentials(_login(vault.workspace), env)
+
+
+def is_anthropic_model(model: str) -> bool:
+    name = model.lower()
+    return name.startswith((*MODEL_ALIASES, "default", "best")) or "claude" in name
 
 
 def _inherited_variables(vault: Vault) -> dict[str, str]:
@@ -96,34 +162,92 @@ def _inherited_variables(vault: Vault) -> dict[str, str]:
     for name, value in user_env.items():
         if value and name.startswith(_INHERITED_PREFIXES):
             env[name] = value.strip()
-    for name in (*_KEYS, *_CLOUD_KEYS, *_KEY_VARIABLES.values()):
+    credentials = [name for name in env if name.endswith(_CREDENTIAL_SUFFIXES)]
+    for name in (*_KEYS, *_CLOUD_KEYS, *credentials):
         vault.note_credential(name, user_env.get(name, ""))
     for header in env.get("ANTHROPIC_CUSTOM_HEADERS", "").splitlines():
         name, _colon, value = header.partition(":")
         vault.note_credential(name, value)
+    _note_extra_body(env.get("CLAUDE_CODE_EXTRA_BODY", ""), vault)
+    if key_file := env.get("CLAUDE_CODE_CLIENT_KEY"):
+        vault.files.append(vault.workspace.named(key_file))
     return env
+
+
+def _note_extra_body(text: str, vault: Vault) -> None:
+    """Note the credentials in the JSON that the engine adds to each request, at any depth."""
+
+    def note_members(members: dict[str, object]) -> None:
+        for name, value in members.items():
+            if isinstance(value, str):
+                vault.note_credential(name, value)
+
+    with suppress(ValueError):  # The engine ignores what is not JSON.
+        json.loads(text, object_hook=note_members)
 
 
 def _pop_cloud_switches(env: dict[str, str]) -> str | None:
     """Remove every cloud's switch, and return the first cloud that was switched on."""
     switched_on = []
     for cloud, variable in _CLOUD_SWITCHES.items():
-        if env.pop(variable, "0") not in ("0", "false"):
+        if env.pop(variable, "").lower() in ("1", "true", "yes", "on"):
             switched_on.append(cloud)
     return switched_on[0] if switched_on else None
 
 
-def _for_own_server(env: dict[str, str], model: str) -> dict[str, str]:
+def _for_own_server(base_url: str, env: dict[str, str], model: str) -> Credentials:
     """Add the defaults that the engine needs to use a local model or a proxy."""
-    defaults = {}
+    # That header holds a fingerprint of the prompt, and so defeats the server's cache.
+    defaults = {"CLAUDE_CODE_ATTRIBUTION_HEADER": "0"}
     if env.keys().isdisjoint(_KEYS):
         # The engine insists on a key, and would otherwise send the user's login to this server.
         defaults["ANTHROPIC_API_KEY"] = "none"
-    if not model.startswith((*_MODEL_ALIASES, "claude")):
-        # The engine does small jobs on Haiku, which a server with one model does not have.
-        for alias in _MODEL_ALIASES:
-            defaults[f"ANTHROPIC_DEFAULT_{alias.upper()}_MODEL"] = model
-    return defaults | env
+    if is_anthropic_model(model):
+        return Credentials(base_url, defaults | env, "server")
+    env = defaults | _every_alias_as(model) | env
+    # Over TLS the engine goes straight there, since it alone knows the user's certificates.
+    relayed = None
+    if base_url.startswith("http://"):
+        relayed = OwnServer("anthropic", base_url, env.get("ANTHROPIC_API_KEY"))
+    return Credentials(base_url, env, "server", can_search=False, translated=relayed)
+
+
+def _for_openai(settings: Settings, inherited: dict[str, str], vault: Vault) -> Credentials:
+    """The server gets `provider.api_key` or no key, and no header that was meant for Anthropic."""
+    provider = settings.provider
+    if provider.base_url is None:
+        raise UsageError(
+            'provider.kind = "openai" needs provider.base_url, as the server\'s docs give it. '
+            "OpenAI's own is https://api.openai.com/v1."
+        )
+    key = None
+    if provider.api_key:
+        key = vault.read("provider.api_key", provider.api_key)
+        vault.note_credential("provider.api_key", key)
+        _check_openai_key(key)
+    env = {"CLAUDE_CODE_ATTRIBUTION_HEADER": "0", **_every_alias_as(settings.model)}
+    for name in inherited.keys() & _INHERITED_FOR_ANY_PROTOCOL:
+        env[name] = inherited[name]
+    output_limit = provider.max_output_tokens
+    if output_limit is None and env.get(_OUTPUT_LIMIT, "").isdecimal():
+        output_limit = int(env[_OUTPUT_LIMIT])
+    server = OwnServer("openai", provider.base_url, key, settings.effort, output_limit)
+    return Credentials(provider.base_url, env, "server", can_search=False, translated=server)
+
+
+def _check_openai_key(key: str) -> None:
+    if key.startswith("sk-ant-"):
+        raise UsageError(
+            'provider.api_key is an Anthropic key, which is never sent to kind = "openai". '
+            "Give that server's own key, or none."
+        )
+    if not (key.isascii() and key.isprintable()):
+        raise UsageError("provider.api_key has a character that no key has. Copy it again.")
+
+
+def _every_alias_as(model: str) -> dict[str, str]:
+    """The engine does small jobs on Haiku, and a subagent may name Opus. Neither is there."""
+    return {f"ANTHROPIC_DEFAULT_{alias.upper()}_MODEL": model for alias in MODEL_ALIASES}
 
 
 def _login(workspace: Workspace) -> str | None:

@@ -16,7 +16,9 @@ MIN_LENGTH = 4
 MAX_LENGTH = 2**16
 # A provider's key that is shorter than this is a stand-in, such as "ollama", and a common word.
 _MIN_CREDENTIAL_LENGTH = 8
-SENSITIVE_NAME = re.compile(r"key|token|secret|passw|authorization|cookie", re.IGNORECASE)
+SENSITIVE_NAME = re.compile(
+    r"key|token|secret|passw|passphrase|authorization|cookie", re.IGNORECASE
+)
 
 
 @dataclass
