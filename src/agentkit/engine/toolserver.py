@@ -7,6 +7,8 @@ from mcp import types
 from mcp.server.lowlevel import Server
 
 from agentkit.engine.contract import Host, ToolDefinition
+from agentkit.engine.names import Names
+from agentkit.engine.schema import tool_schema
 
 SERVER_NAME = "agentkit"
 
@@ -14,9 +16,11 @@ SERVER_NAME = "agentkit"
 _NO_SPILL = {"anthropic/maxResultSizeChars": 500_000}
 
 
-def tool_server(definitions: Sequence[ToolDefinition], host: Callable[[], Host]) -> Server[Any]:
+def tool_server(
+    definitions: Sequence[ToolDefinition], names: Names, host: Callable[[], Host]
+) -> Server[Any]:
     """A server that lists `definitions`, and has the current turn's host run each call."""
-    tools = [_as_mcp_tool(definition) for definition in definitions]
+    tools = [_as_mcp_tool(definition, names) for definition in definitions]
 
     async def list_tools(_context: object, _request: object) -> types.ListToolsResult:
         return types.ListToolsResult(tools=tools)
@@ -32,11 +36,11 @@ def tool_server(definitions: Sequence[ToolDefinition], host: Callable[[], Host])
     return Server(SERVER_NAME, on_list_tools=list_tools, on_call_tool=call_tool)
 
 
-def _as_mcp_tool(definition: ToolDefinition) -> types.Tool:
+def _as_mcp_tool(definition: ToolDefinition, names: Names) -> types.Tool:
     return types.Tool(
         name=definition.name,
         description=definition.description,
-        input_schema=dict(definition.schema),
+        input_schema=tool_schema(definition.schema, names.aliases_of(definition.name)),
         annotations=types.ToolAnnotations(read_only_hint=definition.read_only),
         _meta=_NO_SPILL,
     )

@@ -11,6 +11,9 @@ from agentkit.spec.patterns import PatternSet
 from agentkit.spec.settings import Mode, Settings
 from agentkit.spec.tools import Effect
 
+RESULT_TOOL = "StructuredOutput"
+"""The engine's tool for giving a structured result."""
+
 
 @dataclass(frozen=True)
 class Call:

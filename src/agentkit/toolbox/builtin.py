@@ -7,13 +7,13 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from agentkit.errors import ToolError
+from agentkit.gates.policy import RESULT_TOOL
 from agentkit.i18n import _
 from agentkit.spec.files import FileScope
 from agentkit.toolbox.methods import invalid
 from agentkit.toolbox.tool import Arguments, Tool
 
 FILE_TOOLS = ("Read", "Grep", "Glob", "Write", "Edit")
-RESULT_TOOL = "StructuredOutput"
 
 
 def engine_tools(files: FileScope) -> list[Tool]:
