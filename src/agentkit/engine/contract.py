@@ -1,18 +1,23 @@
 """What passes between the host and the engine. Importing this does not load the SDK."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, Protocol, TypeAlias
 
-from agentkit.events import Usage
 from agentkit.gates.policy import Call
 from agentkit.project.secrets.scrub import Scrubber
 from agentkit.project.setup import Setup
 from agentkit.spec.agent import Subagent
 from agentkit.spec.tools import Output
 
-EndReason: TypeAlias = Literal["done", "budget", "turns", "provider", "failed"]
+EndReason: TypeAlias = Literal[
+    "done", "budget", "turns", "length", "refusal", "provider", "failed", "holds_secret"
+]
+"""Why a turn ended. After `holds_secret` the engine must be replaced, and the turn can go on."""
+
+Tokens: TypeAlias = Mapping[str, int]
+"""Counts by the Messages API's names, such as `output_tokens`."""
 
 
 @dataclass(frozen=True)
@@ -43,8 +48,10 @@ class Launch:
     """Each with the full names of its tools."""
     schema: Mapping[str, Any] | None
     budget: float | None
+    """None if there is none, or if the host keeps it because the engine lacks the price."""
     replay: str | None
     """The id of the parked call to take up again, if any."""
+    has_coding_preset: bool = False
     obeys_commands: bool = False
     """Only for an engine that is sent `/compact`, and nothing else."""
 
@@ -75,8 +82,11 @@ class Host(Protocol):
     def advise(self, calls: Sequence[Call]) -> str:
         """What else to tell the model once a reply's calls are over. A replay skips this."""
 
-    def must_pause(self) -> bool:
-        """Whether to end the turn rather than go back to the model."""
+    def must_pause(self, subagent: str | None) -> bool:
+        """Whether the agent, or this subagent, must stop rather than go back to the model."""
+
+    def model_is_silent(self, seconds: float) -> None:
+        """A request has gone this long without a word in reply."""
 
 
 @dataclass(frozen=True)
@@ -90,6 +100,33 @@ class Said:
 
 
 @dataclass(frozen=True)
+class Thought:
+    """A whole block of the model's thinking. Newer models narrate their work there."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Remark:
+    """The engine has dropped or changed something, and the person should know."""
+
+    text: str
+    level: Literal["info", "warning"] = "warning"
+
+
+@dataclass(frozen=True)
+class Compacted:
+    """The conversation so far has been replaced with a summary."""
+
+    is_automatic: bool
+
+
+@dataclass(frozen=True)
+class BrokeOff:
+    """A reply's stream failed, and the engine is asking again."""
+
+
+@dataclass(frozen=True)
 class Returned:
     """A call's result, as the model got it."""
 
@@ -100,10 +137,11 @@ class Returned:
 
 @dataclass(frozen=True)
 class Metered:
-    """The tokens of one request so far. Its cost is only known when the turn ends."""
+    """The tokens of one request so far. The engine prices them only when the turn ends."""
 
     request: str
-    tokens: Mapping[str, int]
+    model: str
+    tokens: Tokens
     subagent: str | None
 
 
@@ -114,6 +152,17 @@ class Retrying:
     status: int | None
     attempt: int
     seconds: float
+    words: str = ""
+    """The provider's own, once they are known."""
+
+
+@dataclass(frozen=True)
+class ModelUsage:
+    """What one model has used since the engine process began."""
+
+    tokens: Tokens
+    cost: float | None
+    """None if the engine does not know the model's price."""
 
 
 @dataclass(frozen=True)
@@ -124,13 +173,13 @@ class Ended:
     text: str = ""
     data: Any = None
     http_status: int | None = None
-    usage: Usage | None = None
-    """Since this engine process began."""
-    is_cost_guessed: bool = False
+    usage: Mapping[str, ModelUsage] = field(default_factory=dict)
+    """By model."""
     context_window: int | None = None
     denied: Sequence[str] = ()
     """The ids of the calls that the engine lists as denied."""
-    has_compacted: bool = False
 
 
-Report: TypeAlias = Said | Call | Returned | Metered | Retrying | Ended
+Report: TypeAlias = (
+    Said | Thought | Call | Returned | Metered | Retrying | BrokeOff | Compacted | Remark | Ended
+)

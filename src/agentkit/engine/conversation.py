@@ -2,10 +2,11 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from agentkit.engine.thinking import remove_scrubbed_thinking, remove_secret_reasoning
 from agentkit.errors import describe
 from agentkit.project.secrets.scrub import Scrubber, map_strings
 from agentkit.runs.lines import append_lines, read_lines
@@ -16,7 +17,7 @@ ENGINE_KEYS = frozenset(
     {
         *("type", "subtype", "role", "model", "name", "version", "timestamp", "stop_reason"),
         *("id", "uuid", "parentUuid", "leafUuid", "sessionId", "tool_use_id", "toolUseID"),
-        *("signature", "data", "base64", "media_type"),
+        *("signature", "data", "base64", "media_type", "toolName"),
     }
 )
 """Keys whose strings are the engine's own ids and bytes, which scrubbing must leave whole."""
@@ -31,7 +32,10 @@ _UNSAVED_TYPES = ("api-request", "cost-state")
 class ConversationStore:
     """The SDK's `SessionStore` for one run. Keys name no project, so that a project can move."""
 
-    def __init__(self, folder: Path, scrub: Scrubber) -> None:
+    def __init__(
+        self, folder: Path, scrub: Scrubber, on_entry: Callable[[Any], None] = lambda entry: None
+    ) -> None:
+        self._on_entry = on_entry
         self._folder = folder
         self._scrub = scrub
         self.saved: set[str | None] = set()
@@ -43,9 +47,11 @@ class ConversationStore:
         """Scrub entries and save them. A failure is kept in `fault`, and not raised."""
         path = self._path(key)
         kept = [entry for entry in entries if not entry["type"].startswith(_UNSAVED_TYPES)]
+        for entry in kept:
+            self._on_entry(entry)
         try:
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            append_lines(path, (self._scrub.data(entry, ENGINE_KEYS) for entry in kept))
+            append_lines(path, map(self._scrubbed, kept))
             self.saved.update(entry.get("uuid") for entry in kept)
         except OSError as error:
             self.fault = describe(error)
@@ -59,19 +65,23 @@ class ConversationStore:
 
     def restore(self, target: Path, project: Path, replay: str | None) -> bool:
         """Write the conversation where the engine will look. False if nothing was said yet."""
-        saved = list(read_lines(self._folder / FILE))
-        kept = _without_parked(_relinked(saved), but=replay)
-        entries = [rebased(entry, entry.get("cwd"), project) for entry in kept]
+        saved = []
+        for entry in read_lines(self._folder / FILE):
+            moved = rebased(entry, entry.get("cwd"), project)
+            saved.append(self._scrubbed(moved))  # Again, for the secrets added since.
+        remove_scrubbed_thinking(saved)
+        entries = list(_worth_restoring(_relinked(saved), replay))
         if not any(entry.get("type") == "user" for entry in entries):
             return False
         target.parent.mkdir(parents=True)
-        lines = []
-        for entry in entries:
-            # Scrubbed again, for the secrets that the config has gained since.
-            scrubbed = self._scrub.data(entry, ENGINE_KEYS)
-            lines.append(json.dumps(scrubbed, separators=(",", ":")))
+        lines = [json.dumps(entry, separators=(",", ":")) for entry in entries]
         target.write_text("\n".join(lines) + "\n")
         return True
+
+    def _scrubbed(self, entry: dict[str, Any]) -> dict[str, Any]:
+        scrubbed: dict[str, Any] = self._scrub.data(entry, ENGINE_KEYS)
+        remove_secret_reasoning(scrubbed, self._scrub)
+        return scrubbed
 
     def _path(self, key: Mapping[str, Any]) -> Path:
         """The file for one of the SDK's keys: the main conversation's, or a subagent's."""
@@ -139,17 +149,20 @@ def _relinked(entries: list[dict[str, Any]]) -> list[dict[str, Any]]:
     return entries
 
 
-def _without_parked(entries: Iterable[dict[str, Any]], but: str | None) -> Iterator[dict[str, Any]]:
-    """Drop the marks of parked calls other than `but`, and link their children to their parents.
+def _worth_restoring(
+    entries: Iterable[dict[str, Any]], replay: str | None
+) -> Iterator[dict[str, Any]]:
+    """Drop emptied replies and the marks of parked calls, and link their children to their parents.
 
-    Such a call may have been approved, and run, before a crash.
+    A parked call other than `replay` may have been approved, and run, before a crash.
     """
     parents: dict[str, str] = {}
     for entry in entries:
         for link in _LINKS:
             if entry.get(link) in parents:
                 entry[link] = parents[entry[link]]
-        if _parked_id(entry) in (None, but):
+        is_empty = entry.get("message", {}).get("content") == []
+        if _parked_id(entry) in (None, replay) and not is_empty:
             yield entry
         else:
             parents[entry["uuid"]] = entry["parentUuid"]

@@ -8,6 +8,15 @@ from agentkit.project.setup import Setup
 _ENGINE_PREFIXES = ("CLAUDE", "ANTHROPIC_", "MCP_", "MAX_", "DISABLE_", "ENABLE_", "OTEL_", "BUN_")
 _RIPGREP = ("RIPGREP_CONFIG_PATH", "USE_BUILTIN_RIPGREP")
 
+# Left alone, the engine waits three minutes. A hosted model may think in silence for that long.
+_STALL_SECONDS = 180
+_OWN_SERVER_STALL_SECONDS = 60
+_STALL_VARIABLE = "CLAUDE_BYTE_STREAM_IDLE_TIMEOUT_MS"
+# The engine's fixed margins suit no window under this, so it is told of none that is smaller.
+_SMALLEST_WINDOW = 100_000
+_USUAL_OUTPUT_TOKENS = 32_000
+_MAX_RESERVED_TOKENS = 20_000
+
 _FIXED = {
     "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
     # Or a file that changes on disk is sent to the model outside any tool result, unscrubbed.
@@ -39,6 +48,7 @@ def engine_env(setup: Setup, scratch: Path) -> dict[str, str]:
     return {
         **env,
         **setup.credentials.env,
+        **_limit_variables(setup),
         **_FIXED,
         "CLAUDE_CODE_MAX_RETRIES": str(setup.settings.provider.max_retries),
         "CLAUDE_CONFIG_DIR": str(scratch / "config"),
@@ -46,4 +56,59 @@ def engine_env(setup: Setup, scratch: Path) -> dict[str, str]:
         "XDG_CACHE_HOME": str(scratch / "cache"),
         # Moving the config folder would lose an existing login.
         "CLAUDE_SECURESTORAGE_CONFIG_DIR": given.get("CLAUDE_CONFIG_DIR", ""),
+    }
+
+
+def through_translator(env: dict[str, str], url: str, key: str) -> dict[str, str]:
+    """The same variables, for an engine that sends its requests to the translator."""
+    exempt = env.get("no_proxy") or env.get("NO_PROXY", "")
+    no_proxy = exempt if exempt == "*" else f"{exempt},127.0.0.1".lstrip(",")
+    return env | {
+        "ANTHROPIC_BASE_URL": url,
+        "ANTHROPIC_API_KEY": key,
+        "NO_PROXY": no_proxy,
+        "no_proxy": no_proxy,
+    }
+
+
+def stall_seconds(setup: Setup) -> float:
+    """How long a reply that has begun may be silent, before the engine asks again."""
+    inherited = setup.credentials.env.get(_STALL_VARIABLE, "")
+    if setup.settings.provider.stall_timeout:
+        return setup.settings.provider.stall_timeout
+    if inherited.isdecimal() and int(inherited):
+        return int(inherited) / 1000
+    if setup.credentials.service == "server":
+        return _OWN_SERVER_STALL_SECONDS
+    return _STALL_SECONDS
+
+
+def _limit_variables(setup: Setup) -> dict[str, str]:
+    """The provider's limits, as the engine takes them."""
+    provider = setup.settings.provider
+    env = {}
+    if provider.stall_timeout or setup.credentials.service == "server":
+        env[_STALL_VARIABLE] = str(round(stall_seconds(setup) * 1000))
+    output = provider.max_output_tokens
+    if context := provider.context_tokens:
+        inherited = setup.credentials.env.get("CLAUDE_CODE_MAX_OUTPUT_TOKENS", "")
+        if output is None and inherited.isdecimal():
+            output = int(inherited)
+        output = output or min(context // 4, _USUAL_OUTPUT_TOKENS)
+        env |= _context_variables(context, output)
+    if output:
+        env["CLAUDE_CODE_MAX_OUTPUT_TOKENS"] = str(output)
+    return env
+
+
+def _context_variables(context: int, output: int) -> dict[str, str]:
+    """Have the engine summarise the conversation while a reply still fits after it."""
+    window = max(context, _SMALLEST_WINDOW)
+    threshold = 0.9 * max(context - output, context / 2)
+    # The engine's threshold is this percentage of the window, less what it reserves for a reply.
+    percentage = 100 * threshold / (window - min(output, _MAX_RESERVED_TOKENS))
+    return {
+        "CLAUDE_CODE_MAX_CONTEXT_TOKENS": str(window),
+        "CLAUDE_CODE_AUTO_COMPACT_WINDOW": str(window),
+        "CLAUDE_AUTOCOMPACT_PCT_OVERRIDE": f"{percentage:.2f}",
     }

@@ -1,12 +1,13 @@
 """The engine's hooks. The engine fails open when a hook fails, so each catches its own faults."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
 from claude_agent_sdk import HookMatcher
 
-from agentkit.engine.contract import Decision, Host
+from agentkit.engine.contract import Decision, Host, Launch
 from agentkit.engine.conversation import ENGINE_KEYS
+from agentkit.engine.names import Names
 from agentkit.errors import describe
 from agentkit.gates.policy import Call
 from agentkit.project.secrets.scrub import Scrubber
@@ -17,64 +18,109 @@ _WAIT_SECONDS = 20 * 86400
 _MAX_SEARCH_CHARACTERS = 19_000
 
 
-def hooks_for(
-    host: Callable[[], Host], scrub: Scrubber, engine_tools: list[str]
-) -> dict[Any, list[HookMatcher]]:
+class Hooks:
     """The hooks that decide each call, scrub the engine's own results, and pause a turn.
 
     `host` returns the current turn's host, since an engine lasts for many turns.
     """
 
-    async def before_call(hook: Any, *_context: object) -> Any:
-        try:
-            decision = await host().decide(_call(hook, hook))
-        except Exception as error:
-            decision = Decision("deny", scrub(f"The gate failed: {describe(error)}"))
-        return _output("PreToolUse", **_as_fields(decision, hook))
+    def __init__(
+        self,
+        launch: Launch,
+        names: Names,
+        host: Callable[[], Host],
+        interrupt: Callable[[], Awaitable[None]],
+    ) -> None:
+        self._launch = launch
+        self._scrub = launch.scrub
+        self._names = names
+        self._host = host
+        self._interrupt = interrupt
+        self._scrubbed: set[str] = set()
+        """The ids of the calls under way whose results have been scrubbed."""
+        self.has_seen_secret = False
+        """One of the engine's tools failed with a secret in its error. No hook can replace that,
+        so this engine must never send another request."""
 
-    async def after_call(hook: Any, *_context: object) -> Any:
+    def matchers(self) -> dict[Any, list[HookMatcher]]:
+        own_tools = "|".join(self._launch.engine_tools) or "none"
+        gate = HookMatcher(hooks=[self._before_call], timeout=_WAIT_SECONDS, on_failure="block")
+        return {
+            "PreToolUse": [gate],
+            "PostToolUse": [HookMatcher(own_tools, [self._after_call], _WAIT_SECONDS)],
+            "PostToolUseFailure": [HookMatcher(own_tools, [self._after_failure], _WAIT_SECONDS)],
+            "PostToolBatch": [HookMatcher(hooks=[self._after_batch], timeout=_WAIT_SECONDS)],
+        }
+
+    async def _before_call(self, hook: Any, *_context: object) -> Any:
+        try:
+            decision = await self._host().decide(self._call(hook, hook))
+        except Exception as error:
+            decision = Decision("deny", self._scrub(f"The gate failed: {describe(error)}"))
+        return _output("PreToolUse", **self._as_fields(decision, hook))
+
+    async def _after_call(self, hook: Any, *_context: object) -> Any:
         output: dict[str, Any] = {}
         try:
-            output = _cleaned(hook, scrub)
-            host().succeeded(_call(hook, hook))
+            output = _cleaned(hook, self._scrub)
+            self._scrubbed.add(hook["tool_use_id"])
+            self._host().succeeded(self._call(hook, hook))
         except Exception as error:
             # The raw output would go to the model with the next request, so there must be none.
-            output |= {"continue_": False, "stopReason": scrub(describe(error))}
+            output |= _stop(self._scrub(describe(error)))
         return output
 
-    async def after_batch(hook: Any, *_context: object) -> Any:
-        if host().must_pause() and "agent_type" not in hook:
-            return {"continue_": False, "stopReason": "Waiting for a person."}
+    async def _after_failure(self, hook: Any, *_context: object) -> Any:
+        """A replayed call is in no batch, and this hook's own output cannot stop the engine."""
+        if hook["tool_use_id"] == self._launch.replay and self._has_secret(hook["error"]):
+            self.has_seen_secret = True
+            await self._interrupt()
+        return {}
+
+    async def _after_batch(self, hook: Any, *_context: object) -> Any:
         try:
-            calls = [_call(tool_use, hook) for tool_use in hook["tool_calls"]]
-            advice = host().advise(calls)
+            self._look_for_secrets(hook["tool_calls"])
+            calls = [self._call(tool_use, hook) for tool_use in hook["tool_calls"]]
+            advice = self._host().advise(calls)
+            if self.has_seen_secret or self._host().must_pause(hook.get("agent_type")):
+                return _stop("Paused by the host.")
         except Exception as error:  # A refusal would be missing from the record.
-            return {"continue_": False, "stopReason": scrub(describe(error))}
+            return _stop(self._scrub(describe(error)))
         if not advice:
             return {}
         return _output("PostToolBatch", additionalContext=advice)
 
-    matcher = "|".join(engine_tools) or "none"
-    return {
-        "PreToolUse": [HookMatcher(hooks=[before_call], timeout=_WAIT_SECONDS, on_failure="block")],
-        "PostToolUse": [HookMatcher(matcher, hooks=[after_call], timeout=_WAIT_SECONDS)],
-        "PostToolBatch": [HookMatcher(hooks=[after_batch])],
-    }
+    def _look_for_secrets(self, tool_uses: list[dict[str, Any]]) -> None:
+        """Check the results of the engine's own tools that did not pass `_after_call`."""
+        for tool_use in tool_uses:
+            if tool_use["tool_use_id"] in self._scrubbed:
+                self._scrubbed.remove(tool_use["tool_use_id"])
+            elif tool_use["tool_name"] in self._launch.engine_tools:
+                self.has_seen_secret |= self._has_secret(tool_use.get("tool_response"))
 
+    def _has_secret(self, data: Any) -> bool:
+        return bool(self._scrub.data(data, ENGINE_KEYS) != data)
 
-def _as_fields(decision: Decision, hook: dict[str, Any]) -> dict[str, object]:
-    """A decision as the fields of a PreToolUse hook's output."""
-    fields: dict[str, object] = {
-        "permissionDecision": decision.action,
-        "permissionDecisionReason": decision.reason,
-    }
-    if decision.action == "allow" and hook["tool_name"] == "Agent":
-        fields["updatedInput"] = _for_subagent(decision.arguments or hook["tool_input"])
-    elif decision.arguments is not None:
-        fields["updatedInput"] = decision.arguments
-    if decision.note:  # Not in PostToolBatch, which does not run for a parked call's replay.
-        fields["additionalContext"] = decision.note
-    return fields
+    def _call(self, tool_use: dict[str, Any], hook: dict[str, Any]) -> Call:
+        tool = tool_use["tool_name"]
+        arguments = tool_use["tool_input"]
+        if isinstance(arguments, dict):
+            arguments = self._names.for_host(tool, arguments)
+        return Call(tool_use["tool_use_id"], tool, arguments, hook.get("agent_type"))
+
+    def _as_fields(self, decision: Decision, hook: dict[str, Any]) -> dict[str, object]:
+        """A decision as the fields of a PreToolUse hook's output."""
+        fields: dict[str, object] = {
+            "permissionDecision": decision.action,
+            "permissionDecisionReason": decision.reason,
+        }
+        if decision.action == "allow" and hook["tool_name"] == "Agent":
+            fields["updatedInput"] = _for_subagent(decision.arguments or hook["tool_input"])
+        elif decision.arguments is not None:
+            fields["updatedInput"] = self._names.for_engine(hook["tool_name"], decision.arguments)
+        if decision.note:  # Not in PostToolBatch, which does not run for a parked call's replay.
+            fields["additionalContext"] = decision.note
+        return fields
 
 
 def _for_subagent(arguments: Mapping[str, Any]) -> dict[str, Any]:
@@ -109,13 +155,8 @@ def _cut_at_line(text: str) -> str:
     return f"{kept}\n(There is more. Narrow the search, or use `offset`.)"
 
 
-def _call(tool_use: dict[str, Any], hook: dict[str, Any]) -> Call:
-    return Call(
-        tool_use["tool_use_id"],
-        tool_use["tool_name"],
-        tool_use["tool_input"],
-        hook.get("agent_type"),
-    )
+def _stop(reason: str) -> dict[str, Any]:
+    return {"continue_": False, "stopReason": reason}
 
 
 def _output(event: str, **fields: object) -> dict[str, Any]:

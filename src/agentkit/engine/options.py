@@ -16,11 +16,13 @@ from claude_agent_sdk.types import ThinkingConfig
 from agentkit.engine.contract import Host, Launch
 from agentkit.engine.conversation import ConversationStore
 from agentkit.engine.environment import engine_env
-from agentkit.engine.hooks import hooks_for
+from agentkit.engine.hooks import Hooks
+from agentkit.engine.names import Names
 from agentkit.engine.rules import deny_rules
-from agentkit.engine.schema import for_engine
+from agentkit.engine.schema import result_schema
 from agentkit.engine.toolserver import SERVER_NAME, tool_server
-from agentkit.spec.files import FileScope
+from agentkit.gates.policy import RESULT_TOOL
+from agentkit.project.setup import Setup
 
 # The default of 1 MB ends a session on one large image.
 _MAX_MESSAGE_BYTES = 256 * 2**20
@@ -28,10 +30,11 @@ _MAX_MESSAGE_BYTES = 256 * 2**20
 
 def build_options(
     launch: Launch,
+    names: Names,
+    hooks: Hooks,
     host: Callable[[], Host],
     store: ConversationStore,
     scratch: Path,
-    on_stderr: Callable[[str], None],
 ) -> ClaudeAgentOptions:
     """The SDK's options for a launch. The files that they name are written to `scratch`."""
     settings = launch.setup.settings
@@ -39,7 +42,7 @@ def build_options(
     prompt_file = scratch / "prompt.md"
     settings_file = scratch / "settings.json"
     prompt_file.write_text(launch.prompt, encoding="utf-8")
-    settings_file.write_text(json.dumps(_engine_settings(launch.setup.files)))
+    settings_file.write_text(json.dumps(_engine_settings(launch.setup)))
     options = ClaudeAgentOptions(
         cwd=settings.project,
         env=engine_env(launch.setup, scratch),
@@ -49,7 +52,7 @@ def build_options(
         verbatim_prompts=not launch.obeys_commands,
         # Whatever the gate has not allowed is refused.
         permission_mode="dontAsk",
-        hooks=hooks_for(host, launch.scrub, list(launch.engine_tools)),
+        hooks=hooks.matchers(),
         tools=list(launch.engine_tools),
         system_prompt={"type": "file", "path": str(prompt_file)},
         # Or a resumed run would keep the prompt that it began with.
@@ -65,18 +68,18 @@ def build_options(
         include_partial_messages=True,
         forward_subagent_text=True,
         max_buffer_size=_MAX_MESSAGE_BYTES,
-        stderr=on_stderr,
     )
-    if launch.setup.agent.coding_preset:
+    if launch.has_coding_preset:
         options.system_prompt = {"type": "preset", "preset": "claude_code"}
         options.extra_args["append-system-prompt-file"] = str(prompt_file)
     if launch.definitions:
-        server = tool_server(launch.definitions, host)
+        server = tool_server(launch.definitions, names, host)
         options.mcp_servers = {
             SERVER_NAME: {"type": "sdk", "name": SERVER_NAME, "instance": server}
         }
     if launch.schema is not None:
-        options.output_format = {"type": "json_schema", "schema": for_engine(launch.schema)}
+        schema = result_schema(launch.schema, names.aliases_of(RESULT_TOOL))
+        options.output_format = {"type": "json_schema", "schema": schema}
     if _restore_conversation(launch, store, scratch):
         options.resume = launch.conversation
     else:
@@ -107,14 +110,16 @@ class _SaveOnly:
         return None
 
 
-def _engine_settings(files: FileScope) -> dict[str, Any]:
+def _engine_settings(setup: Setup) -> dict[str, Any]:
     # One value of the wrong type makes the engine discard all of this, silently.
     return {
-        "permissions": {"deny": deny_rules(files)},
+        "permissions": {"deny": deny_rules(setup.files)},
         "disableAllHooks": True,
         "disableSkillShellExecution": True,
         "includeGitInstructions": False,
         "attribution": {"commit": "", "pr": ""},
+        # Or WebFetch would tell Anthropic each host, and fail where Anthropic cannot be reached.
+        "skipWebFetchPreflight": setup.credentials.service != "anthropic",
     }
 
 

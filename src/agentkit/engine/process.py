@@ -7,17 +7,26 @@ import tempfile
 from collections import deque
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import Any
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
-from claude_agent_sdk import ClaudeSDKClient
+from claude_agent_sdk import ClaudeSDKClient, Message
 
 from agentkit.engine.contract import Ended, Host, Launch, Report
 from agentkit.engine.conversation import ConversationStore
+from agentkit.engine.environment import stall_seconds, through_translator
+from agentkit.engine.hooks import Hooks
+from agentkit.engine.names import Names
 from agentkit.engine.options import build_options
 from agentkit.engine.reports import Reader
 from agentkit.engine.scratch import Scratch
 from agentkit.errors import EngineError, describe
 from agentkit.threads import in_thread
+
+if TYPE_CHECKING:
+    from agentkit.translator.server import Translator
+
+_MAX_UNREMARKED_SILENCE = 30
 
 
 class Engine:
@@ -26,9 +35,13 @@ class Engine:
     def __init__(self, launch: Launch, host: Callable[[], Host]) -> None:
         self._launch = launch
         self._host = host
-        self._store = ConversationStore(launch.folder, launch.scrub)
+        self._names = Names(launch)
+        self._hooks = Hooks(launch, self._names, host, self.interrupt)
+        self._reader = Reader(_tools_of(launch), self._names)
+        self._store = ConversationStore(launch.folder, launch.scrub, self._reader.read_entry)
         self._client = ClaudeSDKClient()
-        self._reader = Reader()
+        self._translator: Translator | None = None
+        self._silence_seconds = min(stall_seconds(launch.setup) / 2, _MAX_UNREMARKED_SILENCE)
         self._stderr: deque[str] = deque(maxlen=10)
         self._scratch: Scratch | None = None
         self._is_mid_turn = launch.replay is not None
@@ -38,9 +51,16 @@ class Engine:
         """Start it. If a parked call is to be replayed, the turn is under way when this returns."""
         with self._explained("could not start"):
             self._scratch = Scratch()
-            self._client.options = build_options(
-                self._launch, self._host, self._store, self._scratch.path, self._stderr.append
+            options = build_options(
+                self._launch, self._names, self._hooks, self._host, self._store, self._scratch.path
             )
+            options.stderr = self._stderr.append
+            if server := self._launch.setup.credentials.translated:
+                from agentkit.translator.server import Translator  # Most runs never need it.
+
+                translator = self._translator = Translator(server)
+                options.env = through_translator(options.env, translator.url, translator.key)
+            self._client.options = options
             await self._client.connect()
             self.info = await self._client.get_server_info() or {}
             self._scratch.watch(self.info["pid"])
@@ -60,16 +80,17 @@ class Engine:
         """What happens in one turn, ending with `Ended`."""
         messages = self._client.receive_messages()
         while True:
-            with self._explained("stopped"):
-                message = await anext(messages)
+            message = await self._next_message(messages)
             if self._store.fault:
                 raise EngineError(f"The conversation could not be saved: {self._store.fault}")
             for report in self._reader.read(message):
-                yield report
-                if isinstance(report, Ended):
-                    self._is_mid_turn = False
-                    self._require_saved(report)
-                    return
+                if not isinstance(report, Ended):
+                    yield report
+                    continue
+                yield self._with_true_cause(report)
+                self._is_mid_turn = False
+                self._require_saved(report)
+                return
 
     async def interrupt(self) -> None:
         with self._explained("stopped"):
@@ -97,7 +118,35 @@ class Engine:
                 await self._client.disconnect()
                 exited = True
         finally:
-            await asyncio.shield(in_thread(lambda: scratch.remove(engine_exited=exited)))
+            await asyncio.shield(self._clear_away(scratch, engine_exited=exited))
+
+    async def _clear_away(self, scratch: Scratch, *, engine_exited: bool) -> None:
+        if self._translator:
+            await self._translator.close()
+        await in_thread(lambda: scratch.remove(engine_exited=engine_exited))
+
+    async def _next_message(self, messages: AsyncIterator[Message]) -> Message:
+        """Wait for the engine. If it is the model that keeps it waiting, the host is told."""
+        seconds = self._silence_seconds
+        timer = None
+        if self._reader.is_awaiting_model:
+            loop = asyncio.get_running_loop()
+            timer = loop.call_later(seconds, self._host().model_is_silent, seconds)
+        try:
+            with self._explained("stopped"):
+                return await anext(messages)
+        finally:
+            if timer:
+                timer.cancel()
+
+    def _with_true_cause(self, ended: Ended) -> Ended:
+        """Add what the hooks and the translator know of why a turn ended."""
+        if self._hooks.has_seen_secret:
+            return replace(ended, reason="holds_secret", text="")
+        error = self._translator.last_error if self._translator else None
+        if error and ended.reason == "provider" and ended.http_status == error.status:
+            return replace(ended, text=f"{error.status} {error.words}")
+        return ended
 
     def _require_saved(self, ended: Ended) -> None:
         """Raise if a finished turn's last reply never reached the store.
@@ -118,3 +167,9 @@ class Engine:
         except Exception as error:  # The SDK raises plain Exception too.
             stderr = "".join(f"\n{line}" for line in self._stderr)
             raise EngineError(f"The engine {what}: {describe(error)}{stderr}") from error
+
+
+def _tools_of(launch: Launch) -> list[str]:
+    """The tools that the engine should list as it starts. It lists `Agent` by an older name."""
+    tools = [*launch.engine_tools, *(definition.name for definition in launch.definitions)]
+    return [tool for tool in tools if tool != "Agent"]

@@ -1,122 +1,199 @@
 """The SDK's messages, reduced to what the host acts on."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
 import claude_agent_sdk as sdk
 
-from agentkit.engine.contract import Ended, EndReason, Metered, Report, Retrying, Returned, Said
-from agentkit.events import Usage
-from agentkit.gates.policy import Call
+from agentkit.engine.contract import (
+    BrokeOff,
+    Compacted,
+    Ended,
+    Metered,
+    Remark,
+    Report,
+    Retrying,
+    Returned,
+    Said,
+    Thought,
+)
+from agentkit.engine.ending import ended_by
+from agentkit.engine.names import Names
+from agentkit.gates.policy import Call, short_name
+from agentkit.i18n import _
 
-_INPUT_TOKEN_KEYS = ("inputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
+# How the engine begins the messages in which it asks the model for the rest of a reply.
+_ASKS_FOR_THE_REST = ("Output token limit hit", "Your response above was cut off")
+_SYNTHETIC = "<synthetic>"
 
 
 class Reader:
-    """Turns one engine process's messages into reports."""
+    """Turns one engine process's messages into reports. `tools` are those that it was given."""
 
-    def __init__(self) -> None:
+    def __init__(self, tools: Collection[str], names: Names) -> None:
+        self._unconfirmed_tools = tools
+        self._names = names
         self._subagents: dict[str | None, str] = {}
         """Each subagent's name, by the id of the call that started it."""
-        self._has_compacted = False
         self.last_reply: str | None = None
         """The id under which the main agent's latest reply is stored."""
-        self._streaming = ""
-        """The id of the message that is arriving in pieces."""
+        self.is_awaiting_model = False
+        """Whether the main agent has a request whose reply is not complete."""
+        self._stream: Metered | None = None
+        """The start of the latest reply that came in pieces."""
+        self._is_stream_open = False
+        self._answer = _Answer()
+        self._engine_error: sdk.AssistantMessage | None = None
+        """An error in the engine's own words. If the turn goes on, it has left something out."""
+        self._provider_words = ""
+        self._from_store: list[Report] = []
 
     def read(self, message: sdk.Message) -> Iterator[Report]:
+        while self._from_store:
+            yield self._from_store.pop(0)
         if isinstance(message, sdk.StreamEvent):
             if message.parent_tool_use_id is None:
                 yield from self._stream_event(message.event)
         elif isinstance(message, sdk.AssistantMessage):
-            if not message.error and message.model != "<synthetic>":
+            if not message.error and message.model != _SYNTHETIC:
                 yield from self._reply(message)
+            elif message.error and message.parent_tool_use_id is None:
+                self._engine_error = message
         elif isinstance(message, sdk.UserMessage):
-            for block in message.content:
-                if isinstance(block, sdk.ToolResultBlock):
-                    yield Returned(block.tool_use_id, _text(block.content), bool(block.is_error))
+            yield from self._to_model(message)
         elif isinstance(message, sdk.ResultMessage):
-            yield replace(_ended(message), has_compacted=self._has_compacted)
+            yield self._ended(message)
         elif isinstance(message, sdk.SystemMessage):
-            yield from self._system(message)
+            yield from self._system(message.data)
 
-    def _system(self, message: sdk.SystemMessage) -> Iterator[Report]:
-        if message.subtype == "compact_boundary":
-            self._has_compacted = True
-        elif message.subtype == "api_retry":
-            data = message.data
-            yield Retrying(data.get("error_status"), data["attempt"], data["retry_delay_ms"] / 1000)
+    def read_entry(self, entry: Mapping[str, Any]) -> None:
+        """Note what the engine tells only its store."""
+        match entry:
+            case {"subtype": "api_error", "error": {"formatted": str(words)}}:
+                self._provider_words = words
+            case {"attachment": {"type": "thinking_stripped"}}:
+                text = _("The model's earlier thinking was left out: its service refused it.")
+                self._from_store.append(Remark(text, "info"))
+
+    def _system(self, data: Mapping[str, Any]) -> Iterator[Report]:
+        match data:
+            case {"subtype": "init", "tools": list(offered)}:
+                yield from self._missing_tools(offered)
+            case {"subtype": "status", "status": "requesting"}:
+                yield from self._requesting()
+            case {"subtype": "compact_boundary", "compact_metadata": {"trigger": trigger}}:
+                self._engine_error = None
+                yield Compacted(is_automatic=trigger != "manual")
+            case {"subtype": "api_retry", "attempt": attempt, "retry_delay_ms": delay}:
+                self._is_stream_open = False
+                words = self._provider_words if attempt > 1 else ""  # The store lags behind.
+                yield Retrying(data.get("error_status"), attempt, delay / 1000, words)
+            case {"content": str(text)} if text:  # Such as a change of model, or a refusal.
+                yield Remark(text)
+
+    def _missing_tools(self, offered: Collection[str]) -> Iterator[Remark]:
+        for tool in self._unconfirmed_tools:
+            if tool not in offered:
+                name = short_name(tool)
+                yield Remark(_("The engine does not offer {tool} to this model.", tool=name))
+        self._unconfirmed_tools = ()
+
+    def _requesting(self) -> Iterator[Report]:
+        self.is_awaiting_model = True
+        yield from self._broken_stream()
+        if self._engine_error:
+            yield Remark(_text_of(self._engine_error))
+            self._engine_error = None
+
+    def _broken_stream(self) -> Iterator[BrokeOff]:
+        if self._is_stream_open:
+            self._is_stream_open = False
+            yield BrokeOff()
 
     def _stream_event(self, event: Mapping[str, Any]) -> Iterator[Report]:
         match event:
             case {"type": "message_start", "message": {"id": str(id), "usage": dict(usage)}}:
-                self._streaming = id
-                yield Metered(id, _tokens(usage), None)
-            case {"type": "message_delta", "usage": dict(usage)}:
-                yield Metered(self._streaming, _tokens(usage), None)
+                yield from self._broken_stream()
+                model = str(event["message"].get("model"))
+                self._stream = Metered(id, model, _tokens(usage), None)
+                self._is_stream_open = True
+                yield self._stream
+            case {"type": "message_delta"} if self._stream:
+                self._is_stream_open = False
+                self.is_awaiting_model = False
+                yield replace(self._stream, tokens=_tokens(event.get("usage") or {}))
             case {"delta": {"type": "text_delta", "text": str(text)}}:
                 yield Said(text, None)
 
     def _reply(self, message: sdk.AssistantMessage) -> Iterator[Report]:
         """The reports for a whole reply, without the text and tokens that were streamed."""
         subagent = self._subagents.get(message.parent_tool_use_id)
-        if message.parent_tool_use_id is None:
+        is_main = message.parent_tool_use_id is None
+        was_streamed = self._stream is not None and message.message_id == self._stream.request
+        if is_main and not was_streamed:  # The engine asked again, and this time for no stream.
+            self.is_awaiting_model = False
+            yield from self._broken_stream()
+        if is_main:
             self.last_reply = message.uuid
-        was_streamed = message.message_id == self._streaming
+            self._answer.add(message)
         if not was_streamed:
-            yield Metered(str(message.message_id), _tokens(message.usage or {}), subagent)
+            tokens = _tokens(message.usage or {})
+            yield Metered(str(message.message_id), message.model, tokens, subagent)
         for block in message.content:
             if isinstance(block, sdk.TextBlock):
                 yield Said("" if was_streamed else block.text, subagent, is_end=True)
+            elif isinstance(block, sdk.ThinkingBlock) and block.thinking.strip():
+                yield Thought(block.thinking)
             elif isinstance(block, sdk.ToolUseBlock):
-                arguments = block.input if isinstance(block.input, dict) else {}
-                if block.name == "Agent":
-                    self._subagents[block.id] = str(arguments.get("subagent_type"))
-                yield Call(block.id, block.name, arguments, subagent)
+                yield self._call(block, subagent)
+
+    def _call(self, block: sdk.ToolUseBlock, subagent: str | None) -> Call:
+        arguments = block.input if isinstance(block.input, dict) else {}
+        if block.name == "Agent":
+            self._subagents[block.id] = str(arguments.get("subagent_type"))
+        return Call(block.id, block.name, self._names.for_host(block.name, arguments), subagent)
+
+    def _to_model(self, message: sdk.UserMessage) -> Iterator[Returned]:
+        for block in message.content:
+            if isinstance(block, sdk.ToolResultBlock):
+                yield Returned(block.tool_use_id, _text(block.content), bool(block.is_error))
+            elif isinstance(block, sdk.TextBlock) and message.parent_tool_use_id is None:
+                self._answer.interject(block.text)
+
+    def _ended(self, result: sdk.ResultMessage) -> Ended:
+        ended = ended_by(result)
+        if self._engine_error and str(self._engine_error.error) == "max_output_tokens":
+            ended = replace(ended, reason="length", text=self._answer.beginning + self._answer.last)
+        elif ended.reason == "done":
+            ended = replace(ended, text=self._answer.beginning + ended.text)
+        self._answer = _Answer()
+        self._engine_error = None
+        self._is_stream_open = False
+        self.is_awaiting_model = False
+        return replace(ended, data=self._names.result_for_host(ended.data))
 
 
-def _ended(result: sdk.ResultMessage) -> Ended:
-    models: list[Any] = list((result.model_usage or {}).values())
-    context_windows = [model.get("contextWindow", 0) for model in models]
-    return Ended(
-        reason=_reason(result),
-        text=result.result or "; ".join(result.errors or ()),
-        data=result.structured_output,
-        http_status=result.api_error_status,
-        usage=_usage(result, models),
-        is_cost_guessed=any(model.get("costBasis") == "unknown" for model in models),
-        context_window=max(context_windows, default=None),
-        denied=_denied_call_ids(result),
-    )
+class _Answer:
+    """The text since the latest call. The engine's own result holds only the last reply of it."""
 
+    def __init__(self) -> None:
+        self.beginning = ""
+        """The replies that were cut short, and that the model was asked to continue."""
+        self.last = ""
 
-def _reason(result: sdk.ResultMessage) -> EndReason:
-    if result.subtype == "error_max_budget_usd":
-        return "budget"
-    if result.subtype == "error_max_turns":
-        return "turns"
-    # A failure of the model's service is reported with the subtype "success".
-    if result.is_error and (result.subtype == "success" or result.terminal_reason == "api_error"):
-        return "provider"
-    if result.is_error or result.terminal_reason == "hook_stopped":
-        return "failed"
-    return "done"
+    def add(self, message: sdk.AssistantMessage) -> None:
+        if any(isinstance(block, sdk.ToolUseBlock) for block in message.content):
+            self.beginning = ""
+            self.last = ""
+        elif text := _text_of(message):
+            self.last = f"{self.last}\n\n{text}" if self.last else text
 
-
-def _usage(result: sdk.ResultMessage, models: list[Any]) -> Usage:
-    """The cost, and the tokens of every model added up. Cached tokens count as input."""
-    input_tokens = 0
-    output_tokens = 0
-    for model in models:
-        input_tokens += sum(model.get(key, 0) for key in _INPUT_TOKEN_KEYS)
-        output_tokens += model.get("outputTokens", 0)
-    cost = result.total_cost_usd or 0
-    return Usage(cost_usd=cost, input_tokens=input_tokens, output_tokens=output_tokens)
-
-
-def _denied_call_ids(result: sdk.ResultMessage) -> list[str]:
-    return [denial["tool_use_id"] for denial in result.permission_denials or ()]
+    def interject(self, engine_text: str) -> None:
+        """The engine has spoken to the model. Unless that was for the rest, it answers anew."""
+        if engine_text.startswith(_ASKS_FOR_THE_REST):
+            self.beginning += self.last
+        self.last = ""
 
 
 def _tokens(usage: Mapping[str, Any]) -> dict[str, int]:
@@ -126,6 +203,11 @@ def _tokens(usage: Mapping[str, Any]) -> dict[str, int]:
         if key.endswith("_tokens") and isinstance(value, int):
             counts[key] = value
     return counts
+
+
+def _text_of(message: sdk.AssistantMessage) -> str:
+    texts = [block.text for block in message.content if isinstance(block, sdk.TextBlock)]
+    return "\n\n".join(texts)
 
 
 def _text(content: str | list[dict[str, Any]] | None) -> str:

@@ -191,8 +191,21 @@ class ReplyTranslator:
     def _emit(self, event: Event) -> None:
         if not self._has_started:
             self._has_started = True
-            self._events.append({"type": "message_start", "message": _empty_message(self._model)})
+            self._events.append({"type": "message_start", "message": self._empty_message()})
         self._events.append(event)
+
+    def _empty_message(self) -> dict[str, Any]:
+        """Its usage is an estimate, which is all that a run has if it is killed mid-reply."""
+        return {
+            "id": f"msg_{secrets.token_hex(12)}",
+            "type": "message",
+            "role": "assistant",
+            "model": self._model,
+            "content": [],
+            "stop_reason": None,
+            "stop_sequence": None,
+            "usage": {"input_tokens": self._estimate, "output_tokens": 0},
+        }
 
     def _take_events(self) -> list[Event]:
         events = self._events
@@ -230,16 +243,3 @@ def _fill(block: dict[str, Any], pieces: dict[str, list[str]]) -> None:
         block["input"] = json.loads(block.pop("partial_json"))
     except (ValueError, RecursionError):
         raise UpstreamError(502, f"The arguments for {block['name']} are not JSON.") from None
-
-
-def _empty_message(model: str) -> dict[str, Any]:
-    return {
-        "id": f"msg_{secrets.token_hex(12)}",
-        "type": "message",
-        "role": "assistant",
-        "model": model,
-        "content": [],
-        "stop_reason": None,
-        "stop_sequence": None,
-        "usage": {"input_tokens": 0, "output_tokens": 0},
-    }
