@@ -3,10 +3,10 @@
 from dataclasses import replace
 
 from agentkit.engine.contract import Launch, ToolDefinition
+from agentkit.gates.policy import RESULT_TOOL
 from agentkit.project.secrets.scrub import Scrubber
 from agentkit.supervision.state import RunState
 from agentkit.toolbox.assembly import Toolbox
-from agentkit.toolbox.builtin import RESULT_TOOL
 from agentkit.toolbox.tool import Tool
 
 SCHEMA_KEYS = frozenset({"type", "$ref"})
@@ -37,6 +37,7 @@ def plan_launch(
         schema=toolbox.schema,
         budget=budget,
         replay=replay,
+        has_coding_preset=state.setup.agent.coding_preset,
     )
 
 

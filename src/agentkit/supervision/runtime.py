@@ -5,10 +5,12 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from agentkit.asking import Answer, Question
+from agentkit.engine.models import KnownModel, known_models
 from agentkit.errors import EngineError
 from agentkit.gates.policy import short_name
 from agentkit.spec.extension import SessionStatus
 from agentkit.supervision.launch import plan_launch
+from agentkit.supervision.model_warnings import thinking_warnings
 from agentkit.supervision.recorder import Recorder
 from agentkit.supervision.state import RunState
 from agentkit.supervision.supervisor import Supervisor
@@ -33,6 +35,7 @@ class SessionRuntime:
         self._connections: list[Connection] = []
         self._server_tools: list[Tool] = []
         self._is_connected = False
+        self._model_warnings: set[str] = set()
         self.usage = UsageTracker(state)
         # Assembled now, without the servers' tools, so that a mistake shows before anything runs.
         self.toolbox = self._assemble()
@@ -48,6 +51,13 @@ class SessionRuntime:
             recorder.notice(warning, "warning")
         self._is_connected = True
 
+    def warn_of_model(self, recorder: Recorder) -> None:
+        """Give the warnings that need the engine's knowledge of the model, each only once."""
+        for warning in thinking_warnings(self._state.setup, self.known_models):
+            if warning not in self._model_warnings:
+                self._model_warnings.add(warning)
+                recorder.notice(warning, "warning")
+
     async def set_output_schema(self, schema: dict[str, Any] | None) -> None:
         """Have turns end with another kind of result. An engine is told only as it starts."""
         await self.stop_engine()
@@ -58,16 +68,23 @@ class SessionRuntime:
     def has_engine(self) -> bool:
         return self._engine is not None
 
+    @property
+    def known_models(self) -> list[KnownModel]:
+        """Empty while there is no engine."""
+        return known_models(self._engine.info) if self._engine else []
+
     async def engine(self, replay: str | None = None, *, obeys_commands: bool = False) -> "Engine":
         """The engine, started if need be. `replay` is the id of a parked call to take up again."""
         if self._engine is None:
             from agentkit.engine.process import Engine  # Importing the SDK takes a second.
 
             self.usage.reset_for_engine()
-            launch = plan_launch(self._state, self.toolbox, self.usage.remaining, replay)
+            budget = None if self.usage.keeps_budget else self.usage.remaining
+            launch = plan_launch(self._state, self.toolbox, budget, replay)
             launch = replace(launch, obeys_commands=obeys_commands)
             self._engine = Engine(launch, lambda: self.supervisor)
             await self._engine.start()
+            self.usage.prices.known = self.known_models
         return self._engine
 
     async def interrupt_engine(self) -> None:
@@ -90,8 +107,6 @@ class SessionRuntime:
         servers = dict.fromkeys(setup.servers, False)
         for connection in self._connections:
             servers[connection.name] = connection.is_connected
-        models = self._engine.info.get("models", ()) if self._engine else ()
-        model_names = tuple(model["value"] for model in models)
         commands = {name: command.help for name, command in setup.commands.items()}
         return SessionStatus(
             mode=setup.settings.mode,
@@ -99,7 +114,7 @@ class SessionRuntime:
             usage=self.usage.so_far,
             context_tokens=self.usage.context_tokens,
             context_window=self.usage.context_window,
-            models=model_names,
+            models=tuple(model.alias for model in self.known_models),
             tools=tuple(map(short_name, self.toolbox.tools)),
             subagents=tuple(subagent.name for subagent in setup.subagents),
             commands=commands,

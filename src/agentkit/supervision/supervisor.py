@@ -10,6 +10,7 @@ from agentkit.events import ToolResult
 from agentkit.gates.judge import judge
 from agentkit.gates.paths import written_path
 from agentkit.gates.policy import Call
+from agentkit.i18n import _
 from agentkit.spec.tools import Output
 from agentkit.supervision.approvals import Approvals
 from agentkit.supervision.calls import CallPhase, Calls, TrackedCall
@@ -17,6 +18,7 @@ from agentkit.supervision.decision import Decider, tool_for
 from agentkit.supervision.execution import run_tool
 from agentkit.supervision.recorder import Recorder
 from agentkit.supervision.state import RunState
+from agentkit.supervision.usage import UsageTracker
 from agentkit.toolbox.assembly import Toolbox
 from agentkit.toolbox.tool import Tool
 
@@ -42,11 +44,13 @@ class Supervisor:
         recorder: Recorder,
         approvals: Approvals,
         toolbox: Callable[[], Toolbox],
+        usage: UsageTracker,
     ) -> None:
         self._state = state
         self._recorder = recorder
         self._approvals = approvals
         self._toolbox = toolbox
+        self._usage = usage
         self._calls = Calls()
 
     def announce(self, call: Call) -> TrackedCall:
@@ -122,10 +126,17 @@ class Supervisor:
         tracked = self._calls.get(call.id)
         return tracked.note if tracked else ""
 
-    def must_pause(self) -> bool:
-        """Whether to end the turn because a subagent's call, which cannot be deferred, parked."""
+    def must_pause(self, subagent: str | None) -> bool:
+        """Whether the budget is spent, or a subagent's call, which cannot be deferred, parked."""
+        if self._usage.keeps_budget and self._usage.is_spent:
+            return True
         parked = self._approvals.parked
-        return parked is not None and parked.subagent is not None
+        # The subagent itself goes on, to report what it has done.
+        return subagent is None and parked is not None and parked.subagent is not None
+
+    def model_is_silent(self, seconds: float) -> None:
+        shown = f"{seconds:g}"
+        self._recorder.notice(_("No word from the model for {seconds} s. Waiting.", seconds=shown))
 
     def returned(self, report: Returned) -> None:
         resolution = self._approvals.unconsumed

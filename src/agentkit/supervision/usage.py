@@ -1,24 +1,31 @@
-"""What a run has spent, across its processes."""
+"""What a run has spent, across its processes.
+
+The engine prices a turn only when it ends. So the host prices each request as it comes, and that
+figure stands if the turn never ends, or if the engine lacks the price.
+"""
 
 import time
+from collections import Counter, defaultdict
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
-from agentkit.engine.contract import Ended, Metered
+from agentkit.engine.contract import Ended, Metered, ModelUsage
 from agentkit.events import Usage
 from agentkit.i18n import _
+from agentkit.project.secrets.provider import is_anthropic_model
+from agentkit.supervision.prices import PriceList, prompt_size
 from agentkit.supervision.state import RunState
 
-# The engine prices a turn only when it ends. Until then, and for good if it never does, tokens are
-# counted at the dearest alias's list price, in dollars a million: a crash must not free a budget.
-_ESTIMATE = {
-    "input_tokens": 4.0,
-    "cache_creation_input_tokens": 5.0,
-    "cache_read_input_tokens": 0.4,
-    "output_tokens": 20.0,
-}
 # No hosted model answers this fast. A local one that does should not wait for the disk.
 _SAVE_SECONDS = 0.05
+
+
+@dataclass
+class _Tally:
+    """Tokens by kind, and what the host makes their cost."""
+
+    tokens: Counter[str] = field(default_factory=Counter)
+    cost: float = 0
 
 
 class UsageTracker:
@@ -26,10 +33,11 @@ class UsageTracker:
 
     def __init__(self, state: RunState) -> None:
         self._state = state
+        self.prices = PriceList(state.setup)
         self._next_save = 0.0
         self._has_warned_of_guess = False
         self.context_tokens = 0
-        self.context_window: int | None = None
+        self.context_window = state.setup.settings.provider.context_tokens
         self.reset_for_engine()
 
     @property
@@ -41,54 +49,73 @@ class UsageTracker:
         return cap - self._state.record.usage.cost_usd
 
     @property
+    def is_spent(self) -> bool:
+        return self.remaining is not None and self.remaining <= 0
+
+    @property
     def so_far(self) -> Usage:
-        """Without the estimate, which a person would see fall when the true price came."""
-        return replace(self._state.record.usage, cost_usd=self._priced)
+        """Without the current turn's estimate, which a person might see fall when it ends."""
+        return replace(self._state.record.usage, cost_usd=self._settled_cost)
 
     def reset_for_engine(self) -> None:
         """A new engine process counts from zero."""
         self._before_engine = self._state.record.usage
-        self._priced = self._before_engine.cost_usd
-        self._unpriced: dict[str, dict[str, int]] = {}
-        """The tokens of each request that the engine has yet to price, by kind."""
+        self._settled_cost = self._before_engine.cost_usd
+        self._requests: dict[str, _Tally] = defaultdict(_Tally)
+        self._models: dict[str, _Tally] = defaultdict(_Tally)
+        is_priced_by_engine = is_anthropic_model(self._state.setup.settings.model)
+        self.keeps_budget = self.prices.is_users_own or not is_priced_by_engine
+        """Whether the host stops a turn at the budget, since the engine would get it wrong."""
 
     def meter(self, report: Metered) -> None:
-        """Count the tokens that a request has used since it was last reported, at the estimate."""
-        known = self._unpriced.setdefault(report.request, {})
+        """Count what a request has used since it was last reported."""
+        before = self._requests[report.request]
+        counts = {kind: count for kind, count in report.tokens.items() if count > 0}
+        tokens = Counter({**before.tokens, **counts})
+        now = self._requests[report.request] = _Tally(
+            tokens, self.prices.cost(report.model, tokens)
+        )
+        model = self._models[report.model]
+        model.tokens.update(now.tokens)
+        model.tokens.subtract(before.tokens)
+        model.cost += now.cost - before.cost
         record = self._state.record
-        for kind, price in _ESTIMATE.items():
-            added = report.tokens.get(kind, 0) - known.get(kind, 0)
-            if added > 0:
-                known[kind] = report.tokens[kind]
-                record.usage = _sum(record.usage, _usage_of(kind, added, price))
+        record.usage = _plus(_plus(record.usage, now), before, sign=-1)
         if report.subagent is None:
-            self.context_tokens = sum(known.values())
+            self.context_tokens = prompt_size(tokens) + tokens["output_tokens"]
         if time.monotonic() >= self._next_save:
             self._state.save(durably=False)
             self._next_save = time.monotonic() + _SAVE_SECONDS
 
     def settle(self, ended: Ended, notify: Callable[[str], None]) -> None:
-        """Replace the estimate with the engine's own figures."""
-        if ended.usage:
-            self._state.record.usage = _sum(self._before_engine, ended.usage)
-            self._priced = self._state.record.usage.cost_usd
-            self._unpriced.clear()
-        self.context_window = ended.context_window or self.context_window
-        if ended.is_cost_guessed and not self._has_warned_of_guess:
+        """Replace the host's count with the engine's, and its prices too where it has them."""
+        total = self._before_engine
+        for model, used in ended.usage.items():
+            total = _plus(total, _Tally(Counter(used.tokens), self._cost(model, used)))
+        self._state.record.usage = total
+        self._settled_cost = total.cost_usd
+        self._requests.clear()
+        if self._state.setup.settings.provider.context_tokens is None:
+            self.context_window = ended.context_window or self.context_window
+        unpriced = [model for model, used in ended.usage.items() if used.cost is None]
+        if self.prices.guessed.intersection(unpriced) and not self._has_warned_of_guess:
             self._has_warned_of_guess = True
-            notify(_("The engine has no price for this model, so the cost is a guess."))
+            notify(
+                _("No price is known for this model, so the cost is a guess. Set provider.price.")
+            )
+
+    def _cost(self, model: str, used: ModelUsage) -> float:
+        if used.cost is not None and not self.prices.is_users_own:
+            return used.cost
+        metered = self._models[model]
+        # The engine's own requests, such as for a summary, are reported only in its total.
+        unmetered = Counter(used.tokens) - metered.tokens
+        return metered.cost + self.prices.cost(model, unmetered)
 
 
-def _usage_of(kind: str, tokens: int, price: float) -> Usage:
-    cost = tokens * price / 1e6
-    if kind == "output_tokens":
-        return Usage(cost_usd=cost, output_tokens=tokens)
-    return Usage(cost_usd=cost, input_tokens=tokens)
-
-
-def _sum(a: Usage, b: Usage) -> Usage:
+def _plus(usage: Usage, tally: _Tally, sign: int = 1) -> Usage:
     return Usage(
-        cost_usd=round(a.cost_usd + b.cost_usd, 8),
-        input_tokens=a.input_tokens + b.input_tokens,
-        output_tokens=a.output_tokens + b.output_tokens,
+        cost_usd=round(usage.cost_usd + sign * tally.cost, 8),
+        input_tokens=usage.input_tokens + sign * prompt_size(tally.tokens),
+        output_tokens=usage.output_tokens + sign * tally.tokens["output_tokens"],
     )
