@@ -16,7 +16,7 @@ from agentkit.i18n import _
 
 FORMAT = 1
 MAX_ENTRY_LENGTH = 1000
-PROMPT_BYTES = 2000
+NOTE_BYTES = 2000
 
 _MAX_RECALLED = 30
 
@@ -32,10 +32,13 @@ class Memory(Extension):
         return None
 
     def prompt(self) -> str:
-        text = "# Memory\nUse remember for lasting facts and wishes of the person's."
-        if lines := self._lines_for_prompt():
-            text += " What they have told you before, newest first:\n" + "\n".join(lines)
-        return text.strip()
+        return "# Memory\nUse remember for lasting facts and wishes of the person's."
+
+    def standing_note(self) -> str:
+        lines = self._lines_for_note()
+        if not lines:
+            return ""
+        return "What the person has told you before, newest first:\n" + "\n".join(lines)
 
     def commands(self) -> Iterator[SlashCommand]:
         help_text = _("List what is remembered, or: /memory forget NUMBER")
@@ -99,13 +102,13 @@ class Memory(Extension):
         entries = reversed(self._load()["entries"])
         return [f"- #{entry['id']} ({entry['date']}) {entry['text']}" for entry in entries]
 
-    def _lines_for_prompt(self) -> list[str]:
-        """The newest entries that fit in `PROMPT_BYTES`."""
+    def _lines_for_note(self) -> list[str]:
+        """The newest entries that fit in `NOTE_BYTES`."""
         lines = []
         size = 0
         for line in self._entry_lines():
             size += len(line.encode()) + 1
-            if size > PROMPT_BYTES:
+            if size > NOTE_BYTES:
                 break
             lines.append(line)
         return lines

@@ -46,6 +46,8 @@ class Record:
     """The mode that plan mode was entered from."""
     notes: list[str] = field(default_factory=list)
     """What the model will be told with the next message."""
+    standing_notes: dict[str, str] = field(default_factory=dict)
+    """A digest of the note from each extension that the conversation holds."""
     forked_from: str | None = None
     damaged_lines: int = 0
     """How many unreadable lines of the conversation the person has been warned of."""

@@ -93,7 +93,11 @@ class Extension(Member):
         return Folders()
 
     def prompt(self) -> str:
-        """Its section of the system prompt."""
+        """Its section of the system prompt. Keep it the same from run to run."""
+        return ""
+
+    def standing_note(self) -> str:
+        """What the model should know, and may change. It goes with a message if it is news."""
         return ""
 
     def offers(self, tool: str) -> bool:
