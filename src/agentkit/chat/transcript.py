@@ -69,9 +69,11 @@ class Transcript:
                 self._show_result(self._running_calls.pop(event.id), event)
             case events.Question():
                 self.add(question_panel(event, self.look))
-            case events.Notice(level="progress"):
+            case events.Notice(level="progress") if self._running_calls:  # A tool's own.
                 self.action = event.text
                 return
+            case events.Notice(level="progress"):
+                self.add(marked(" ", "muted", Text(self.look.words(event.text), "muted")))
             case events.Notice():
                 role = "warning" if event.level == "warning" else "muted"
                 self.add(marked("!", role, Text(self.look.words(event.text), role)), "notice")

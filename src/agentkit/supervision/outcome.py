@@ -8,6 +8,7 @@ from typing import Any
 from agentkit.engine.contract import Ended
 from agentkit.events import Status
 from agentkit.i18n import _
+from agentkit.project.setup import Setup
 from agentkit.spec.agent import AgentSpec
 from agentkit.spec.settings import Settings
 
@@ -36,22 +37,31 @@ class Outcome:
         return True
 
 
-def outcome_of(ended: Ended, agent: AgentSpec[Any], schema: Mapping[str, Any] | None) -> Outcome:
+def outcome_of(ended: Ended, setup: Setup, schema: Mapping[str, Any] | None) -> Outcome:
     """Turn the engine's last report into an outcome. `schema` is the caller's, if any."""
     match ended.reason:
         case "budget":
-            return budget_spent(agent.settings)
+            return budget_spent(setup.settings)
         case "turns":
-            count = agent.settings.max_turns
+            count = setup.settings.max_turns
             return Outcome("limit", error=_("The limit of {count} turns was reached.", count=count))
-        case "provider" if ended.http_status in (401, 403):
-            return rejected(ended.http_status)
+        case "length":
+            error = _(
+                "The answer is unfinished. Raise provider.max_output_tokens, or ask for less."
+            )
+            return Outcome("limit", ended.text, error=error)
+        case "refusal":
+            return Outcome(
+                "failed", error=_("The model, or its service's filter, refused to answer.")
+            )
         case "provider":
-            error = _("The model's service failed: {cause}", cause=ended.text)
-            return Outcome("provider_error", error=error, http_status=ended.http_status)
+            return provider_failure(ended.http_status, ended.text, setup)
+        case "holds_secret":
+            error = _("The errors of the engine's tools keep holding a secret. Use a longer one.")
+            return Outcome("failed", error=error)
         case "failed":
             return Outcome("failed", error=_("The engine failed: {cause}", cause=ended.text))
-    return _answer(ended, agent, schema)
+    return _answer(ended, setup.agent, schema)
 
 
 def budget_spent(settings: Settings) -> Outcome:
@@ -64,13 +74,30 @@ def out_of_time(limit: float) -> Outcome:
     return Outcome("limit", error=_("The time limit of {seconds} s ran out.", seconds=seconds))
 
 
-def rejected(http_status: int) -> Outcome:
-    """The outcome when the model's service rejects the credentials."""
-    error = _(
-        "The model's service rejected the credentials (HTTP {status}). "
-        "`agentkit check` shows where they come from.",
-        status=http_status,
-    )
+def provider_failure(http_status: int | None, words: str, setup: Setup) -> Outcome:
+    """The outcome when the model's service fails, with its own words and what to try."""
+    words = words.rpartition("API Error: ")[2].removesuffix(".")
+    provider = setup.settings.provider
+    if http_status == 401:
+        error = _(
+            "The model's service rejected the credentials ({cause}). "
+            "`agentkit check` shows where they come from.",
+            cause=words or "401",
+        )
+    elif http_status == 404 and provider.kind == "openai":
+        error = _(
+            "The model's service failed: {cause}. Check `model`, and that provider.base_url is as "
+            "the server's docs give it: most end in /v1.",
+            cause=words,
+        )
+    elif http_status == 404 and setup.credentials.service == "server":
+        error = _(
+            "The model's service failed: {cause}. Check `model`. If the server speaks only Chat "
+            'Completions, set kind = "openai" under [provider].',
+            cause=words,
+        )
+    else:
+        error = _("The model's service failed: {cause}", cause=words or f"HTTP {http_status}")
     return Outcome("provider_error", error=error, http_status=http_status)
 
 

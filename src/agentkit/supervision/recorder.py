@@ -29,6 +29,8 @@ from agentkit.supervision.outcome import Outcome
 from agentkit.supervision.state import RunState
 from agentkit.toolbox.tool import Tool
 
+_MAX_THOUGHT_LENGTH = 500
+
 
 @dataclass
 class _Reply:
@@ -97,10 +99,21 @@ class Recorder:
         if said.is_end:
             self._end_reply(said.subagent)
 
-    def retrying(self, http_status: int | None) -> None:
+    def thought(self, text: str) -> None:
+        """Show the model's narration. Long reasoning is cut, once no secret can be cut in two."""
+        line = " ".join(self._scrub(text).split())
+        if len(line) > _MAX_THOUGHT_LENGTH:
+            line = f"{line[:_MAX_THOUGHT_LENGTH]}…"
+        self._emit(Notice(text=self._scrub(line), level="progress"))
+
+    def retrying(self, http_status: int | None, words: str) -> None:
         self._abandon_replies()
         cause = f"HTTP {http_status}" if http_status else _("no connection")
-        self.notice(_("The model's service failed ({cause}). Trying again.", cause=cause))
+        self.notice(_("The model's service failed ({cause}). Trying again.", cause=words or cause))
+
+    def broke_off(self) -> None:
+        self._abandon_replies()
+        self.notice(_("The model's reply broke off. Trying again."))
 
     def called(self, call: Call, tool: Tool) -> None:
         call = replace(call, arguments=self._scrub.data(call.arguments))

@@ -7,7 +7,7 @@
     carry_on         takes the answer to a parked question, and resumes its call
     compact          has the conversation summarised
 
-All end in `_send_and_read`, which reads the engine's reports until it has finished.
+All end in an `Exchange`, which reads the engine's reports until it has finished.
 
 Meanwhile the engine brings each tool call to the `Supervisor`.
 """
@@ -20,7 +20,7 @@ from dataclasses import replace
 from typing import Any
 
 from agentkit.asking import Asker
-from agentkit.engine.contract import Ended, Metered, Report, Retrying, Returned, Said
+from agentkit.engine.contract import Ended
 from agentkit.engine.conversation import is_parked
 from agentkit.errors import EngineError, UsageError, blaming, describe
 from agentkit.events import Event, Result
@@ -30,8 +30,10 @@ from agentkit.runs.reading import read_run
 from agentkit.runs.record import title_from
 from agentkit.runs.results import past_results
 from agentkit.supervision.approvals import Approvals, Resolution
+from agentkit.supervision.exchange import Exchange
 from agentkit.supervision.message import Block, Message, note_block, text_block, with_input
-from agentkit.supervision.outcome import Outcome, budget_spent, out_of_time, outcome_of, rejected
+from agentkit.supervision.notes import gather_notes
+from agentkit.supervision.outcome import Outcome, budget_spent, out_of_time, outcome_of
 from agentkit.supervision.recorder import Recorder
 from agentkit.supervision.runtime import SessionRuntime
 from agentkit.supervision.state import RunState
@@ -42,6 +44,8 @@ Work = Callable[["TurnRunner"], Awaitable[Outcome]]
 
 # How long an interrupted engine gets to save the conversation and report its cost.
 _GRACE_SECONDS = 3
+# Each error of the engine's own tools that holds a secret costs a new engine.
+_MAX_ENGINES_A_TURN = 10
 
 
 class TurnRunner:
@@ -61,10 +65,10 @@ class TurnRunner:
         self._recorder = Recorder(state, emit)
         self._approvals = Approvals(state, self._recorder, asker, may_park=may_park)
         self._supervisor = Supervisor(
-            state, self._recorder, self._approvals, lambda: runtime.toolbox
+            state, self._recorder, self._approvals, lambda: runtime.toolbox, runtime.usage
         )
         runtime.supervisor = self._supervisor
-        self._is_engine_busy = False
+        self._exchange = Exchange(state, runtime, self._recorder, self.stop)
         self._stopped: asyncio.Future[Outcome] = asyncio.get_running_loop().create_future()
         """Set when the turn must end early, to the reason."""
 
@@ -79,7 +83,7 @@ class TurnRunner:
             self.stop(out_of_time(timeout or 0))
             await self._halt(task)
         outcome = self._stopped.result() if self._stopped.done() else task.result()
-        is_clean = outcome.status in ("done", "interrupted") and not self._is_engine_busy
+        is_clean = outcome.status in ("done", "interrupted") and not self._exchange.is_engine_busy
         if self._approvals.parked or not is_clean:
             await self._runtime.stop_engine()  # The next starts from what the run's folder holds.
         return self._conclude(self._final_outcome(outcome))
@@ -88,6 +92,7 @@ class TurnRunner:
         """End the turn early. The first reason stands."""
         if not self._stopped.done():
             self._stopped.set_result(outcome)
+            self._exchange.is_interrupted = True
 
     async def connect_servers(self) -> None:
         await self._runtime.connect_servers(self._recorder)
@@ -114,7 +119,7 @@ class TurnRunner:
                 return Outcome("done", self._recorder.clean(text))
             blocks.append(text_block(with_input(text, message.piped), self._state.scrub))
         self._state.undo.begin_turn()
-        return await self._exchange(blocks)
+        return await self._converse(blocks)
 
     async def send_for_result(self, message: Message, schema: dict[str, Any]) -> Outcome:
         """Send a message whose result follows a schema of its own."""
@@ -154,11 +159,11 @@ class TurnRunner:
         await self._runtime.stop_engine()
         await self.connect_servers()
         try:
-            await self._start_engine(obeys_commands=True)
-            ended = await self._send_and_read([{"type": "text", "text": "/compact"}])
+            await self._exchange.start_engine(obeys_commands=True)
+            ended = await self._exchange.send_and_read([{"type": "text", "text": "/compact"}])
         finally:
             await self._runtime.stop_engine()
-        if not ended.has_compacted:
+        if not self._exchange.has_compacted:
             return Outcome("failed", error=_("Nothing was summarised. {why}", why=ended.text))
         self._runtime.usage.context_tokens = 0
         return Outcome("done")
@@ -171,7 +176,7 @@ class TurnRunner:
         tool = self._runtime.toolbox.tools.get(call.tool)
         if tool and is_parked(self._state.folder, call.id):
             self._supervisor.announce(call)
-            return await self._exchange(None, replay=call.id)
+            return await self._converse(None, replay=call.id)
         # The engine cannot offer this call again: a subagent made it, or the host died asking.
         if tool and tool.is_run_by_engine and not resolution.is_refusal:
             self._approvals.close_but_keep_for_retry()
@@ -180,7 +185,7 @@ class TurnRunner:
             note = await self._settle_without_engine(resolution)
         if self._approvals.parked:  # The yes no longer covered the call.
             return Outcome("parked")
-        return await self._exchange([note_block(f"{note}\nCarry on.", self._state.scrub)])
+        return await self._converse([note_block(f"{note}\nCarry on.", self._state.scrub)])
 
     async def _settle_without_engine(self, resolution: Resolution) -> str:
         """Decide on the call, run it if allowed, and return what to tell the model."""
@@ -192,73 +197,39 @@ class TurnRunner:
 
     # Talking to the engine.
 
-    async def _exchange(self, blocks: Sequence[Block] | None, replay: str | None = None) -> Outcome:
+    async def _converse(self, blocks: Sequence[Block] | None, replay: str | None = None) -> Outcome:
         """Send the blocks, or with `replay` have a parked call offered again. Read the reply."""
-        if self._stopped.done():
-            return self._stopped.result()
-        if spent := self._over_budget():
-            return spent
-        await self.connect_servers()
-        message = [] if blocks is None else [*self._notes(), *blocks]
-        await self._start_engine(replay)
-        if message:
-            self._state.record.notes = []
-        ended = await self._send_and_read(message)
+        for _attempt in range(_MAX_ENGINES_A_TURN):
+            if self._stopped.done():
+                return self._stopped.result()
+            if spent := self._over_budget():
+                return spent
+            ended = await self._send(blocks, replay)
+            if ended.reason != "holds_secret" or self._approvals.parked:
+                break
+            # The next engine starts from the saved conversation, in which the secret is masked.
+            await self._runtime.stop_engine()
+            blocks = [note_block("Carry on.", self._state.scrub)]
+            replay = None
+        if ended.reason == "failed" and (spent := self._over_budget()):
+            return spent  # The supervisor paused the engine for that.
         with blaming(f"The agent '{self._state.record.agent}'"):
-            return outcome_of(ended, self._state.setup.agent, self._state.record.schema)
+            return outcome_of(ended, self._state.setup, self._state.record.schema)
 
-    async def _start_engine(
-        self, replay: str | None = None, *, obeys_commands: bool = False
-    ) -> None:
-        if not self._runtime.has_engine:
-            self._recorder.warn_of_damage()
-        await self._runtime.engine(replay, obeys_commands=obeys_commands)
-
-    async def _send_and_read(self, message: Sequence[Block]) -> Ended:
-        engine = await self._runtime.engine()
-        self._is_engine_busy = True
-        if message:
-            await engine.send(message)
-        async for report in engine.reports():
-            self._act_on(report)
-        self._is_engine_busy = False
-        assert isinstance(report, Ended)
-        return report
-
-    def _act_on(self, report: Report) -> None:
-        match report:
-            case Said():
-                self._recorder.said(report)
-            case Call():
-                self._supervisor.announce(report)
-            case Returned(is_error=True) if self._stopped.done():
-                # The engine reports an interrupt as a rejection by the person.
-                text = self._recorder.clean(_("Interrupted."))
-                self._supervisor.returned(replace(report, text=text))
-            case Returned():
-                self._supervisor.returned(report)
-            case Metered():
-                self._runtime.usage.meter(report)
-            case Retrying(status=401 | 403 as status, attempt=attempt) if attempt > 1:
-                self.stop(rejected(status))  # One retry renews a login. More only waste minutes.
-            case Retrying():
-                self._recorder.retrying(report.status)
-            case Ended():
-                self._runtime.usage.settle(report, self._recorder.notice)
-                self._supervisor.denied_by_engine(report.denied)
-
-    def _notes(self) -> list[Block]:
-        """What the host and the agent have to tell the model, ahead of a message."""
-        state = self._state
-        with blaming(f"The agent '{state.record.agent}'"):
-            notes = [*state.record.notes, state.setup.agent.context()]
-        return [note_block(note, state.scrub) for note in notes if note]
+    async def _send(self, blocks: Sequence[Block] | None, replay: str | None) -> Ended:
+        await self.connect_servers()
+        if blocks is None:
+            await self._exchange.start_engine(replay)
+            return await self._exchange.send_and_read([])
+        notes = gather_notes(self._state)
+        await self._exchange.start_engine()
+        notes.mark_sent(self._state)
+        return await self._exchange.send_and_read([*notes.blocks, *blocks])
 
     def _over_budget(self) -> Outcome | None:
-        remaining = self._runtime.usage.remaining
-        if remaining is None or remaining > 0:
-            return None
-        return budget_spent(self._state.setup.settings)
+        if self._runtime.usage.is_spent:
+            return budget_spent(self._state.setup.settings)
+        return None
 
     # Ending.
 
@@ -273,7 +244,7 @@ class TurnRunner:
 
     async def _halt(self, task: asyncio.Task[Outcome]) -> None:
         """Ask the engine to stop, and if it does not, end it."""
-        if self._is_engine_busy:
+        if self._exchange.is_engine_busy:
             with suppress(EngineError, TimeoutError):
                 async with asyncio.timeout(_GRACE_SECONDS):
                     await self._runtime.interrupt_engine()

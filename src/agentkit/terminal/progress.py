@@ -41,7 +41,7 @@ class Progress:
             case events.ToolResult():
                 call = self._running_calls.pop(event.id)
                 self._screen.console.print(call_line(call, event, self._screen.look))
-            case events.Notice(level="progress"):
+            case events.Notice(level="progress") if self._running_calls:  # A tool's own.
                 self._label_spinner(event.text)
                 return
             case events.Notice():
