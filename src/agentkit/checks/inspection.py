@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from difflib import get_close_matches
 from importlib.metadata import version
 
+from agentkit.checks.live import try_model
 from agentkit.errors import AgentkitError, NotConfiguredError, blaming, nearest
 from agentkit.gates.modes import by_effect
 from agentkit.gates.policy import Permissions, is_named, short_name
@@ -72,8 +73,13 @@ class _Probe(AgentSpec):
     prompt = "Answer."
 
 
-def inspect_project(workspace: Workspace, agent: str | None, given: Sequence[Layer]) -> Inspection:
-    """Check the engine, the project, and either the named agent or every agent."""
+def inspect_project(
+    workspace: Workspace, agent: str | None, given: Sequence[Layer], *, is_live: bool = False
+) -> Inspection:
+    """Check the engine, the project, and either the named agent or every agent.
+
+    With `is_live`, each provider and model that they use is sent one request.
+    """
     report = Inspection(str(workspace.root), [_engine_finding()])
     try:
         project = Project.load(workspace, given)
@@ -82,6 +88,7 @@ def inspect_project(workspace: Workspace, agent: str | None, given: Sequence[Lay
         return report
     report.findings += _project_findings(project, agent)
     names = [agent] if agent else project.catalog.names
+    tried = []
     for name in names:
         try:
             entry = project.catalog.find(name)
@@ -92,7 +99,10 @@ def inspect_project(workspace: Workspace, agent: str | None, given: Sequence[Lay
         report.agents.append(agent_report)
         try:
             setup = set_up(project, name, no_run(workspace), given)
-            report.findings.append(_credentials_finding(setup))
+            route = (setup.settings.model, setup.credentials)
+            if route not in tried:
+                tried.append(route)
+                report.findings += _provider_findings(setup, is_live=is_live)
             _fill_scrubbed_report(setup, agent_report, is_thorough=agent is not None)
         except AgentkitError as error:
             # An agent that is not configured is an error only if it was asked about.
@@ -111,13 +121,16 @@ def _engine_finding() -> Finding:
     return Finding("error", f"The engine does not work. Reinstall {sdk}.\n{result.error}")
 
 
-def _credentials_finding(setup: Setup) -> Finding:
+def _provider_findings(setup: Setup, *, is_live: bool) -> list[Finding]:
     try:
         setup.credentials.require()
     except AgentkitError as error:
-        return Finding("error", str(error))
+        return [Finding("error", str(error))]
     way = setup.vault.scrub(str(setup.credentials.description))
-    return Finding("ok", f"The model will be reached with {way}. That was not tried.")
+    reached = f"The model will be reached with {way}."
+    if is_live:
+        return [Finding("ok", reached), *try_model(setup)]
+    return [Finding("ok", f"{reached} That was not tried: --live does so.")]
 
 
 def _project_findings(project: Project, agent: str | None) -> Iterator[Finding]:

@@ -12,6 +12,7 @@ import typer
 from agentkit.checks.inspection import AgentReport, ToolReport, inspect_project
 from agentkit.checks.proof import prove_limits
 from agentkit.cli.options import Listing, OptionalAgent, SessionOptions, with_options
+from agentkit.errors import UsageError
 from agentkit.project.config.layers import Layer, make_layer
 from agentkit.project.files.workspace import Workspace
 from agentkit.spec.agent import Finding
@@ -25,26 +26,34 @@ _VERDICT_HEADINGS = {"allow": "runs", "ask": "asks", "deny": "refused"}
 def check(
     agent: OptionalAgent = None,
     prove: Annotated[bool, typer.Option("--prove", help="Try each route past the limits.")] = False,
+    live: Annotated[bool, typer.Option("--live", help="Send the model one small request.")] = False,
     output: Listing = "text",
     *,
     options: SessionOptions,
 ) -> None:
-    """Find what would break, and show what each agent may do. No model is called."""
+    """Find what would break, and show what each agent may do. Only --live calls a model."""
     workspace = Workspace.find(options.project)
     given = [make_layer("flags", "The command line", options.settings())]
+    if prove and live:
+        raise UsageError("--prove uses a scripted model, and --live the real one. Give one.")
     if prove:
         is_sound = _show_proof(workspace, agent, given, output)
     else:
-        is_sound = show_inspection(workspace, agent, given, output)
+        is_sound = show_inspection(workspace, agent, given, output, is_live=live)
     raise typer.Exit(0 if is_sound else 1)
 
 
 def show_inspection(
-    workspace: Workspace, agent: str | None, given: list[Layer], output: str
+    workspace: Workspace,
+    agent: str | None,
+    given: list[Layer],
+    output: str,
+    *,
+    is_live: bool = False,
 ) -> bool:
     """Inspect the project and print the report. Returns whether the project is sound."""
     with redirect_stdout(sys.stderr):
-        report = inspect_project(workspace, agent, given)
+        report = inspect_project(workspace, agent, given, is_live=is_live)
     if output == "json":
         print(json.dumps({"ok": report.is_sound, **asdict(report)}))
         return report.is_sound
