@@ -19,6 +19,7 @@ ADDED_UP = (
 )
 _MERGED_BY_NAME = ("secrets", "mcp_servers", "theme")
 _ONLY_TIGHTENED = ("ask_expires",)
+_ABOUT_THE_MODEL = ("price", "context_tokens", "max_output_tokens")
 
 
 def merge(layers: Sequence[Layer], project: Path) -> Settings:
@@ -65,14 +66,25 @@ def _combine(key: str, weak: Any, strong: Any) -> Any:
 
 
 def _combine_providers(weak: Provider, strong: Provider) -> Provider:
-    """Key by key, except that an API key does not follow a move to or from `kind = "openai"`."""
+    """Key by key, except that what belongs to one server does not follow a move to another."""
     changes = {name: getattr(strong, name) for name in strong.model_fields_set}
     combined = weak.model_copy(update=changes)
-    is_other_protocol = (weak.kind == "openai") != (combined.kind == "openai")
-    is_same_server = weak.base_url is not None and weak.base_url == combined.base_url
-    if weak.api_key and is_other_protocol and not is_same_server:
-        return combined.model_copy(update={"api_key": strong.api_key})
-    return combined
+    was_openai = weak.kind == "openai"
+    is_openai = combined.kind == "openai"
+    left_behind = []
+    if was_openai and not is_openai and strong.base_url is None:
+        left_behind += ["base_url", "api_key", *_ABOUT_THE_MODEL]
+    elif _host(weak.base_url) != _host(combined.base_url):
+        if weak.base_url:
+            left_behind += _ABOUT_THE_MODEL
+        if was_openai != is_openai or (is_openai and weak.base_url):
+            left_behind.append("api_key")
+    return combined.model_copy(update={name: getattr(strong, name) for name in left_behind})
+
+
+def _host(url: str | None) -> str | None:
+    """An address's host and port."""
+    return url and url.split("/")[2].lower()
 
 
 def _common_domains(weak: tuple[str, ...], strong: tuple[str, ...]) -> tuple[str, ...]:
