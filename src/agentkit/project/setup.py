@@ -1,6 +1,6 @@
 """Putting an agent together with its config, secrets and file scope."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
@@ -23,6 +23,7 @@ from agentkit.project.plugins.catalog import AgentRef, Catalog, Entry
 from agentkit.project.plugins.extensions import Extensions, load_extensions, project_skills
 from agentkit.project.plugins.servers import gather_servers, shared_servers
 from agentkit.project.secrets.provider import MODEL_ALIASES, Credentials, find_credentials
+from agentkit.project.secrets.scrub import Scrubber
 from agentkit.project.secrets.vault import Vault
 from agentkit.spec.agent import AgentSpec, Subagent, config_type, source_of
 from agentkit.spec.extension import SlashCommand
@@ -95,6 +96,10 @@ class Setup:
     def files(self) -> FileScope:
         return self.agent.files
 
+    def scrubber(self) -> Scrubber:
+        """For all that goes to the model, to disk or to a person."""
+        return Scrubber(self.vault.values, _open_folders(self.agent))
+
 
 def set_up(project: Project, ref: AgentRef, run: RunInfo, given: Sequence[Layer] = ()) -> Setup:
     """Make an agent ready to run.
@@ -127,6 +132,7 @@ def set_up(project: Project, ref: AgentRef, run: RunInfo, given: Sequence[Layer]
         credentials = _fetch_secrets(settings, vault, warnings)
         extensions = load_extensions(agent, project.catalog.plugins, workspace, warnings)
         _set_file_scopes(agent, extensions, workspace, [*vault.files, *_secret_files(project)])
+        warnings += _secrets_in_paths(agent, vault)
         declared = {**agent.mcp_servers(), **settings.mcp_servers}
         servers = gather_servers(declared, vault, warnings.append)
 
@@ -162,6 +168,19 @@ def _fetch_secrets(settings: Settings, vault: Vault, warnings: list[str]) -> Cre
     if settings.provider.kind == "openai" and settings.model in MODEL_ALIASES:
         warnings.append(f"The model is still '{settings.model}'. Set `model` to the server's own.")
     return credentials
+
+
+def _open_folders(agent: AgentSpec[Any]) -> list[Path]:
+    return [agent.settings.project, *agent.files.readable, *agent.files.writable]
+
+
+def _secrets_in_paths(agent: AgentSpec[Any], vault: Vault) -> Iterator[str]:
+    for name, value in vault.values.items():
+        if any(value in str(folder) for folder in _open_folders(agent)):
+            yield (
+                f"The secret '{name}' is part of a folder's path, and is not masked there. "
+                "A word is a weak secret: choose another."
+            )
 
 
 def _set_file_scopes(

@@ -50,7 +50,7 @@ class AgentView:
         from agentkit.spec.settings import Settings
 
         if self.setup:
-            return Scrubber(self.setup.vault.values)
+            return self.setup.scrubber()
         vault = Vault(self._workspace)
         find_credentials(Settings(project=self._workspace.root), vault)
         return Scrubber(vault.values)

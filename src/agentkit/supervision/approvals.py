@@ -104,7 +104,8 @@ class Approvals:
         if self.unconsumed is None:
             return False
         asked = self.unconsumed.call
-        return asked.tool == call.tool and asked.arguments == call.arguments
+        scrub = self._state.scrub.data  # A replayed call comes from the saved conversation.
+        return asked.tool == call.tool and scrub(asked.arguments) == scrub(call.arguments)
 
     def consume(self) -> Resolution:
         """Use `unconsumed` up. Nothing on disk then lets its call run again."""

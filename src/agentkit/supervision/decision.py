@@ -1,6 +1,7 @@
 """Deciding on one call: judging it, and asking a person if the mode or the tool requires that."""
 
 import json
+from dataclasses import replace
 from typing import Any
 
 from agentkit.asking import Answer, has_expired, normalise
@@ -11,7 +12,12 @@ from agentkit.gates.policy import Call, Verdict, short_name
 from agentkit.i18n import _
 from agentkit.supervision.approvals import Approvals, Resolution
 from agentkit.supervision.calls import TrackedCall
-from agentkit.supervision.preview import question_about, what_has_changed, with_changes
+from agentkit.supervision.preview import (
+    original_arguments,
+    question_about,
+    what_has_changed,
+    with_changes,
+)
 from agentkit.supervision.recorder import Recorder
 from agentkit.supervision.state import RunState
 from agentkit.toolbox.assembly import Toolbox
@@ -22,6 +28,9 @@ _NOBODY = Decision("deny", "This needs a person, and there is none. Say what you
 _EXPIRED = Decision("deny", "No person answered in time. Say what you left undone.")
 _EARLIER_CALL_PARKED = Decision(
     "deny", "Not run: an earlier call waits for a person. Retry this one afterwards."
+)
+_ARGUMENTS_LOST = Decision(
+    "deny", "Not run: its arguments were saved with a secret masked in them. Make the call again."
 )
 _IN_SUBAGENT = Decision(
     "deny",
@@ -43,6 +52,8 @@ class Decider:
     ) -> None:
         self._tracked = tracked
         self._call = tracked.call
+        self._offered = tracked.call.arguments
+        """The arguments that the engine has."""
         self._tool = tool_for(tracked.call, toolbox)
         self._policy = toolbox.policy
         self._state = state
@@ -54,7 +65,7 @@ class Decider:
     async def decide(self) -> Decision:
         was_answered = self._approvals.has_resolution_for(self._call)
         if was_answered:
-            decision = self._apply(self._approvals.consume())
+            decision = self._resume(self._approvals.consume())
             if decision:
                 return decision
             # The yes no longer covers the call, so it is asked about again below.
@@ -75,7 +86,15 @@ class Decider:
             # After a yes that lapsed, ask even if the mode would now allow the call.
             if verdict.action == "ask" or self._tool.question or was_answered:
                 return await self._ask(verdict)
-        return Decision("allow")
+        return self._allow()
+
+    def _resume(self, resolution: Resolution) -> Decision | None:
+        """Apply an earlier turn's answer to the call that was asked about, with nothing masked."""
+        if original_arguments(resolution.posted, self._state) is None and not resolution.is_refusal:
+            return _ARGUMENTS_LOST
+        self._call = replace(self._call, arguments=resolution.call.arguments)
+        self._tracked.call = self._call
+        return self._apply(resolution)
 
     async def _ask(self, verdict: Verdict) -> Decision:
         """Ask until an answer settles the call, or the run parks."""
@@ -113,7 +132,11 @@ class Decider:
         self._adopt(new_changes, answer)
         if answer.text == "always" and verdict.repeatable and not self._tool.question:
             self._state.approve_for_run(self._call.tool)
-        return Decision("allow", arguments=self._tracked.call.arguments if self._changes else None)
+        return self._allow()
+
+    def _allow(self) -> Decision:
+        arguments = self._tracked.call.arguments
+        return Decision("allow", arguments=None if arguments == self._offered else arguments)
 
     def _still_holds(
         self, resolution: Resolution, shown: Call, new_changes: dict[str, Any]

@@ -73,7 +73,7 @@ def _open_state(
     project: Project, setup: Setup, record: Record, flags: dict[str, Any]
 ) -> Iterator[RunState]:
     """Yield the run's state once, and close it afterwards."""
-    state = RunState(setup, record, Scrubber(setup.vault.values), project.catalog.plugins)
+    state = RunState(setup, record, setup.scrubber(), project.catalog.plugins)
     settings = setup.settings
     if missing := [key for key in record.withheld if not _is_set(key, setup)]:
         raise UsageError(

@@ -1,5 +1,6 @@
 """What a person is shown of a call, and whether the call is still what they were shown."""
 
+import hashlib
 import json
 from collections.abc import Iterator
 from dataclasses import asdict, replace
@@ -50,6 +51,8 @@ def question_about(
     )
     stored = asdict(original)
     stored["arguments"] = state.scrub.data(original.arguments)
+    if stored["arguments"] != original.arguments:  # The model wrote a word that is also a secret.
+        stored["digest"] = _digest(original.id, original.arguments)
     stored["project"] = str(state.setup.settings.project)
     return PostedQuestion(question, stored, file, changes=dict(changes))
 
@@ -61,8 +64,20 @@ def with_changes(call: Call, changes: Arguments) -> Call:
 def waiting_call(posted: PostedQuestion, state: RunState) -> Call:
     """The call that waits on a question, with its paths following a project that has moved."""
     assert posted.call
-    stored = rebased(posted.call, posted.call["project"], state.setup.settings.project)
-    return Call(stored["id"], stored["tool"], stored["arguments"], stored["subagent"])
+    stored = posted.call
+    arguments = original_arguments(posted, state) or stored["arguments"]
+    arguments = rebased(arguments, stored["project"], state.setup.settings.project)
+    return Call(stored["id"], stored["tool"], arguments, stored["subagent"])
+
+
+def original_arguments(posted: PostedQuestion, state: RunState) -> Arguments | None:
+    """The waiting call's arguments as the model gave them. None if masking has lost them."""
+    assert posted.call
+    arguments: Arguments = posted.call["arguments"]
+    if "digest" not in posted.call:
+        return arguments
+    arguments = state.scrub.unmasked(arguments)
+    return arguments if _digest(posted.call["id"], arguments) == posted.call["digest"] else None
 
 
 def what_has_changed(
@@ -87,6 +102,10 @@ def what_has_changed(
     if not is_file_as_shown:
         names.append(state.setup.files.shown(written_path(call, state.setup.files) or ""))
     return names
+
+
+def _digest(call_id: str, arguments: Arguments) -> str:
+    return hashlib.sha256(json.dumps([call_id, arguments], sort_keys=True).encode()).hexdigest()
 
 
 def _shown_arguments(call: Call, tool: Tool, state: RunState) -> dict[str, Any]:

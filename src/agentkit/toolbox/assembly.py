@@ -14,6 +14,7 @@ from agentkit.spec.settings import Settings
 from agentkit.spec.tools import json_schema
 from agentkit.toolbox.asking import asking_tools
 from agentkit.toolbox.builtin import FILE_TOOLS, engine_tools, result_tool, subagent_tool
+from agentkit.toolbox.clashes import refuse_clashes
 from agentkit.toolbox.methods import tools_of
 from agentkit.toolbox.shell import bash_tool
 from agentkit.toolbox.tool import Tool
@@ -77,6 +78,8 @@ def assemble(
     for names in granted.values():
         in_use |= names
     tools = {name: tool for name, tool in known.items() if name in in_use}
+    schemas = {f"The tool {short_name(name)}": tool.schema for name, tool in tools.items()}
+    refuse_clashes({**schemas, "The result": schema or {}}, setup.scrubber())
     if tools.keys() & {"Write", "Edit"} and not setup.files.writable:
         warnings.append(
             _(
@@ -129,7 +132,10 @@ def _grant(
     for subagent in setup.subagents:
         subagent_tools = _resolve(subagent.tools, setup, known, warnings)
         granted[subagent.name] = _offered(subagent_tools, setup.settings)
-    return granted
+    if setup.credentials.can_search or not any("WebSearch" in one for one in granted.values()):
+        return granted
+    warnings.append(_("WebSearch is left out: this provider cannot run it."))
+    return {owner: names - {"WebSearch"} for owner, names in granted.items()}
 
 
 def _resolve(

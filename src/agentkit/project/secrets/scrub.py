@@ -3,7 +3,7 @@
 import base64
 import json
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 from urllib.parse import quote, quote_plus
 
@@ -15,9 +15,12 @@ _MIN_LINE = 12
 
 
 class Scrubber:
-    """Replaces each secret in a text with its mask, such as `[secret:token]`."""
+    """Replaces each secret in a text with its mask, such as `[secret:token]`.
 
-    def __init__(self, secrets: Mapping[str, str]) -> None:
+    The `folders` are left whole, even with a secret in their names: the model needs their paths.
+    """
+
+    def __init__(self, secrets: Mapping[str, str], folders: Iterable[object] = ()) -> None:
         self.origins: dict[str, tuple[str, str]] = {}
         """For each text to hide, the secret's name and the name of the form."""
         for name, value in secrets.items():
@@ -25,6 +28,9 @@ class Scrubber:
                 self.origins.setdefault(text, (name, form))
         # A mask stands for itself, so that scrubbing twice changes nothing.
         self._masks = {mask(name): mask(name) for name in secrets}
+        for folder in map(str, folders):
+            if any(text in folder for text in self.origins):
+                self._masks[folder] = folder
         for text, (name, _form) in self.origins.items():
             self._masks[text] = mask(name)
 
@@ -69,6 +75,18 @@ class Scrubber:
         if isinstance(value, str):
             return self(value)
         return value
+
+    def unmasked(self, value: Any) -> Any:
+        """JSON data with each mask replaced by its secret, in the plain form."""
+        secrets = {}
+        for text, (name, form) in self.origins.items():
+            if form == "plain":
+                secrets[mask(name)] = text
+
+        def unmask(text: str) -> str:
+            return "".join(secrets.get(part, part) for part, _is_match in self.split(text))
+
+        return map_strings(value, unmask)
 
     def settled_length(self, text: str) -> int:
         """How much of the text no continuation could turn into part of a secret."""
