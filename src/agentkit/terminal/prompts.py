@@ -1,11 +1,17 @@
 """The program's own questions, asked outside a session."""
 
+import re
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Self, TextIO
 
 import questionary
+from prompt_toolkit.completion import WordCompleter
+from prompt_toolkit.filters import Condition
 from prompt_toolkit.input import create_input
+from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
+from prompt_toolkit.keys import Keys
+from prompt_toolkit.lexers import DynamicLexer, Lexer, SimpleLexer
 from prompt_toolkit.output.vt100 import Vt100_Output
 
 from agentkit.i18n import _
@@ -21,7 +27,39 @@ _STYLE = [
     ("highlighted", "fg:ansicyan"),
     ("answer", "fg:ansicyan nobold"),
     ("selected", "noreverse"),
+    ("offered", "fg:ansibrightblack"),
 ]
+
+
+class _Default:
+    """A text prompt's default, which typing or pasting replaces.
+
+    After any other key, such as an arrow or Backspace, it is ordinary text to edit.
+    """
+
+    def __init__(self) -> None:
+        self._is_untouched = True
+        self._offered = SimpleLexer("class:offered")
+        self._answer = SimpleLexer("class:answer")
+        self.bindings = KeyBindings()
+        is_untouched = Condition(lambda: self._is_untouched)
+        # `Any` gets only the keys that have no binding of their own.
+        for key in (Keys.Any, Keys.BracketedPaste):
+            self.bindings.add(key, filter=is_untouched)(self._replace)
+
+    def touch(self, _sender: object) -> None:
+        """Note that a key has been pressed."""
+        self._is_untouched = False
+
+    def lexer(self) -> Lexer:
+        """The text's style: grey for as long as typing would replace it."""
+        if self._is_untouched:
+            return self._offered
+        return self._answer
+
+    def _replace(self, event: KeyPressEvent) -> None:
+        event.current_buffer.text = ""
+        event.current_buffer.insert_text(re.sub(r"\r\n?", "\n", event.data))
 
 
 class Prompts:
@@ -45,11 +83,37 @@ class Prompts:
             return None
         return cls(terminal, look)
 
-    def text(self, question: str, default: str = "", check: Check = lambda text: None) -> str:
-        """Ask for a line of text, until `check` accepts it."""
+    def text(
+        self,
+        question: str,
+        default: str = "",
+        check: Check = lambda text: None,
+        suggestions: Sequence[str] = (),
+    ) -> str:
+        """Ask for a line of text, until `check` accepts it.
+
+        Enter accepts `default`, typing replaces it, and Ctrl+U clears it. A menu shows those
+        `suggestions` that contain what has been typed.
+        """
+        offered = _Default()
+        completer = None
+        if suggestions:
+            completer = WordCompleter(
+                list(suggestions), ignore_case=True, match_middle=True, sentence=True
+            )
         prompt = questionary.text(
-            self.look.words(question), default, self._validator(check), **self._common
+            self.look.words(question),
+            default,
+            self._validator(check),
+            lexer=DynamicLexer(offered.lexer),
+            key_bindings=offered.bindings,
+            completer=completer,
+            **self._common,
         )
+        application = prompt.application
+        application.key_processor.after_key_press += offered.touch
+        if suggestions and not default:
+            application.pre_run_callables.append(application.current_buffer.start_completion)
         return str(prompt.unsafe_ask()).strip()
 
     def password(self, question: str, check: Check) -> str:
