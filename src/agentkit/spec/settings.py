@@ -47,6 +47,17 @@ def _as_seconds(duration: object) -> object:
 def _check_url(url: str) -> str:
     if not re.match(r"https?://[^/\s]", url):
         raise ValueError("an address starts with http:// or https://")
+    if re.match(r"https?://[^/?#]*https?://", url):
+        raise ValueError("that is two addresses in one")
+    # Not `urlsplit`, which refuses some passwords that the clients accept.
+    authority = re.split(r"[/?#]", url.strip())[2]
+    host_and_port = authority.rpartition("@")[2].partition("\\")[0]
+    match = re.fullmatch(r"(?:\[[^\]]+\]|[^ :\[\]]+)(?::(.*))?", host_and_port)
+    if match is None:
+        raise ValueError("an address needs a host, as in http://localhost:8000")
+    port = match[1]
+    if port and not (port.isdecimal() and 1 <= int(port) <= 65535):
+        raise ValueError("an address's port is a number from 1 to 65535")
     return url
 
 
