@@ -5,8 +5,8 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
-from agentkit.errors import UsageError
 from agentkit.i18n import _
+from agentkit.onboarding.answers import check_secret, check_variable_name
 from agentkit.onboarding.document import ConfigFile, Key
 from agentkit.project.secrets import keychain
 from agentkit.project.secrets.vault import check_length
@@ -34,9 +34,12 @@ class Draft:
         """Where a field of the agent's config model goes."""
         return "agents", self.agent, "config", name
 
-    def keep_secret(self, key: Key, value: str) -> None:
-        """Put a secret in the keychain, and only its name in the file."""
-        name = self._keychain_name(key)
+    def keep_secret(self, key: Key, value: str, server: str = "") -> None:
+        """Put a secret in the keychain, and only its name in the file.
+
+        Each `server` has an entry of its own, so that an older file never gets another's key.
+        """
+        name = self._keychain_name(key, server)
         check_length(key[-1], value)
         self.secrets[name] = value
         self.changes[key] = {"keyring": name}
@@ -56,34 +59,19 @@ class Draft:
             ways["keep"] = _("Leave it unset")
         match prompts.select(question, ways):
             case "keychain":
-                value = prompts.password(_("The value:"), _check_secret)
+                value = prompts.password(_("The value:"), check_secret)
                 self.keep_secret(key, value)
             case "variable":
                 if isinstance(current, dict) and current.get("env"):
                     variable = current["env"]
-                name = prompts.text(_("The variable's name:"), variable, _check_variable_name)
+                name = prompts.text(_("The variable's name:"), variable, check_variable_name)
                 self.changes[key] = {"env": name}
 
-    def _keychain_name(self, key: Key) -> str:
+    def _keychain_name(self, key: Key, server: str) -> str:
         """A name for a secret, such as `shop-provider-api_key-3fa9c1`."""
         folder = self.file.path.parent.name
         key_parts = [part for part in key if part not in ("agents", "config")]
         # Two folders can share a name.
-        path_hash = hashlib.sha256(bytes(self.file.path)).hexdigest()[:6]
+        path_hash = hashlib.sha256(bytes(self.file.path) + server.encode()).hexdigest()[:6]
         name = "-".join([folder, *key_parts, path_hash])
         return re.sub(r"[^\w.-]+", "-", name).lstrip("._-")
-
-
-def _check_secret(value: str) -> str | None:
-    try:
-        check_length("", value)
-    except UsageError:
-        return _("That is too short for a secret.")
-    return None
-
-
-def _check_variable_name(name: str) -> str | None:
-    # A key pasted here by mistake must not end up in the file.
-    if not re.fullmatch(r"[A-Z_][A-Z0-9_]*", name):
-        return _("Use capitals, digits and _.")
-    return None

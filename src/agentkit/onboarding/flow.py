@@ -11,17 +11,17 @@ from agentkit.i18n import _
 from agentkit.onboarding.document import ConfigFile, Key
 from agentkit.onboarding.draft import Draft
 from agentkit.onboarding.fields import ask_fields, checked
-from agentkit.onboarding.host import ask_limits, ask_provider
+from agentkit.onboarding.host import ask_limits
 from agentkit.onboarding.lists import as_list
+from agentkit.onboarding.provider.questions import ask_provider
+from agentkit.onboarding.provider.table import ProviderTable
 from agentkit.project.config import trust
 from agentkit.project.config.fields import is_secret, secret_source
 from agentkit.project.config.layers import file_layers, make_layer
-from agentkit.project.config.merge import ADDED_UP, as_table, merge
+from agentkit.project.config.merge import ADDED_UP, as_table
 from agentkit.project.files.workspace import Workspace
 from agentkit.project.plugins.catalog import Entry
 from agentkit.project.secrets import keychain
-from agentkit.project.secrets.provider import find_credentials
-from agentkit.project.secrets.vault import Vault
 from agentkit.project.setup import Project
 from agentkit.spec.agent import config_type
 from agentkit.terminal.prompts import Prompts
@@ -48,8 +48,12 @@ def set_up_project(
     entry = project.catalog.find(agent)
     draft = Draft(ConfigFile(workspace.config_file), entry.spec.name)
     _take_flags(given, entry, draft, screen)
+    provider = ProviderTable(draft, project.layers_for(entry, []), workspace, screen)
+    if "provider" in given:
+        provider.follow_flags()
+    elif prompts:
+        ask_provider(provider, prompts, screen)
     if prompts:
-        ask_provider(draft, prompts, _describe_credentials(project, entry))
         ask_fields(entry.spec, draft, prompts)
         ask_limits(draft, prompts, workspace.root)
     _review_and_save(draft, prompts, screen)
@@ -135,20 +139,6 @@ def _leaves(table: Mapping[str, Any], parent: Key = ()) -> Iterator[tuple[Key, A
             yield from _leaves(value, path)
         else:
             yield path, value
-
-
-def _describe_credentials(project: Project, entry: Entry) -> str | None:
-    """The credentials that a run would use. None while a provider setting is untrusted."""
-    workspace = project.workspace
-    layers = project.layers_for(entry, [])
-    untrusted = trust.untrusted(trust.risky_settings(layers, workspace), workspace)
-    if any("provider." in key for key in untrusted):
-        return None
-    try:
-        settings = merge(layers, workspace.root)
-        return find_credentials(settings, Vault(workspace)).description
-    except UsageError:
-        return None
 
 
 def _show_change(old: str, new: str, screen: Screen) -> None:

@@ -1,0 +1,1 @@
+"""The wizard's questions about the provider, and the settings that follow from them."""
