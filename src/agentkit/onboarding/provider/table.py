@@ -15,6 +15,7 @@ from agentkit.project.config.merge import merge
 from agentkit.project.files.workspace import Workspace
 from agentkit.project.secrets.provider import find_credentials
 from agentkit.project.secrets.vault import Vault
+from agentkit.spec.settings import Provider
 from agentkit.terminal.screen import Screen
 
 _ANTHROPIC_ADDRESS = "https://api.anthropic.com"
@@ -76,17 +77,11 @@ class ProviderTable:
 
     def use(self, endpoint: Endpoint) -> None:
         """Name the endpoint. If it is a new one, remove what belonged to the one before."""
-        kind: str | None = endpoint.kind
-        base_url = endpoint.base_url or None
-        weaker = [layer for layer in self._layers if self._is_inherited(layer)]
-        inherited = merge(weaker, self.workspace.root).provider
-        # A file cannot unset what it inherits, so it has to name even the defaults.
-        if kind == "anthropic" and inherited.base_url:
-            base_url = base_url or _ANTHROPIC_ADDRESS
-        if kind == "anthropic" and inherited.kind in (None, "anthropic"):
-            kind = None
-        self.set("kind", kind)
-        self.set("base_url", base_url)
+        self.set("kind", endpoint.kind)
+        # A file cannot unset what it inherits. Otherwise the default kind need not be named.
+        if endpoint.kind == "anthropic" and self._inherited().kind in (None, "anthropic"):
+            self.set("kind", None)
+        self._set_address(endpoint)
         self._leave_for(endpoint)
 
     def use_model(self, name: str, endpoint: Endpoint) -> None:
@@ -114,10 +109,23 @@ class ProviderTable:
                     changes[*self._scope, *key] = changes.pop(key)
         kind = changes.get(self.key("kind"), self.endpoint.kind)
         # Left in place, the address would be sent Anthropic's or a cloud's credentials.
-        if self.endpoint.kind == "openai" and kind != "openai":
-            self._remove(self.key("base_url"))
+        leaves_openai = self.endpoint.kind == "openai" and kind != "openai"
+        if leaves_openai and self.key("base_url") not in changes:
+            self._set_address(Endpoint(kind))
         base_url = changes.get(self.key("base_url"), self.endpoint.base_url)
-        self._leave_for(Endpoint(kind or "anthropic", base_url or ""))
+        self._leave_for(Endpoint(kind, base_url or ""))
+
+    def _set_address(self, endpoint: Endpoint) -> None:
+        """Write the address. Anthropic's own is needed only to override an inherited one."""
+        base_url = endpoint.base_url or None
+        if base_url is None and endpoint.kind == "anthropic" and self._inherited().base_url:
+            base_url = _ANTHROPIC_ADDRESS
+        self.set("base_url", base_url)
+
+    def _inherited(self) -> Provider:
+        """The provider settings of the layers that are weaker than the table that is edited."""
+        weaker = [layer for layer in self._layers if self._is_inherited(layer)]
+        return merge(weaker, self.workspace.root).provider
 
     def _move_model(self, own_key: Key, scope_key: Key, name: str) -> None:
         """Write the model beside its provider, and over any that the agent has of its own."""
