@@ -78,6 +78,6 @@ def bench(session: nox.Session) -> None:
 
 @nox.session(default=False)
 def live(session: nox.Session) -> None:
-    """A short real conversation with whatever provider is configured. It may cost a cent."""
+    """A look-up, a park, a file read and a review, by the configured provider. Costs cents."""
     install_everything(session)
-    session.run("pytest", "-s", "-m", "live", "tests/test_live.py")
+    session.run("pytest", "-s", "-m", "live", "tests/test_live.py", *session.posargs)

@@ -67,7 +67,7 @@ def test_kill_9_during_a_tool_then_a_torn_line_a_move_and_an_empty_home(
     home.mkdir()
     (listed,) = agentkit.json("runs", "list", cwd=moved)
     assert listed["status"] == "interrupted"
-    assert listed["usage"]["cost_usd"] > 0.1
+    assert listed["usage"]["cost_usd"] >= 0.1
     # With the user's own folder gone, nothing shows that autonomous mode was their choice.
     assert "begun elsewhere" in agentkit("resume", "last", "Go on.", cwd=moved, code=2).stderr
     assert (

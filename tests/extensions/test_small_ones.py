@@ -23,7 +23,7 @@ async def test_memory_keeps_only_the_persons_own_sentences_across_projects(
         assert [e.status async for e in turn if e.type == "tool_result"] == ["ok", "error", "error"]
     async with Session.open(Plain, project=tmp_path, extensions="memory") as session:
         await finish(session.send("Hi."))
-        assert "Never use tabs!" in model.requests[-1]["system"][-1]["text"]
+        assert "Never use tabs!" in model.requests[-1]["messages"][0]["content"][0]["text"]
         assert "Never use tabs!" in (await session.call_tool("recall", query="TABS spaces")).text
         assert (
             await finish(session.command("/memory"))
@@ -33,7 +33,7 @@ async def test_memory_keeps_only_the_persons_own_sentences_across_projects(
     assert len(model.requests) == 5
 
 
-def test_memory_in_the_prompt_is_capped_and_a_damaged_file_is_kept(tmp_path):
+def test_the_note_of_memories_is_capped_and_a_damaged_file_is_kept(tmp_path):
     (folder := tmp_path / "own/memory").mkdir(parents=True)
     entries = [{"id": n, "date": "2026-01-01", "text": f"Fact {n}."} for n in range(1000)]
     (folder / "plain.json").write_text(json.dumps({"format": 1, "next": 1000, "entries": entries}))
@@ -42,7 +42,7 @@ def test_memory_in_the_prompt_is_capped_and_a_damaged_file_is_kept(tmp_path):
         "extensions": "memory",
         "env": {"AGENTKIT_HOME": str(folder.parent)},
     }
-    prompt = rehearse(Plain, "Hi.", **options).requests[0]["system"][-1]["text"]
+    prompt = rehearse(Plain, "Hi.", **options).requests[0]["messages"][0]["content"][0]["text"]
     assert ("Fact 999." in prompt, len(prompt) < 2300) == (True, True)
     (folder / "plain.json").write_text("{")
     assert "damaged" in rehearse(Plain, "Hi.", **options).events[1].text

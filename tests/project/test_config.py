@@ -150,7 +150,7 @@ def test_the_project_is_the_config_folder_else_the_git_root_else_here(project, m
 
 def test_the_example_loads_with_every_line_switched_on_and_names_every_key(project, monkeypatch):
     example = (REPO / "agentkit.toml.example").read_text()
-    for name in ("AGENTKIT_TRUST", "SITE_PASSWORD", "PROXY_KEY", "SHOP_TOKEN"):
+    for name in ("AGENTKIT_TRUST", "SITE_PASSWORD", "OPENAI_API_KEY", "SHOP_TOKEN"):
         monkeypatch.setenv(name, "1" if name == "AGENTKIT_TRUST" else f"value of {name}")
     for text in (example, switched_on := re.sub(r"(?m)^#(?=\S)", "", example)):
         (project / "agentkit.toml").write_text(text)

@@ -10,8 +10,9 @@ PROGRAM = [sys.executable, "-m", "agentkit"]
 
 
 class Command:
-    def __init__(self, cwd, wrapper=()):
+    def __init__(self, cwd, wrapper=(), timeout=100):
         self.cwd, self._program = cwd, [*wrapper, *PROGRAM]
+        self._timeout = timeout
         self.started = []
 
     def __call__(self, *args, input=b"", code=0, env=None, cwd=None):
@@ -21,7 +22,7 @@ class Command:
             capture_output=True,
             cwd=cwd or self.cwd,
             env={**os.environ, **(env or {})},
-            timeout=100,
+            timeout=self._timeout,
         )
         done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
         assert done.returncode == code, done.stderr + done.stdout

@@ -1,7 +1,8 @@
 import asyncio
 import functools
+from dataclasses import dataclass
 
-from agentkit import AgentSpec, Answer
+from agentkit import AgentSpec, Answer, Session
 from agentkit.project.config.layers import make_layer
 from agentkit.project.files.workspace import Workspace
 from agentkit.project.setup import Project, set_up
@@ -46,3 +47,25 @@ class Person:
         if not self.answers:
             await asyncio.Future()
         return Answer(self.answers.pop(0))
+
+
+@dataclass
+class Turn:
+    """One turn's events."""
+
+    events: list
+
+    @property
+    def result(self):
+        return self.events[-1]
+
+    def notices(self, *levels):
+        notices = [event for event in self.events if event.type == "notice"]
+        return [notice.text for notice in notices if not levels or notice.level in levels]
+
+
+@in_loop
+async def one_turn(agent, project, prompt="Go.", attach=(), **options):
+    """Run a turn with the provider that the environment names."""
+    async with Session.open(agent, project=project, **options) as session:
+        return Turn([event async for event in session.send(prompt, attach=attach)])

@@ -37,7 +37,7 @@ class Engine:
         self._host = host
         self._names = Names(launch)
         self._hooks = Hooks(launch, self._names, host, self.interrupt)
-        self._reader = Reader(_tools_of(launch), self._names)
+        self._reader = Reader(launch, self._names)
         self._store = ConversationStore(launch.folder, launch.scrub, self._reader.read_entry)
         self._client = ClaudeSDKClient()
         self._translator: Translator | None = None
@@ -167,9 +167,3 @@ class Engine:
         except Exception as error:  # The SDK raises plain Exception too.
             stderr = "".join(f"\n{line}" for line in self._stderr)
             raise EngineError(f"The engine {what}: {describe(error)}{stderr}") from error
-
-
-def _tools_of(launch: Launch) -> list[str]:
-    """The tools that the engine should list as it starts. It lists `Agent` by an older name."""
-    tools = [*launch.engine_tools, *(definition.name for definition in launch.definitions)]
-    return [tool for tool in tools if tool != "Agent"]

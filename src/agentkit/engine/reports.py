@@ -1,6 +1,6 @@
 """The SDK's messages, reduced to what the host acts on."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -10,6 +10,7 @@ from agentkit.engine.contract import (
     BrokeOff,
     Compacted,
     Ended,
+    Launch,
     Metered,
     Remark,
     Report,
@@ -29,10 +30,11 @@ _SYNTHETIC = "<synthetic>"
 
 
 class Reader:
-    """Turns one engine process's messages into reports. `tools` are those that it was given."""
+    """Turns one engine process's messages into reports."""
 
-    def __init__(self, tools: Collection[str], names: Names) -> None:
-        self._unconfirmed_tools = tools
+    def __init__(self, launch: Launch, names: Names) -> None:
+        self._launch = launch
+        self._has_begun = False
         self._names = names
         self._subagents: dict[str | None, str] = {}
         """Each subagent's name, by the id of the call that started it."""
@@ -78,10 +80,12 @@ class Reader:
 
     def _system(self, data: Mapping[str, Any]) -> Iterator[Report]:
         match data:
-            case {"subtype": "init", "tools": list(offered)}:
-                yield from self._missing_tools(offered)
+            case {"subtype": "init"} if not self._has_begun:
+                self._has_begun = True
+                yield from _departures(self._launch, data)
             case {"subtype": "status", "status": "requesting"}:
-                yield from self._requesting()
+                self.is_awaiting_model = True
+                yield from self._broken_stream()
             case {"subtype": "compact_boundary", "compact_metadata": {"trigger": trigger}}:
                 self._engine_error = None
                 yield Compacted(is_automatic=trigger != "manual")
@@ -91,20 +95,6 @@ class Reader:
                 yield Retrying(data.get("error_status"), attempt, delay / 1000, words)
             case {"content": str(text)} if text:  # Such as a change of model, or a refusal.
                 yield Remark(text)
-
-    def _missing_tools(self, offered: Collection[str]) -> Iterator[Remark]:
-        for tool in self._unconfirmed_tools:
-            if tool not in offered:
-                name = short_name(tool)
-                yield Remark(_("The engine does not offer {tool} to this model.", tool=name))
-        self._unconfirmed_tools = ()
-
-    def _requesting(self) -> Iterator[Report]:
-        self.is_awaiting_model = True
-        yield from self._broken_stream()
-        if self._engine_error:
-            yield Remark(_text_of(self._engine_error))
-            self._engine_error = None
 
     def _broken_stream(self) -> Iterator[BrokeOff]:
         if self._is_stream_open:
@@ -137,6 +127,9 @@ class Reader:
         if is_main:
             self.last_reply = message.uuid
             self._answer.add(message)
+        if is_main and self._engine_error:
+            yield Remark(_text_of(self._engine_error).removeprefix("API Error: "))
+            self._engine_error = None
         if not was_streamed:
             tokens = _tokens(message.usage or {})
             yield Metered(str(message.message_id), message.model, tokens, subagent)
@@ -194,6 +187,21 @@ class _Answer:
         if engine_text.startswith(_ASKS_FOR_THE_REST):
             self.beginning += self.last
         self.last = ""
+
+
+def _departures(launch: Launch, init: Mapping[str, Any]) -> Iterator[Remark]:
+    """Where the engine has not started as it was asked to."""
+    asked = launch.setup.settings.model
+    if asked.startswith("claude-") and not init["model"].startswith(asked):
+        yield Remark(
+            _("The engine uses {used} in place of {asked}.", used=init["model"], asked=asked)
+        )
+    offered = {*init["tools"], "Agent"}  # It lists that one by an older name.
+    for tool in (*launch.engine_tools, *(definition.name for definition in launch.definitions)):
+        if tool not in offered:
+            yield Remark(
+                _("The engine does not offer {tool} to this model.", tool=short_name(tool))
+            )
 
 
 def _tokens(usage: Mapping[str, Any]) -> dict[str, int]:

@@ -76,25 +76,26 @@ def out_of_time(limit: float) -> Outcome:
 
 def provider_failure(http_status: int | None, words: str, setup: Setup) -> Outcome:
     """The outcome when the model's service fails, with its own words and what to try."""
-    words = words.rpartition("API Error: ")[2].removesuffix(".")
+    words = words.rpartition("API Error: ")[2]
+    phrase = words.removesuffix(".")
     provider = setup.settings.provider
     if http_status == 401:
         error = _(
             "The model's service rejected the credentials ({cause}). "
             "`agentkit check` shows where they come from.",
-            cause=words or "401",
+            cause=phrase or "401",
         )
     elif http_status == 404 and provider.kind == "openai":
         error = _(
             "The model's service failed: {cause}. Check `model`, and that provider.base_url is as "
             "the server's docs give it: most end in /v1.",
-            cause=words,
+            cause=phrase,
         )
     elif http_status == 404 and setup.credentials.service == "server":
         error = _(
             "The model's service failed: {cause}. Check `model`. If the server speaks only Chat "
             'Completions, set kind = "openai" under [provider].',
-            cause=words,
+            cause=phrase,
         )
     else:
         error = _("The model's service failed: {cause}", cause=words or f"HTTP {http_status}")

@@ -19,12 +19,8 @@ from agentkit_review.view import View
 
 _Revisions = Annotated[
     str,
-    Field(
-        description="A range such as main..HEAD (what HEAD added since it left main), or one "
-        "commit (against its first parent). Empty for all uncommitted changes."
-    ),
+    Field(description="A range such as main..HEAD, or one commit. Empty for uncommitted changes."),
 ]
-_Staged = Annotated[bool, Field(description="Only what is staged. Leave revisions empty.")]
 _Line = Annotated[int, Field(ge=1, le=10_000_000)]
 
 
@@ -104,7 +100,7 @@ class Reviewer(AgentSpec[ReviewConfig]):
         label=lambda args: f"Listing files in {_subject(args)}",
         result_line=_first_line,
     )
-    def git_changed_files(self, revisions: _Revisions = "", staged: _Staged = False) -> str:
+    def git_changed_files(self, revisions: _Revisions = "", staged: bool = False) -> str:
         """List changed files: A added, M modified, D deleted, R renamed, T retyped, ? untracked."""
         with self._view() as view:
             return view.changed_files(revisions, staged)
@@ -113,7 +109,7 @@ class Reviewer(AgentSpec[ReviewConfig]):
     def git_diff(
         self,
         revisions: _Revisions = "",
-        staged: _Staged = False,
+        staged: bool = False,
         paths: tuple[str, ...] = (),
         context_lines: Annotated[int, Field(ge=0, le=200)] = 5,
     ) -> str:
@@ -142,7 +138,7 @@ class Reviewer(AgentSpec[ReviewConfig]):
     def git_show(
         self, path: str, revision: str = "HEAD", start_line: _Line = 1, lines: _Line = 1000
     ) -> str:
-        """Read a file as it was at a revision, with line numbers."""
+        """Read a file as it was at a revision."""
         allowed = self.files.for_reading(path)
         with self._view() as view:
             return view.show(allowed, revision, start_line, lines)
@@ -155,7 +151,7 @@ class Reviewer(AgentSpec[ReviewConfig]):
         start_line: _Line = 1,
         lines: Annotated[int, Field(ge=1, le=1000)] = 100,
     ) -> str:
-        """Show the commit, date and author that last changed each line, as of a revision."""
+        """Show the commit that last changed each line."""
         allowed = self.files.for_reading(path)
         with self._view() as view:
             return view.blame(allowed, revision, start_line, lines)

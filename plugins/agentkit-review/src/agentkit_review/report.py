@@ -9,19 +9,19 @@ Severity = Literal["critical", "major", "minor"]
 
 
 class Finding(BaseModel):
-    """One problem that the change brings in."""
+    """One problem."""
 
     model_config = ConfigDict(use_attribute_docstrings=True, defer_build=True)
 
     file: str
-    """The path from the project's folder, without a/ or b/."""
+    """Without a/ or b/."""
     line: int | None = Field(default=None, ge=1)
-    """In the new version of the file. Null when no single line is at fault."""
+    """In the new version."""
     severity: Severity
     reason: str
-    """What goes wrong, and with which input or state."""
+    """What goes wrong, and when."""
     suggestion: str | None = None
-    """The fix in a sentence or a few lines of code, unless it is obvious."""
+    """The fix, unless it is obvious."""
 
 
 class Review(BaseModel):
@@ -30,11 +30,9 @@ class Review(BaseModel):
     model_config = ConfigDict(use_attribute_docstrings=True, defer_build=True)
 
     kind: Literal["review", "answer"] = "review"
-    """`answer` for a reply to a question, and when there was nothing that you could review."""
     summary: str
-    """For a review, the verdict in up to three sentences. For an answer, the whole answer."""
+    """The verdict in up to three sentences, or the whole answer."""
     findings: list[Finding] = Field(default_factory=list)
-    """With an answer, only those not reported before."""
 
     @field_validator("findings")
     @classmethod

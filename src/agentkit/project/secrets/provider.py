@@ -1,9 +1,7 @@
 """Credentials: how the engine reaches a model."""
 
-import json
 import sys
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -34,6 +32,7 @@ _KEY_VARIABLES = {
 _CREDENTIAL_SUFFIXES = ("_API_KEY", "_TOKEN", "_PASSPHRASE")
 _OUTPUT_LIMIT = "CLAUDE_CODE_MAX_OUTPUT_TOKENS"
 # Of the engine's own variables, only those about reaching a provider are inherited.
+# Not CLAUDE_CODE_EXTRA_BODY, which could add tools that the service runs, and no gate sees.
 _INHERITED_FOR_ANY_PROTOCOL = (
     _OUTPUT_LIMIT,
     "CLAUDE_CODE_MAX_CONTEXT_TOKENS",
@@ -51,7 +50,6 @@ _INHERITED_PREFIXES = (
     "ANTHROPIC_DEFAULT_",
     "ANTHROPIC_SMALL_FAST_MODEL",
     "CLAUDE_CODE_ATTRIBUTION_HEADER",
-    "CLAUDE_CODE_EXTRA_BODY",
     # Certificates and proxies.
     "CLAUDE_CODE_CERT_STORE",
     "CLAUDE_CODE_CLIENT_",
@@ -168,22 +166,9 @@ def _inherited_variables(vault: Vault) -> dict[str, str]:
     for header in env.get("ANTHROPIC_CUSTOM_HEADERS", "").splitlines():
         name, _colon, value = header.partition(":")
         vault.note_credential(name, value)
-    _note_extra_body(env.get("CLAUDE_CODE_EXTRA_BODY", ""), vault)
     if key_file := env.get("CLAUDE_CODE_CLIENT_KEY"):
         vault.files.append(vault.workspace.named(key_file))
     return env
-
-
-def _note_extra_body(text: str, vault: Vault) -> None:
-    """Note the credentials in the JSON that the engine adds to each request, at any depth."""
-
-    def note_members(members: dict[str, object]) -> None:
-        for name, value in members.items():
-            if isinstance(value, str):
-                vault.note_credential(name, value)
-
-    with suppress(ValueError):  # The engine ignores what is not JSON.
-        json.loads(text, object_hook=note_members)
 
 
 def _pop_cloud_switches(env: dict[str, str]) -> str | None:
