@@ -177,7 +177,10 @@ def test_what_the_extensions_keep(capped, project, model, with_tools):
             for t, text in pages
         ),
         *(call("extract_text", path=name) for name in ("at.docx", "past.docx")),
-        args=["--set", 'extensions=["sources", "memory", "knowledge"]'],
+        args=[
+            *("--set", 'extensions=["sources", "memory", "knowledge"]'),
+            *("--set", "provider.context_tokens=5000000", "--model", "roomy"),
+        ],
         prompt="\n".join(quotes),
         command=("resume", "last"),
     )
