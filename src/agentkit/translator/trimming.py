@@ -3,11 +3,13 @@
 The result depends on nothing but the request, so a server's cache of the last one stays good.
 """
 
+import copy
 import re
 from dataclasses import dataclass
 from typing import Any
 
 from agentkit.messages_api import blocks_of
+from agentkit.spec.schemas import subschemas
 
 Json = dict[str, Any]
 
@@ -99,7 +101,10 @@ def _note(block: Json, *, has_shell: bool) -> Json:
 def _trimmed_tool(tool: Json) -> Json:
     if "input_schema" not in tool:
         return tool
-    schema = dict(tool["input_schema"])
+    schema = copy.deepcopy(tool["input_schema"])
+    for part in subschemas(schema):
+        if not part.get("default") and part.get("type") not in ("integer", "number"):
+            part.pop("default", None)  # That an absent argument is empty goes without saying.
     schema.pop("$schema", None)
     if schema.get("additionalProperties") is False:  # The call is checked all the same.
         del schema["additionalProperties"]

@@ -125,7 +125,7 @@ class Reviewer(AgentSpec[ReviewConfig]):
         path: str = "",
         limit: Annotated[int, Field(ge=1, le=200)] = 20,
     ) -> str:
-        """List commits and their messages, newest first: in a range, or back from a revision."""
+        """List the commits in a range, or back from a revision."""
         allowed = self.files.for_reading(path) if path else None
         with self._view() as view:
             return view.log(revisions, allowed, limit)
