@@ -7,7 +7,7 @@ from jsonschema import Draft202012Validator
 
 from agentkit import AgentSpec, Answer, tool
 from agentkit.engine.names import aliases
-from agentkit.engine.schema import tool_schema
+from agentkit.engine.schema import parameters_of, tool_schema
 from agentkit.testing import call
 from tests.support.api_rules import schema_problems
 from tests.support.sessions import Plain, one_turn
@@ -92,3 +92,13 @@ def test_any_names_get_legal_aliases_that_differ(names):
     assert list(schema_problems(schema)) == []
     assert len(schema["properties"]) == len(names)
     Draft202012Validator(schema).validate({found.get(name, name): 1 for name in names})
+
+
+@pytest.mark.parametrize("keyword", ["properties", "$defs", "anyOf", "required", "enum"])
+@pytest.mark.parametrize("value", [None, "", [], {}, True])
+def test_a_keyword_of_the_wrong_kind_does_no_harm(keyword, value):
+    schema = {keyword: value, "allOf": [{"properties": {"año": {keyword: value}}}]}
+    mended = tool_schema(schema, aliases(parameters_of(schema)))
+    assert list(mended["properties"]) == ["ano"]
+    if (keyword, value) != ("anyOf", []):  # The engine drops that tool, with a notice.
+        assert list(schema_problems(mended)) == []

@@ -12,7 +12,7 @@ from urllib.parse import unquote
 
 from jsonschema import Draft7Validator
 
-from agentkit.spec.schemas import subschemas
+from agentkit.spec.schemas import is_malformed, subschemas
 
 Schema = dict[str, Any]
 
@@ -24,7 +24,7 @@ _ABOUT_NAMES = {
     *("dependencies", "dependentRequired", "dependentSchemas"),
 }
 # Forms that earlier drafts allowed. The engine drops a tool that has one.
-_OLD_FORMS = {"items": list, "required": bool, "exclusiveMinimum": bool, "exclusiveMaximum": bool}
+_OLD_FORMS = {"items": list, "exclusiveMinimum": bool, "exclusiveMaximum": bool}
 _DEFINITIONS = ("$defs", "definitions")
 _ORIGINAL = "agentkit-original"
 
@@ -35,7 +35,8 @@ def tool_schema(schema: Mapping[str, Any], aliases: Mapping[str, str]) -> Schema
     for part in list(subschemas(plain)):
         part.pop("$schema", None)
         old = [key for key, form in _OLD_FORMS.items() if isinstance(part.get(key), form)]
-        _describe_instead(part, old)
+        malformed = [key for key, value in part.items() if is_malformed(key, value)]
+        _describe_instead(part, [*old, *malformed])
     if aliases or plain.keys() & {*_COMBINATORS, "$ref"}:
         _keep_references_whole(plain)
         _flatten(plain)
@@ -73,6 +74,7 @@ def _branches(root: Mapping[str, Any], combinators: Iterable[str]) -> Iterator[M
         if not isinstance(branch, Mapping) or id(branch) in seen:
             continue
         seen.add(id(branch))
+        branch = {key: value for key, value in branch.items() if not is_malformed(key, value)}
         yield branch
         pending.append(_target(branch.get("$ref"), root))
         for combinator in combinators:

@@ -5,6 +5,12 @@ from typing import Any
 
 from referencing.jsonschema import DRAFT202012
 
+_CONTAINERS = {
+    **dict.fromkeys(("properties", "patternProperties", "dependentSchemas"), dict),
+    **dict.fromkeys(("$defs", "definitions"), dict),
+    **dict.fromkeys(("allOf", "anyOf", "oneOf", "prefixItems", "required", "enum"), list),
+}
+
 
 def subschemas(schema: Any) -> Iterator[dict[str, Any]]:
     """The schema and all those within it. A property's name is never taken for a keyword."""
@@ -13,4 +19,10 @@ def subschemas(schema: Any) -> Iterator[dict[str, Any]]:
             yield from subschemas(member)
     elif isinstance(schema, dict):
         yield schema
-        yield from subschemas(list(DRAFT202012.subresources_of(schema)))
+        sound = {key: value for key, value in schema.items() if not is_malformed(key, value)}
+        yield from subschemas(list(DRAFT202012.subresources_of(sound)))
+
+
+def is_malformed(keyword: str, value: Any) -> bool:
+    """Whether a keyword has the wrong kind of container, as when PHP writes `{}` as `[]`."""
+    return not isinstance(value, _CONTAINERS.get(keyword, object))

@@ -25,6 +25,6 @@ def _exact_words(schema: Mapping[str, Any]) -> Iterator[str]:
     from agentkit.spec.schemas import subschemas  # Slow to import, and seldom needed.
 
     for part in subschemas(dict(schema)):
-        for word in (*part.get("properties", ()), *part.get("enum", ()), part.get("const")):
+        for word in (*(part.get("properties") or ()), *(part.get("enum") or ()), part.get("const")):
             if isinstance(word, str):
                 yield word
