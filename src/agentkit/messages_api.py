@@ -7,6 +7,9 @@ from typing import Any
 OWN_THINKING = "agentkit-1:"
 """Begins the signature or data of a thinking block that the translator made. Runs store it."""
 
+KEY_HEADER = "x-agentkit-key"
+"""Holds the translator's key, beside any that the model's server needs."""
+
 _ERROR_TYPES = {
     400: "invalid_request_error",
     401: "authentication_error",

@@ -146,8 +146,9 @@ async def test_only_the_runs_engine_can_use_the_translator(project, chat):
             await finish(session.send("Hi."))
             engine = engine_variables(project)
             url = f"{engine['ANTHROPIC_BASE_URL']}/v1/messages"
-            for key, status in [("", 401), ("none", 401), (engine["ANTHROPIC_API_KEY"], 200)]:
-                response = await client.post(url, json=body, headers={"x-api-key": key})
+            header, own_key = engine["ANTHROPIC_CUSTOM_HEADERS"].split(": ")
+            for key, status in [("", 401), ("none", 401), (own_key, 200)]:
+                response = await client.post(url, json=body, headers={header: key})
                 assert response.status_code == status
         with pytest.raises(httpx2.ConnectError):
             await client.post(url, json=body)
@@ -195,3 +196,35 @@ def test_the_newer_name_for_the_output_limit_is_learnt(project, chat):
     one_turn(Shop, project, provider={"max_output_tokens": 500}, effort="low")
     assert [request.get("max_completion_tokens") for request in chat.requests] == [None, 500, 500]
     assert chat.requests[-1]["reasoning_effort"] == "low"
+
+
+def test_a_call_that_is_sent_twice_does_not_run_twice(project, chat):
+    twice = [fragment(0, "a", STOCK, '{"item":"tea"}'), fragment(0, "a", STOCK, {"item": "tea"})]
+    chat.add([*twice, chunk("stop")], call("stock"), "Seven.")
+    assert one_turn(Shop, project).result.text == "Seven."
+    assert ledger(project) == ["stock tea"]
+
+
+def test_a_long_error_is_scrubbed_before_it_is_cut(project, chat):
+    chat.add(failure(400, "x" * 990 + TOKEN + "y" * 5000))
+    error = one_turn(Shop, project).result.error
+    assert len(error) < 1100
+    assert "s3cret" not in error + stored_text(project / ".agentkit")
+
+
+def test_a_secret_that_is_split_across_pieces_of_reasoning_is_not_stored(project, chat):
+    pieces = [{"type": "reasoning.summary", "summary": part} for part in (TOKEN[:8], TOKEN[8:])]
+    reasoning = [chunk(reasoning_details=[piece]) for piece in pieces]
+    chat.add([*reasoning, fragment(0, "a", STOCK, "{}"), chunk("stop")], "Seven.")
+    assert one_turn(Shop, project).result.text == "Seven."
+    assert "s3cret" not in stored_text(project / ".agentkit")
+
+
+def test_a_relayed_server_gets_the_users_headers_and_not_the_translators(
+    project, chat, monkeypatch
+):
+    monkeypatch.setenv("AGENTKIT_PROVIDER__KIND", "anthropic")
+    monkeypatch.setenv("ANTHROPIC_CUSTOM_HEADERS", "x-api-key: the-gateways-own")
+    one_turn(Plain, project, provider={"base_url": chat.root})
+    assert chat.headers[0]["x-api-key"] == "the-gateways-own"
+    assert "x-agentkit-key" not in chat.headers[0]

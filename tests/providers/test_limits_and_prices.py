@@ -5,6 +5,7 @@ import signal
 import pytest
 
 from agentkit.testing import call, delegate, reply
+from tests.support.chat_server import chunk
 from tests.support.command import wait_for
 from tests.support.sessions import Plain, one_turn, setup_of
 from tests.support.shop import Shop, ledger
@@ -73,11 +74,33 @@ def test_the_budget_follows_the_users_price(project, any_model, price, status, r
     assert (result.status, len(any_model.requests)) == (status, requests)
 
 
-def test_the_budget_stops_a_subagent_too(project, model):
-    model.add(delegate("scout", "Look.", [dear(call("stock"))] * 6), "Never.")
+def test_the_budget_stops_a_subagent_too(project, any_model):
+    any_model.add(delegate("scout", "Look.", [dear(call("stock"))] * 6), "Never.")
     result = one_turn(Shop, project, max_budget_usd=0.05, **priced(1, 1)).result
     assert result.error == "The budget of $0.05 is spent."
     assert len(ledger(project)) == 2
+    assert result.usage.cost_usd == pytest.approx(2 * 0.031 + 0.00012)
+
+
+def test_the_budget_stops_an_answer_that_goes_on_and_on(project, any_model):
+    endless = reply("And", input_tokens=300_000, stop_reason="max_tokens", delay=0.5)
+    any_model.add(*[endless] * 4)
+    result = one_turn(Plain, project, max_budget_usd=0.05, **priced(1, 1)).result
+    assert result.error == "The budget of $0.05 is spent."
+    assert len(any_model.requests) < 4
+
+
+def test_the_budget_holds_for_a_claude_model_by_a_gateways_name(project, chat):
+    chat.add(*[reply(call("stock"), input_tokens=10_000)] * 6, "Seven.")
+    result = one_turn(Shop, project, model="anthropic/claude-3-opus", max_budget_usd=0.3).result
+    assert (result.status, len(chat.requests)) == ("limit", 2)
+
+
+def test_replies_that_all_broke_off_still_cost(project, chat):
+    chat.add(*[[chunk(content="Half")]] * 12)
+    result = one_turn(Plain, project, **priced(1, 1)).result
+    assert result.status == "provider_error"
+    assert result.usage.cost_usd > 0
 
 
 def test_the_output_limit_is_sent(project, any_model):

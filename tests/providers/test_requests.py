@@ -136,3 +136,13 @@ def test_a_live_check_of_every_agent_is_one_request_and_a_plain_check_is_none(ag
     assert chat.requests == []
     agentkit("check", "--live")
     assert len(chat.requests) == 1
+
+
+def test_a_small_model_may_give_paths_from_the_project(project, chat):
+    (project / "a.txt").write_text("Old")
+    edit = call("Edit", file_path="a.txt", old_string="Old", new_string="New")
+    chat.add(
+        call("Read", file_path="a.txt"), edit, call("Write", file_path="b", content="B"), "Ok."
+    )
+    one_turn(Shop, project, writable_dirs=["."])
+    assert [(project / name).read_text() for name in ("a.txt", "b")] == ["New", "B"]

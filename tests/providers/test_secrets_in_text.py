@@ -5,10 +5,10 @@ from typing import Literal
 
 import pytest
 
-from agentkit import UsageError, tool
+from agentkit import Session, UsageError, tool
 from agentkit.testing import call, delegate, reply, thinking
 from tests.support.command import stored_text
-from tests.support.sessions import Plain, one_turn
+from tests.support.sessions import Person, Plain, finish, in_loop, one_turn
 from tests.support.shop import Shop, ledger
 
 WORD = ("--set", "secrets.db.env=DB_PASSWORD")
@@ -148,3 +148,30 @@ def test_a_model_that_keeps_reading_the_broken_file_is_stopped(project, model, n
     result = one_turn(Shop, project, secrets=SECRETS).result
     assert (result.status, len(model.requests)) == ("failed", 10)
     assert "hunter2" not in model.sent
+
+
+def test_new_engines_do_not_outlast_the_limit_of_turns(project, model, notebook):
+    model.add(*[notebook] * 11)
+    result = one_turn(Shop, project, secrets=SECRETS, max_turns=3).result
+    assert (result.status, len(model.requests)) == ("limit", 3)
+
+
+@in_loop
+async def test_an_interrupt_does_not_keep_the_engine_that_has_the_secret(project, model, notebook):
+    model.add(reply(notebook, call("order")), "Hello.")
+    async with Session.open(Shop, project=project, secrets=SECRETS, asker=Person()) as session:
+        async for event in session.send("Go."):
+            if event.type == "question":
+                await session.interrupt()
+        assert (await finish(session.send("Well?"))).text == "Hello."
+    assert "hunter2" not in model.sent
+
+
+def test_a_parked_edit_of_a_file_that_is_named_by_the_word_is_made(agentkit, model, project):
+    path = project / "postgres.conf"
+    path.write_text("port = 1")
+    edit = call("Edit", file_path=str(path), old_string="port = 1", new_string="port = 2")
+    model.add(call("Read", file_path=str(path)), edit, "Changed.")
+    agentkit("run", "shop", "Go.", *WORD, "--write", ".", "--set", 'rules.ask=["Edit"]', code=5)
+    agentkit("answer", "last", "yes")
+    assert path.read_text() == "port = 2"

@@ -49,8 +49,8 @@ class Launch:
     schema: Mapping[str, Any] | None
     budget: float | None
     """None if there is none, or if the host keeps it because the engine lacks the price."""
-    replay: str | None
-    """The id of the parked call to take up again, if any."""
+    replay: Call | None
+    """The parked call to take up again, if any."""
     has_coding_preset: bool = False
     obeys_commands: bool = False
     """Only for an engine that is sent `/compact`, and nothing else."""

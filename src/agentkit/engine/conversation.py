@@ -8,6 +8,7 @@ from typing import Any
 
 from agentkit.engine.thinking import remove_scrubbed_thinking, remove_secret_reasoning
 from agentkit.errors import describe
+from agentkit.gates.policy import Call
 from agentkit.project.secrets.scrub import Scrubber, map_strings
 from agentkit.runs.lines import append_lines, read_lines
 
@@ -22,6 +23,7 @@ ENGINE_KEYS = frozenset(
 )
 """Keys whose strings are the engine's own ids and bytes, which scrubbing must leave whole."""
 
+_EDITING_TOOLS = ("Write", "Edit", "NotebookEdit")
 _LINKS = ("parentUuid", "leafUuid")
 
 # The engine's log of its requests repeats the whole conversation, and is never read back.
@@ -63,20 +65,35 @@ class ConversationStore:
         found = (self._folder / "subagents").rglob("*.jsonl")
         return [path.relative_to(self._folder).with_suffix("").as_posix() for path in found]
 
-    def restore(self, target: Path, project: Path, replay: str | None) -> bool:
+    def restore(self, target: Path, project: Path, replay: Call | None) -> bool:
         """Write the conversation where the engine will look. False if nothing was said yet."""
         saved = []
         for entry in read_lines(self._folder / FILE):
             moved = rebased(entry, entry.get("cwd"), project)
             saved.append(self._scrubbed(moved))  # Again, for the secrets added since.
         remove_scrubbed_thinking(saved)
-        entries = list(_worth_restoring(_relinked(saved), replay))
+        entries = list(_worth_restoring(_relinked(saved), replay.id if replay else None))
+        if replay:
+            entries = self._with_own_words(entries, replay)
         if not any(entry.get("type") == "user" for entry in entries):
             return False
         target.parent.mkdir(parents=True)
         lines = [json.dumps(entry, separators=(",", ":")) for entry in entries]
         target.write_text("\n".join(lines) + "\n")
         return True
+
+    def _with_own_words(self, entries: list[dict[str, Any]], call: Call) -> list[dict[str, Any]]:
+        """Unmask the texts that the model gave a call, wherever one stands whole.
+
+        Before any hook, the engine checks that an edit's file exists and has been read.
+        """
+        originals = {}
+        for text in call.arguments.values():
+            if isinstance(text, str) and self._scrub(text) != text:
+                originals[self._scrub(text)] = text
+        if call.tool not in _EDITING_TOOLS or not originals:
+            return entries
+        return list(map_strings(entries, lambda text: originals.get(text, text)))
 
     def _scrubbed(self, entry: dict[str, Any]) -> dict[str, Any]:
         scrubbed: dict[str, Any] = self._scrub.data(entry, ENGINE_KEYS)

@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+from agentkit.messages_api import KEY_HEADER
 from agentkit.project.setup import Setup
 
 _ENGINE_PREFIXES = ("CLAUDE", "ANTHROPIC_", "MCP_", "MAX_", "DISABLE_", "ENABLE_", "OTEL_", "BUN_")
@@ -63,9 +64,10 @@ def through_translator(env: dict[str, str], url: str, key: str) -> dict[str, str
     """The same variables, for an engine that sends its requests to the translator."""
     exempt = env.get("no_proxy") or env.get("NO_PROXY", "")
     no_proxy = exempt if exempt == "*" else f"{exempt},127.0.0.1".lstrip(",")
+    headers = env.get("ANTHROPIC_CUSTOM_HEADERS", "")
     return env | {
         "ANTHROPIC_BASE_URL": url,
-        "ANTHROPIC_API_KEY": key,
+        "ANTHROPIC_CUSTOM_HEADERS": f"{headers}\n{KEY_HEADER}: {key}".strip(),
         "NO_PROXY": no_proxy,
         "no_proxy": no_proxy,
     }

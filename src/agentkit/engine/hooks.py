@@ -71,10 +71,11 @@ class Hooks:
         return output
 
     async def _after_failure(self, hook: Any, *_context: object) -> Any:
-        """A replayed call is in no batch, and this hook's own output cannot stop the engine."""
-        if hook["tool_use_id"] == self._launch.replay and self._has_secret(hook["error"]):
-            self.has_seen_secret = True
-            await self._interrupt()
+        """Look for a secret at once, since a batch that is interrupted never reaches its hook."""
+        self.has_seen_secret |= self._has_secret(hook["error"])
+        replay = self._launch.replay
+        if self.has_seen_secret and replay and hook["tool_use_id"] == replay.id:
+            await self._interrupt()  # It is in no batch, and this hook cannot stop the engine.
         return {}
 
     async def _after_batch(self, hook: Any, *_context: object) -> Any:

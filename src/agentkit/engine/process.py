@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from claude_agent_sdk import ClaudeSDKClient, Message
 
-from agentkit.engine.contract import Ended, Host, Launch, Report
+from agentkit.engine.contract import Ended, Host, Launch, Metered, Report
 from agentkit.engine.conversation import ConversationStore
 from agentkit.engine.environment import stall_seconds, through_translator
 from agentkit.engine.hooks import Hooks
@@ -85,7 +85,7 @@ class Engine:
                 raise EngineError(f"The conversation could not be saved: {self._store.fault}")
             for report in self._reader.read(message):
                 if not isinstance(report, Ended):
-                    yield report
+                    yield self._with_final_tokens(report)
                     continue
                 yield self._with_true_cause(report)
                 self._is_mid_turn = False
@@ -138,6 +138,13 @@ class Engine:
         finally:
             if timer:
                 timer.cancel()
+
+    def _with_final_tokens(self, report: Report) -> Report:
+        """Of a subagent's reply, the engine reports only the count that it began with."""
+        if not (self._translator and isinstance(report, Metered)):
+            return report
+        final = self._translator.final_tokens.get(report.request)
+        return replace(report, tokens=final or report.tokens)
 
     def _with_true_cause(self, ended: Ended) -> Ended:
         """Add what the hooks and the translator know of why a turn ended."""

@@ -19,7 +19,7 @@ from agentkit.gates.policy import Call
 from agentkit.i18n import _
 from agentkit.supervision.message import Block
 from agentkit.supervision.model_warnings import template_warnings
-from agentkit.supervision.outcome import Outcome, provider_failure
+from agentkit.supervision.outcome import Outcome, budget_spent, provider_failure, providers_words
 from agentkit.supervision.recorder import Recorder
 from agentkit.supervision.runtime import SessionRuntime
 from agentkit.supervision.state import RunState
@@ -42,9 +42,11 @@ class Exchange:
         self.is_engine_busy = False
         self.is_interrupted = False
         self.has_compacted = False
+        self.requests: set[str] = set()
+        """The ids of the main agent's requests in this turn."""
 
     async def start_engine(
-        self, replay: str | None = None, *, obeys_commands: bool = False
+        self, replay: Call | None = None, *, obeys_commands: bool = False
     ) -> None:
         if self._runtime.has_engine:
             return
@@ -77,7 +79,7 @@ class Exchange:
             case Returned():
                 self._returned(report)
             case Metered():
-                self._runtime.usage.meter(report)
+                self._metered(report)
             case Retrying() | BrokeOff():
                 self._request_failed(report)
             case Compacted():
@@ -91,13 +93,22 @@ class Exchange:
             report = replace(report, text=self._recorder.clean(_("Interrupted.")))
         self._runtime.supervisor.returned(report)
 
+    def _metered(self, report: Metered) -> None:
+        usage = self._runtime.usage
+        if report.subagent is None and report.request not in self.requests:
+            self.requests.add(report.request)
+            if usage.must_stop:  # No hook comes before a request for the rest of an answer.
+                self._stop(budget_spent(self._state.setup.settings))
+        usage.meter(report)
+
     def _request_failed(self, report: Retrying | BrokeOff) -> None:
         match report:
             case Retrying(status=401 | 403 as status, attempt=attempt) if attempt > 1:
                 # One retry renews a login. More only waste minutes.
                 self._stop(provider_failure(status, report.words, self._state.setup))
             case Retrying():
-                self._recorder.retrying(report.status, report.words)
+                words = providers_words(report.words, self._state.setup)
+                self._recorder.retrying(report.status, words)
             case BrokeOff() if not self.is_interrupted:
                 self._recorder.broke_off()
 

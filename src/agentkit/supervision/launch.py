@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from agentkit.engine.contract import Launch, ToolDefinition
-from agentkit.gates.policy import RESULT_TOOL
+from agentkit.gates.policy import RESULT_TOOL, Call
 from agentkit.project.secrets.scrub import Scrubber
 from agentkit.supervision.state import RunState
 from agentkit.toolbox.assembly import Toolbox
@@ -14,7 +14,7 @@ SCHEMA_KEYS = frozenset({"type", "$ref"})
 
 
 def plan_launch(
-    state: RunState, toolbox: Toolbox, budget: float | None, replay: str | None
+    state: RunState, toolbox: Toolbox, budget: float | None, replay: Call | None
 ) -> Launch:
     scrub = state.scrub
     definitions = []

@@ -14,6 +14,7 @@ from agentkit.spec.settings import Settings
 
 # The 4xx statuses that are worth a retry: a timeout, a conflict and a rate limit.
 _RETRYABLE_STATUSES = (408, 409, 429)
+_MAX_ERROR_LENGTH = 1000
 
 
 @dataclass(frozen=True)
@@ -43,8 +44,7 @@ def outcome_of(ended: Ended, setup: Setup, schema: Mapping[str, Any] | None) -> 
         case "budget":
             return budget_spent(setup.settings)
         case "turns":
-            count = setup.settings.max_turns
-            return Outcome("limit", error=_("The limit of {count} turns was reached.", count=count))
+            return out_of_turns(setup.settings)
         case "length":
             error = _(
                 "The answer is unfinished. Raise provider.max_output_tokens, or ask for less."
@@ -69,6 +69,11 @@ def budget_spent(settings: Settings) -> Outcome:
     return Outcome("limit", error=_("The budget of ${amount} is spent.", amount=amount))
 
 
+def out_of_turns(settings: Settings) -> Outcome:
+    count = settings.max_turns
+    return Outcome("limit", error=_("The limit of {count} turns was reached.", count=count))
+
+
 def out_of_time(limit: float) -> Outcome:
     seconds = f"{limit:g}"
     return Outcome("limit", error=_("The time limit of {seconds} s ran out.", seconds=seconds))
@@ -76,7 +81,7 @@ def out_of_time(limit: float) -> Outcome:
 
 def provider_failure(http_status: int | None, words: str, setup: Setup) -> Outcome:
     """The outcome when the model's service fails, with its own words and what to try."""
-    words = words.rpartition("API Error: ")[2]
+    words = providers_words(words, setup)
     phrase = words.removesuffix(".")
     provider = setup.settings.provider
     if http_status == 401:
@@ -100,6 +105,12 @@ def provider_failure(http_status: int | None, words: str, setup: Setup) -> Outco
     else:
         error = _("The model's service failed: {cause}", cause=words or f"HTTP {http_status}")
     return Outcome("provider_error", error=error, http_status=http_status)
+
+
+def providers_words(error: str, setup: Setup) -> str:
+    """An error on one line, without the engine's preface. It is scrubbed before it is cut."""
+    words = setup.scrubber()(error.rpartition("API Error: ")[2])
+    return " ".join(words.split())[:_MAX_ERROR_LENGTH]
 
 
 def _answer(ended: Ended, agent: AgentSpec[Any], schema: Mapping[str, Any] | None) -> Outcome:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from agentkit.asking import Answer, Question
 from agentkit.engine.models import KnownModel, known_models
 from agentkit.errors import EngineError
-from agentkit.gates.policy import short_name
+from agentkit.gates.policy import Call, short_name
 from agentkit.spec.extension import SessionStatus
 from agentkit.supervision.launch import plan_launch
 from agentkit.supervision.model_warnings import thinking_warnings
@@ -73,14 +73,13 @@ class SessionRuntime:
         """Empty while there is no engine."""
         return known_models(self._engine.info) if self._engine else []
 
-    async def engine(self, replay: str | None = None, *, obeys_commands: bool = False) -> "Engine":
-        """The engine, started if need be. `replay` is the id of a parked call to take up again."""
+    async def engine(self, replay: Call | None = None, *, obeys_commands: bool = False) -> "Engine":
+        """The engine, started if need be. `replay` is a parked call to take up again."""
         if self._engine is None:
             from agentkit.engine.process import Engine  # Importing the SDK takes a second.
 
             self.usage.reset_for_engine()
-            budget = None if self.usage.keeps_budget else self.usage.remaining
-            launch = plan_launch(self._state, self.toolbox, budget, replay)
+            launch = plan_launch(self._state, self.toolbox, self.usage.engine_budget, replay)
             launch = replace(launch, obeys_commands=obeys_commands)
             self._engine = Engine(launch, lambda: self.supervisor)
             await self._engine.start()

@@ -51,6 +51,7 @@ class Supervisor:
         self._approvals = approvals
         self._toolbox = toolbox
         self._usage = usage
+        self.has_paused_for_budget = False
         self._calls = Calls()
 
     def announce(self, call: Call) -> TrackedCall:
@@ -128,7 +129,8 @@ class Supervisor:
 
     def must_pause(self, subagent: str | None) -> bool:
         """Whether the budget is spent, or a subagent's call, which cannot be deferred, parked."""
-        if self._usage.keeps_budget and self._usage.is_spent:
+        if self._usage.must_stop:
+            self.has_paused_for_budget = True
             return True
         parked = self._approvals.parked
         # The subagent itself goes on, to report what it has done.

@@ -33,7 +33,13 @@ from agentkit.supervision.approvals import Approvals, Resolution
 from agentkit.supervision.exchange import Exchange
 from agentkit.supervision.message import Block, Message, note_block, text_block, with_input
 from agentkit.supervision.notes import gather_notes
-from agentkit.supervision.outcome import Outcome, budget_spent, out_of_time, outcome_of
+from agentkit.supervision.outcome import (
+    Outcome,
+    budget_spent,
+    out_of_time,
+    out_of_turns,
+    outcome_of,
+)
 from agentkit.supervision.recorder import Recorder
 from agentkit.supervision.runtime import SessionRuntime
 from agentkit.supervision.state import RunState
@@ -176,7 +182,7 @@ class TurnRunner:
         tool = self._runtime.toolbox.tools.get(call.tool)
         if tool and is_parked(self._state.folder, call.id):
             self._supervisor.announce(call)
-            return await self._converse(None, replay=call.id)
+            return await self._converse(None, replay=call)
         # The engine cannot offer this call again: a subagent made it, or the host died asking.
         if tool and tool.is_run_by_engine and not resolution.is_refusal:
             self._approvals.close_but_keep_for_retry()
@@ -197,8 +203,11 @@ class TurnRunner:
 
     # Talking to the engine.
 
-    async def _converse(self, blocks: Sequence[Block] | None, replay: str | None = None) -> Outcome:
+    async def _converse(
+        self, blocks: Sequence[Block] | None, replay: Call | None = None
+    ) -> Outcome:
         """Send the blocks, or with `replay` have a parked call offered again. Read the reply."""
+        settings = self._state.setup.settings
         for _attempt in range(_MAX_ENGINES_A_TURN):
             if self._stopped.done():
                 return self._stopped.result()
@@ -209,14 +218,16 @@ class TurnRunner:
                 break
             # The next engine starts from the saved conversation, in which the secret is masked.
             await self._runtime.stop_engine()
+            if settings.max_turns and len(self._exchange.requests) >= settings.max_turns:
+                return out_of_turns(settings)
             blocks = [note_block("Carry on.", self._state.scrub)]
             replay = None
-        if ended.reason == "failed" and (spent := self._over_budget()):
-            return spent  # The supervisor paused the engine for that.
+        if ended.reason == "failed" and self._supervisor.has_paused_for_budget:
+            return budget_spent(settings)
         with blaming(f"The agent '{self._state.record.agent}'"):
             return outcome_of(ended, self._state.setup, self._state.record.schema)
 
-    async def _send(self, blocks: Sequence[Block] | None, replay: str | None) -> Ended:
+    async def _send(self, blocks: Sequence[Block] | None, replay: Call | None) -> Ended:
         await self.connect_servers()
         if blocks is None:
             await self._exchange.start_engine(replay)

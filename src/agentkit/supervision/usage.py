@@ -53,6 +53,17 @@ class UsageTracker:
         return self.remaining is not None and self.remaining <= 0
 
     @property
+    def must_stop(self) -> bool:
+        """Whether the budget is spent, and the engine cannot be left to notice."""
+        return self.is_spent and (self.engine_budget is None or not self._engine_has_price)
+
+    @property
+    def _engine_has_price(self) -> bool:
+        model = self._state.setup.settings.model
+        is_renamed = "/" in model and self._state.setup.credentials.service == "server"
+        return is_anthropic_model(model) and not (is_renamed or self.prices.is_users_own)
+
+    @property
     def so_far(self) -> Usage:
         """Without the current turn's estimate, which a person might see fall when it ends."""
         return replace(self._state.record.usage, cost_usd=self._settled_cost)
@@ -63,9 +74,8 @@ class UsageTracker:
         self._settled_cost = self._before_engine.cost_usd
         self._requests: dict[str, _Tally] = defaultdict(_Tally)
         self._models: dict[str, _Tally] = defaultdict(_Tally)
-        is_priced_by_engine = is_anthropic_model(self._state.setup.settings.model)
-        self.keeps_budget = self.prices.is_users_own or not is_priced_by_engine
-        """Whether the host stops a turn at the budget, since the engine would get it wrong."""
+        self.engine_budget = self.remaining if self._engine_has_price else None
+        """The budget that this engine is given. With None, any budget is the host's to keep."""
 
     def meter(self, report: Metered) -> None:
         """Count what a request has used since it was last reported."""
@@ -92,8 +102,9 @@ class UsageTracker:
         total = self._before_engine
         for model, used in ended.usage.items():
             total = _plus(total, _Tally(Counter(used.tokens), self._cost(model, used)))
-        self._state.record.usage = total
-        self._settled_cost = total.cost_usd
+        if ended.usage:  # It counts no reply that broke off.
+            self._state.record.usage = total
+        self._settled_cost = self._state.record.usage.cost_usd
         self._requests.clear()
         if self._state.setup.settings.provider.context_tokens is None:
             self.context_window = ended.context_window or self.context_window

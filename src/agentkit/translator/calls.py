@@ -31,11 +31,7 @@ class PendingCall:
     def has_whole_arguments(self) -> bool:
         if not (self.pieces and self.pieces[-1].rstrip().endswith("}")):
             return False
-        try:
-            json.loads(self.arguments)
-        except (ValueError, RecursionError):
-            return False
-        return True
+        return _parsed(self.arguments) is not None
 
 
 class CallCollector:
@@ -79,7 +75,14 @@ class CallCollector:
         # A call that is sent twice must not run twice. Joined, its arguments are refused.
         if not (arguments.strip() and call.has_whole_arguments):
             return False
-        return not id or arguments != call.arguments
+        return not id or _parsed(arguments) != _parsed(call.arguments)
+
+
+def _parsed(arguments: str) -> Any:
+    try:
+        return json.loads(arguments)
+    except (ValueError, RecursionError):
+        return None
 
 
 def server_name(tool: str) -> str:

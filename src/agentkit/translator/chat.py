@@ -39,6 +39,7 @@ class ChatUpstream(Upstream):
         response = await self._send_chat(chat)
         tools = [tool["name"] for tool in body.get("tools", ())]
         reply = ReplyTranslator(body["model"], tools, estimated_tokens(chat))
+        self.final_tokens[reply.id] = reply.tokens
         batches = translate_response(response, reply)
         if body.get("stream"):
             # Until the model has said something, a failure can still be an HTTP status.

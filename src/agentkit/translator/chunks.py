@@ -8,9 +8,7 @@ from typing import Any
 
 from pydantic import AliasChoices, BaseModel, Field, ValidationError
 
-from agentkit.translator.upstream import UpstreamError, error_from
-
-_SHOWN_LENGTH = 200
+from agentkit.translator.upstream import MAX_ERROR_BYTES, UpstreamError, error_from
 
 
 class Function(BaseModel):
@@ -78,7 +76,7 @@ def parse_chunk(data: str | bytes) -> Chunk:
     try:
         chunk = Chunk.model_validate_json(data)
     except ValidationError:
-        start = data[:_SHOWN_LENGTH]
+        start = data[:MAX_ERROR_BYTES]
         raise UpstreamError(502, f"The reply is not of Chat Completions: {start!r}") from None
     for part in (chunk, *(chunk.choices or ())):
         if part.error:

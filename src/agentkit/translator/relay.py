@@ -8,14 +8,14 @@ from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 
 from agentkit.errors import describe
-from agentkit.messages_api import encode_event
+from agentkit.messages_api import KEY_HEADER, encode_event
 from agentkit.project.secrets.provider import OwnServer
 from agentkit.translator.upstream import MAX_REPLY_BYTES, Upstream, UpstreamError, read_body
 
 # Those of the connection to the engine, and the key that is only good there.
 _OWN_HEADERS = (
     *("host", "connection", "content-length", "content-type", "transfer-encoding"),
-    *("accept-encoding", "x-api-key"),
+    *("accept-encoding", KEY_HEADER),
 )
 
 
@@ -30,8 +30,6 @@ class RelayUpstream(Upstream):
         for name, value in request.headers.items():
             if name not in _OWN_HEADERS:
                 headers[name] = value
-        if self._server.api_key:
-            headers["x-api-key"] = self._server.api_key
         response = await self._send(body, headers)
         media_type = response.headers.get("content-type")
         if body.get("stream"):

@@ -27,12 +27,16 @@ _STOP_REASONS = {
     "model_length": "max_tokens",
     "content_filter": "refusal",
 }
+_DETAIL_FIELDS = {"reasoning.text": "text", "reasoning.summary": "summary"}
 
 
 class ReplyTranslator:
     """Translates one reply. `prompt_tokens` stands in if the server reports no usage."""
 
     def __init__(self, model: str, tools: Sequence[str], prompt_tokens: int) -> None:
+        self.id = f"msg_{secrets.token_hex(12)}"
+        self.tokens: dict[str, int] = {}
+        """Empty until the reply has finished."""
         self._model = model
         self._tools = {server_name(tool): tool for tool in tools}
         self._estimate = prompt_tokens
@@ -74,7 +78,8 @@ class ReplyTranslator:
         if stop_reason == "tool_use":
             self._add_calls(calls)
         delta = {"stop_reason": stop_reason, "stop_sequence": None}
-        self._emit({"type": "message_delta", "delta": delta, "usage": self._tokens()})
+        self.tokens.update(self._count_tokens())
+        self._emit({"type": "message_delta", "delta": delta, "usage": self.tokens})
         self._emit({"type": "message_stop"})
         return self._take_events()
 
@@ -106,11 +111,13 @@ class ReplyTranslator:
         """Keep a piece of OpenRouter's reasoning, joined to the last if it continues that."""
         last = self._reasoning_details[-1] if self._reasoning_details else {}
         is_continued = all(last.get(key) == detail.get(key) for key in ("type", "index"))
-        if not (last and is_continued and detail.get("type") == "reasoning.text"):
+        field = _DETAIL_FIELDS.get(str(detail.get("type")))
+        if not (last and is_continued and field):
             self._reasoning_details.append(dict(detail))
             return
-        text = f"{last.get('text') or ''}{detail.get('text') or ''}"
-        last.update({key: value for key, value in detail.items() if value}, text=text)
+        text = f"{last.get(field) or ''}{detail.get(field) or ''}"
+        last.update({key: value for key, value in detail.items() if value})
+        last[field] = text
 
     def _stop_reason(self) -> str:
         if self._finish_reason is None:
@@ -151,7 +158,7 @@ class ReplyTranslator:
             self._continue_block({"type": "redacted_thinking", "data": data})
             self._close_block()
 
-    def _tokens(self) -> dict[str, int]:
+    def _count_tokens(self) -> dict[str, int]:
         usage = self._usage
         if usage is None or not usage.prompt_tokens:
             arguments = [call.arguments for call in self._collector.calls]
@@ -197,7 +204,7 @@ class ReplyTranslator:
     def _empty_message(self) -> dict[str, Any]:
         """Its usage is an estimate, which is all that a run has if it is killed mid-reply."""
         return {
-            "id": f"msg_{secrets.token_hex(12)}",
+            "id": self.id,
             "type": "message",
             "role": "assistant",
             "model": self._model,

@@ -12,6 +12,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
+from agentkit.messages_api import KEY_HEADER
 from agentkit.project.secrets.provider import OwnServer
 from agentkit.translator.chat import ChatUpstream
 from agentkit.translator.relay import RelayUpstream
@@ -30,6 +31,7 @@ class Translator:
         """The latest refusal from the model's server. The engine does not repeat every one."""
         upstream_type = ChatUpstream if server.protocol == "openai" else RelayUpstream
         self._upstream = upstream_type(server)
+        self.final_tokens = self._upstream.final_tokens
         routes = [
             Route("/v1/messages", self._messages, methods=["POST"]),
             Route("/v1/messages/count_tokens", self._count_tokens, methods=["POST"]),
@@ -73,7 +75,7 @@ class Translator:
         return JSONResponse({"input_tokens": estimated_tokens(await request.json())})
 
     def _is_from_engine(self, request: Request) -> bool:
-        given = request.headers.get("x-api-key", "")
+        given = request.headers.get(KEY_HEADER, "")
         return secrets.compare_digest(given.encode(), self.key.encode())
 
 

@@ -25,7 +25,7 @@ class _Brief:
 
 _BRIEFS = {
     "Read": _Brief(
-        "Read a file, by its absolute path. offset and limit count lines. "
+        "Read a file. Its path may start at the working directory. offset and limit count lines. "
         'pages is for a PDF, as "1-5".',
         ("allow_large",),
     ),
@@ -36,7 +36,7 @@ _BRIEFS = {
     ),
     "Glob": _Brief('List the files that match a pattern, such as "**/*.py".'),
     "WebFetch": _Brief("Fetch a public web page, and answer the prompt from it."),
-    "Write": _Brief("Write a whole file, by its absolute path. Read an existing one first."),
+    "Write": _Brief("Write a whole file. Read an existing one first."),
     "Edit": _Brief(
         "In a file that you have read, replace old_string, which must match exactly and only "
         "once unless replace_all is set. Leave out the line numbers that Read shows."

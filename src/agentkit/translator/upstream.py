@@ -16,8 +16,7 @@ from agentkit.project.secrets.provider import OwnServer
 MAX_REPLY_BYTES = 64 * 2**20
 
 _CONNECT_SECONDS = 20
-_MAX_ERROR_BYTES = 100_000
-_MAX_ERROR_LENGTH = 1000
+MAX_ERROR_BYTES = 100_000
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _CHARACTERS_PER_TOKEN = 4
 _IMAGE_TOKENS = 1500
@@ -53,6 +52,8 @@ class Upstream:
 
     def __init__(self, server: OwnServer, path: str) -> None:
         self._server = server
+        self.final_tokens: dict[str, dict[str, int]] = {}
+        """What each finished reply used, by its id, where that was not known as it began."""
         base = httpx2.URL(server.base_url)
         self._url = base.copy_with(path=base.path.rstrip("/").removesuffix(path) + path)
         self._client = httpx2.AsyncClient(
@@ -94,7 +95,7 @@ async def read_body(response: httpx2.Response, limit: int) -> bytes:
 
 def error_from(status: int, said: Any, retry_after: str = "") -> UpstreamError:
     """A server's error as the engine will understand it. `said` is JSON data, or text."""
-    words = " ".join(_words(said).split())[:_MAX_ERROR_LENGTH] or "(no reason given)"
+    words = _words(said).strip() or "(no reason given)"  # Uncut, since it has yet to be scrubbed.
     if status != 429 and _TOO_LONG.search(json.dumps(said)):
         # These are the words on which the engine summarises the conversation and tries again.
         return UpstreamError(400, f"prompt is too long: {words}")
@@ -118,7 +119,7 @@ async def _refusal(response: httpx2.Response) -> UpstreamError:
         return UpstreamError(400, f"The server redirects to {target}. Correct provider.base_url.")
     said: Any = ""
     with suppress(httpx2.HTTPError, ValueError, RecursionError):
-        said = (await read_body(response, _MAX_ERROR_BYTES)).decode(errors="replace")
+        said = (await read_body(response, MAX_ERROR_BYTES)).decode(errors="replace")
         said = json.loads(said)
     return error_from(response.status_code, said, response.headers.get("retry-after", ""))
 

@@ -83,7 +83,7 @@ class OwnServer:
 
     protocol: Literal["anthropic", "openai"]
     base_url: str
-    api_key: str | None = field(repr=False)
+    api_key: str | None = field(default=None, repr=False)
     effort: str | None = None
     max_output_tokens: int | None = None
 
@@ -193,7 +193,7 @@ def _for_own_server(base_url: str, env: dict[str, str], model: str) -> Credentia
     # Over TLS the engine goes straight there, since it alone knows the user's certificates.
     relayed = None
     if base_url.startswith("http://"):
-        relayed = OwnServer("anthropic", base_url, env.get("ANTHROPIC_API_KEY"))
+        relayed = OwnServer("anthropic", base_url)
     return Credentials(base_url, env, "server", can_search=False, translated=relayed)
 
 
@@ -211,6 +211,7 @@ def _for_openai(settings: Settings, inherited: dict[str, str], vault: Vault) -> 
         vault.note_credential("provider.api_key", key)
         _check_openai_key(key)
     env = {"CLAUDE_CODE_ATTRIBUTION_HEADER": "0", **_every_alias_as(settings.model)}
+    env["ANTHROPIC_API_KEY"] = "none"  # The engine insists on one. The translator drops it.
     for name in inherited.keys() & _INHERITED_FOR_ANY_PROTOCOL:
         env[name] = inherited[name]
     output_limit = provider.max_output_tokens
