@@ -2,7 +2,9 @@
 
 import json
 import subprocess
+import tempfile
 import time
+from pathlib import Path
 
 import pytest
 
@@ -16,6 +18,13 @@ SOUND = """\
 def average(prices):
     return sum(prices) / len(prices)
 """
+
+
+@pytest.fixture
+def project():
+    """At a short path: a small model cannot copy the other tests' awkward one."""
+    with tempfile.TemporaryDirectory() as folder:
+        yield Path(folder)
 
 
 @pytest.fixture

@@ -169,6 +169,8 @@ def test_a_server_with_only_chat_completions_is_recognised(project, chat, monkey
     [
         ('<tool_call>\n{"name": "mcp__shop__stock", "arguments": {}}\n</tool_call>', True),
         ('I will look.\n[{"name": "mcp__shop__stock", "arguments": {}}]', True),
+        ('{"name": "Grep", "arguments": {"pattern": "tea"}}', True),
+        ('{"name": "Ada", "age": 36}', False),
         ("Qwen marks a call with `<tool_call>`.", False),
     ],
 )

@@ -10,7 +10,7 @@ from agentkit.project.setup import Setup
 # How the chat templates of open models mark a call, or else how its JSON begins.
 _CALL_AS_TEXT = re.compile(
     r"""^[ \t]*(<\|?tool_call\|?>|\[TOOL_CALLS\]|<function=|<\|python_tag\|>"""
-    r"""|\[?\s*\{\s*"name":\s*"mcp__|\[?\s*\{\s*"arguments":.*"name":\s*"mcp__)""",
+    r"""|\[?\{\s*"name":\s*"[\w-]+",\s*"(arguments|parameters)":|\[?\{\s*"arguments":)""",
     re.MULTILINE,
 )
 

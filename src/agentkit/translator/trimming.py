@@ -30,8 +30,7 @@ _BRIEFS = {
         ("allow_large",),
     ),
     "Grep": _Brief(
-        'Search files for a regular expression. output_mode "content" shows the lines. '
-        "-i ignores case.",
+        'Search for a regular expression. Only output_mode "content" shows the lines.',
         ("-A", "-B", "-C", "-n", "-o", "type"),
     ),
     "Glob": _Brief('List the files that match a pattern, such as "**/*.py".'),
