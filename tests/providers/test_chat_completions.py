@@ -80,6 +80,7 @@ def test_a_structured_result(project, chat):
     schema = {"type": "object", "properties": {"units": {"type": "integer"}}, "required": ["units"]}
     chat.add(call("StructuredOutput", units="some"), call("StructuredOutput", units=7))
     assert one_turn(Plain, project, schema=schema).result.data == {"units": 7}
+    assert chat.requests[1]["messages"][1]["content"].endswith("Go.\n\nAnswer by calling a tool.")
 
 
 def test_a_subagent_uses_the_same_model_and_gates(project, chat):

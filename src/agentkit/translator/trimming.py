@@ -48,6 +48,8 @@ _BRIEFS = {
     "StructuredOutput": _Brief("Give your final answer. You must end by calling this, once."),
 }
 _INTRODUCTION = "You are a Claude agent, built on Anthropic's Claude Agent SDK."
+# Where the answer must be a call, a small model otherwise tends to write its JSON as text.
+_CALL_A_TOOL = "Answer by calling a tool."
 # Lines of the engine's note on the environment that matter only with a shell.
 _SHELL_LINES = re.compile(
     r"^ - (Shell:|OS Version:|Downloaded files and extracted|In `curl`).*\n", re.MULTILINE
@@ -64,6 +66,9 @@ def trimmed(request: Json) -> Json:
         request["system"] = [block for block in system if block["text"] != _INTRODUCTION]
     has_shell = any(tool["name"] == "Bash" for tool in tools)
     request["messages"] = _without_system_role(request["messages"], has_shell=has_shell)
+    if any(tool["name"] == "StructuredOutput" for tool in tools):
+        first = request["messages"][0]
+        first["content"] = [*first["content"], {"type": "text", "text": _CALL_A_TOOL}]
     return request
 
 
