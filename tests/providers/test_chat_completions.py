@@ -101,6 +101,7 @@ def test_a_park_keeps_reasoning_and_the_signature_of_a_call(agentkit, chat):
     assert ledger(agentkit.cwd) == []
     assert agentkit("answer", "last", "yes").stdout == "Ordered.\n"
     assert ledger(agentkit.cwd) == ["order tea"]
+    assert chat.requests[1]["messages"][-1]["content"] == "did order tea"
     (said,) = messages(chat.requests[1], "assistant")
     assert said["reasoning_content"] == "We are low."
     assert said["tool_calls"][0]["extra_content"] == signature
@@ -186,8 +187,10 @@ def test_a_wrong_address_says_what_to_check(project, chat):
 
 def test_a_server_that_is_down_is_named(project, chat):
     chat.close()
-    result = one_turn(Plain, project).result
-    assert (result.exit_code, result.retryable) == (3, True)
+    turn = one_turn(Plain, project)
+    result = turn.result
+    assert (result.exit_code, result.retryable, result.http_status) == (3, True, None)
+    assert "502" not in f"{turn.notices()} {result.error}"
     assert f"{chat.root.removeprefix('http://')} cannot be reached" in result.error
 
 
@@ -229,3 +232,13 @@ def test_a_relayed_server_gets_the_users_headers_and_not_the_translators(
     one_turn(Plain, project, provider={"base_url": chat.root})
     assert chat.headers[0]["x-api-key"] == "the-gateways-own"
     assert "x-agentkit-key" not in chat.headers[0]
+
+
+def test_a_server_that_wants_a_key_is_said_to_have_got_none(project, chat):
+    chat.add(failure(401, "Invalid API Key"))
+    assert "Set provider.api_key" in one_turn(Plain, project).result.error
+
+
+def test_a_request_that_cannot_fit_names_the_setting(project, chat):
+    chat.add(failure(400, "This model's maximum context length is 512 tokens."))
+    assert "provider.context_tokens" in one_turn(Plain, project).result.error

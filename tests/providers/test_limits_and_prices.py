@@ -169,3 +169,9 @@ def test_a_servers_key_and_price_stay_with_it(project, home, change, is_same_ser
     kept = [provider.api_key, provider.price, provider.context_tokens]
     assert [value is not None for value in kept] == [is_same_server] * 3
     assert ("8000" in str(provider.base_url)) == is_same_server
+
+
+@pytest.mark.parametrize(("output", "is_warned"), [(1024, False), (4096, True)])
+def test_an_output_limit_that_fills_the_context_gets_a_warning(project, output, is_warned):
+    provider = {"context_tokens": 4096, "max_output_tokens": output}
+    assert bool(setup_of(Plain, project, provider=provider).warnings) == is_warned

@@ -150,7 +150,8 @@ def test_a_pdf_that_is_dropped_is_said(project, model):
 @pytest.mark.parametrize("retries", [0, 5])
 def test_an_error_is_in_the_providers_words_and_scrubbed(project, any_model, status, retries):
     any_model.add(failure(status, f"no access to this model for {TOKEN}"))
-    result = one_turn(Shop, project, provider={"max_retries": retries}).result
+    provider = {"max_retries": retries, "api_key": "a-wrong-key"}
+    result = one_turn(Shop, project, provider=provider).result
     assert (result.exit_code, result.http_status, result.retryable) == (3, status, False)
     assert "no access to this model for [secret:token]" in result.error
     assert ("rejected the credentials" in result.error) == (status == 401)

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from claude_agent_sdk import ClaudeSDKClient, Message
 
-from agentkit.engine.contract import Ended, Host, Launch, Metered, Report
+from agentkit.engine.contract import Ended, Host, Launch, Metered, Report, Retrying
 from agentkit.engine.conversation import ConversationStore
 from agentkit.engine.environment import stall_seconds, through_translator
 from agentkit.engine.hooks import Hooks
@@ -85,7 +85,7 @@ class Engine:
                 raise EngineError(f"The conversation could not be saved: {self._store.fault}")
             for report in self._reader.read(message):
                 if not isinstance(report, Ended):
-                    yield self._with_final_tokens(report)
+                    yield self._as_translated(report)
                     continue
                 yield self._with_true_cause(report)
                 self._is_mid_turn = False
@@ -139,12 +139,18 @@ class Engine:
             if timer:
                 timer.cancel()
 
-    def _with_final_tokens(self, report: Report) -> Report:
-        """Of a subagent's reply, the engine reports only the count that it began with."""
-        if not (self._translator and isinstance(report, Metered)):
+    def _as_translated(self, report: Report) -> Report:
+        """Correct a report by what the translator saw."""
+        if self._translator is None:
             return report
-        final = self._translator.final_tokens.get(report.request)
-        return replace(report, tokens=final or report.tokens)
+        error = self._translator.last_error
+        match report:
+            case Metered():  # Of a subagent's reply, the engine has only the count at its start.
+                final = self._translator.final_tokens.get(report.request)
+                return replace(report, tokens=final or report.tokens)
+            case Retrying() if error and report.status == error.status:
+                return replace(report, status=error.servers_status, words=str(error))
+        return report
 
     def _with_true_cause(self, ended: Ended) -> Ended:
         """Add what the hooks and the translator know of why a turn ended."""
@@ -152,7 +158,7 @@ class Engine:
             return replace(ended, reason="holds_secret", text="")
         error = self._translator.last_error if self._translator else None
         if error and ended.reason == "provider" and ended.http_status == error.status:
-            return replace(ended, text=f"{error.status} {error.words}")
+            return replace(ended, text=str(error), http_status=error.servers_status)
         return ended
 
     def _require_saved(self, ended: Ended) -> None:

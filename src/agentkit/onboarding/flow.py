@@ -51,7 +51,7 @@ def set_up_project(
     provider = ProviderTable(draft, project.layers_for(entry, []), workspace, screen)
     if "provider" in given:
         provider.follow_flags()
-    elif prompts:
+    if prompts and given.get("provider", {}).keys().isdisjoint(("kind", "base_url", "api_key")):
         ask_provider(provider, prompts, screen)
     if prompts:
         ask_fields(entry.spec, draft, prompts)

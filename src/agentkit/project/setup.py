@@ -167,6 +167,9 @@ def _fetch_secrets(settings: Settings, vault: Vault, warnings: list[str]) -> Cre
         )
     if settings.provider.kind == "openai" and settings.model in MODEL_ALIASES:
         warnings.append(f"The model is still '{settings.model}'. Set `model` to the server's own.")
+    context = settings.provider.context_tokens
+    if context and (settings.provider.max_output_tokens or 0) >= context:
+        warnings.append("provider.max_output_tokens leaves no room in context_tokens. Lower it.")
     return credentials
 
 

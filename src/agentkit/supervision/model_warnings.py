@@ -36,6 +36,6 @@ def template_warnings(setup: Setup, answer: str) -> Iterator[str]:
     """A warning if the answer is a tool call that the server did not recognise."""
     if setup.credentials.service == "server" and _CALL_AS_TEXT.search(answer):
         yield _(
-            "The model wrote a tool call as text, so nothing was run. Its server needs a chat "
-            "template and a parser for this model's calls."
+            "The model wrote a tool call as text, so that call was not run. If it often does, "
+            "its server needs a chat template and a parser for this model's calls."
         )

@@ -84,7 +84,15 @@ def provider_failure(http_status: int | None, words: str, setup: Setup) -> Outco
     words = providers_words(words, setup)
     phrase = words.removesuffix(".")
     provider = setup.settings.provider
-    if http_status == 401:
+    if http_status == 401 and provider.kind == "openai" and provider.api_key is None:
+        error = _("The model's service wants a key ({cause}). Set provider.api_key.", cause=phrase)
+    elif "prompt is too long" in words.lower() and setup.credentials.service == "server":
+        error = _(
+            "The model's service failed: {cause}. Send less, or set provider.context_tokens to "
+            "the server's limit.",
+            cause=phrase,
+        )
+    elif http_status == 401:
         error = _(
             "The model's service rejected the credentials ({cause}). "
             "`agentkit check` shows where they come from.",

@@ -50,6 +50,8 @@ _BRIEFS = {
 _INTRODUCTION = "You are a Claude agent, built on Anthropic's Claude Agent SDK."
 # Where the answer must be a call, a small model otherwise tends to write its JSON as text.
 _CALL_A_TOOL = "Answer by calling a tool."
+# The engine adds this to a parked call's result. A small model takes it for a new task.
+_NUDGE = "Continue from where you left off."
 # Lines of the engine's note on the environment that matter only with a shell.
 _SHELL_LINES = re.compile(
     r"^ - (Shell:|OS Version:|Downloaded files and extracted|In `curl`).*\n", re.MULTILINE
@@ -78,6 +80,8 @@ def _without_system_role(messages: list[Json], *, has_shell: bool) -> list[Json]
     for message in messages:
         role = message["role"]
         blocks = blocks_of(message["content"])
+        if any(block["type"] == "tool_result" for block in blocks):
+            blocks = [block for block in blocks if block.get("text", "").strip() != _NUDGE]
         is_note = role == "system"
         if is_note:
             role = "user"

@@ -35,7 +35,12 @@ class UpstreamError(Exception):
         super().__init__(words)
         self.status = status
         self.words = words
+        self.servers_status: int | None = None
+        """None if the server never answered with an error, and `status` is only for the engine."""
         self._retry_after = retry_after
+
+    def __str__(self) -> str:
+        return f"{self.servers_status or ''} {self.words}".strip()
 
     def as_event(self) -> dict[str, Any]:
         return error_body(self.status, self.words)
@@ -74,11 +79,15 @@ class Upstream:
             response = await self._client.send(request, stream=True)
         except httpx2.HTTPError as error:
             place = self._url.netloc.decode()
-            raise UpstreamError(502, f"{place} cannot be reached: {describe(error)}") from None
+            raise UpstreamError(
+                502, f"{place} cannot be reached ({describe(error)}). Is it running?"
+            ) from None
         if response.is_success:
             return response
         try:
-            raise await _refusal(response)
+            refusal = await _refusal(response)
+            refusal.servers_status = response.status_code
+            raise refusal
         finally:
             await response.aclose()
 
