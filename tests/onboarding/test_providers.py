@@ -268,3 +268,14 @@ def test_an_inherited_address_is_overridden_and_the_rest_is_named(agentkit, proj
     config = tomllib.loads((project / "agentkit.toml").read_text())
     assert config["provider"]["base_url"] == "https://api.anthropic.com"
     assert "provider.price" in done.stderr
+
+
+def test_a_limit_given_as_a_flag_is_kept_and_the_server_is_still_asked_for(
+    terminal, project, listing
+):
+    server = listing("tiny")
+    screen = start_at(terminal, f"{server.url}/v1", "--set", "provider.max_output_tokens=200")
+    choose(screen, "Leave it unset")
+    choose(screen, "tiny")
+    provider = save(screen, project)["provider"]
+    assert (provider["base_url"], provider["max_output_tokens"]) == (f"{server.url}/v1", 200)
