@@ -13,6 +13,7 @@ import pytest
 from agentkit.runs import find_run
 from tests.faults.relay import CUTS, MALFORMATIONS, relay
 from tests.faults.story import Story, answer_to, children_of
+from tests.support.api_rules import INVALID_SIGNATURE
 
 
 @pytest.fixture
@@ -86,6 +87,8 @@ def test_a_cut_stream(seed, story):
 
 
 @pytest.mark.seeds(short=4, full=110)
-def test_a_malformed_event(seed, story):
+def test_a_malformed_event(seed, story, api_rules):
     spoilt(story, MALFORMATIONS[seed % len(MALFORMATIONS)])
     story.check_recovery()
+    # Thinking that was spoilt on its way is rightly refused, and the run has got past that.
+    api_rules.refusals = [words for words in api_rules.refusals if INVALID_SIGNATURE not in words]

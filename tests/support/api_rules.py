@@ -65,7 +65,7 @@ def api_rules(monkeypatch):
     monkeypatch.setattr(ScriptedModel, "_take_step", check_first)
     monkeypatch.setattr(ScriptedModel, "_message_for", think_first)
     yield rules
-    assert rules.refusals == []
+    assert rules.refusals == [], rules.refusals
 
 
 def tool_problems(request):
