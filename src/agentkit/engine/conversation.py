@@ -8,6 +8,7 @@ from typing import Any
 
 from agentkit.engine.thinking import remove_scrubbed_thinking, remove_secret_reasoning
 from agentkit.errors import describe
+from agentkit.gates.paths import WRITES
 from agentkit.gates.policy import Call
 from agentkit.project.secrets.scrub import Scrubber, map_strings
 from agentkit.runs.lines import append_lines, read_lines
@@ -23,7 +24,6 @@ ENGINE_KEYS = frozenset(
 )
 """Keys whose strings are the engine's own ids and bytes, which scrubbing must leave whole."""
 
-_EDITING_TOOLS = ("Write", "Edit", "NotebookEdit")
 _LINKS = ("parentUuid", "leafUuid")
 
 # The engine's log of its requests repeats the whole conversation, and is never read back.
@@ -73,7 +73,7 @@ class ConversationStore:
             saved.append(self._scrubbed(moved))  # Again, for the secrets added since.
         remove_scrubbed_thinking(saved)
         entries = list(_worth_restoring(_relinked(saved), replay.id if replay else None))
-        if replay:
+        if replay and replay.tool in WRITES:
             entries = self._with_own_words(entries, replay)
         if not any(entry.get("type") == "user" for entry in entries):
             return False
@@ -91,7 +91,7 @@ class ConversationStore:
         for text in call.arguments.values():
             if isinstance(text, str) and self._scrub(text) != text:
                 originals[self._scrub(text)] = text
-        if call.tool not in _EDITING_TOOLS or not originals:
+        if not originals:
             return entries
         return list(map_strings(entries, lambda text: originals.get(text, text)))
 

@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from agentkit.messages_api import KEY_HEADER
+from agentkit.project.secrets.provider import output_limit
 from agentkit.project.setup import Setup
 
 _ENGINE_PREFIXES = ("CLAUDE", "ANTHROPIC_", "MCP_", "MAX_", "DISABLE_", "ENABLE_", "OTEL_", "BUN_")
@@ -91,11 +92,8 @@ def _limit_variables(setup: Setup) -> dict[str, str]:
     env = {}
     if provider.stall_timeout or setup.credentials.service == "server":
         env[_STALL_VARIABLE] = str(round(stall_seconds(setup) * 1000))
-    output = provider.max_output_tokens
+    output = output_limit(provider, setup.credentials.env)
     if context := provider.context_tokens:
-        inherited = setup.credentials.env.get("CLAUDE_CODE_MAX_OUTPUT_TOKENS", "")
-        if output is None and inherited.isdecimal():
-            output = int(inherited)
         output = output or min(context // 4, _USUAL_OUTPUT_TOKENS)
         env |= _context_variables(context, output)
     if output:

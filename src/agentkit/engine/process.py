@@ -16,6 +16,7 @@ from agentkit.engine.contract import Ended, Host, Launch, Metered, Report, Retry
 from agentkit.engine.conversation import ConversationStore
 from agentkit.engine.environment import stall_seconds, through_translator
 from agentkit.engine.hooks import Hooks
+from agentkit.engine.models import KnownModel, known_models
 from agentkit.engine.names import Names
 from agentkit.engine.options import build_options
 from agentkit.engine.reports import Reader
@@ -46,6 +47,7 @@ class Engine:
         self._scratch: Scratch | None = None
         self._is_mid_turn = launch.replay is not None
         self.info: dict[str, Any] = {}
+        self.models: list[KnownModel] = []
 
     async def start(self) -> None:
         """Start it. If a parked call is to be replayed, the turn is under way when this returns."""
@@ -64,6 +66,7 @@ class Engine:
             await self._client.connect()
             self.info = await self._client.get_server_info() or {}
             self._scratch.watch(self.info["pid"])
+            self.models = known_models(self.info)
 
     async def send(self, content: Sequence[dict[str, Any]]) -> None:
         """Begin a turn with one user message."""

@@ -12,7 +12,7 @@ from urllib.parse import unquote
 
 from jsonschema import Draft7Validator
 
-from agentkit.spec.schemas import is_malformed, subschemas
+from agentkit.spec.schemas import subschemas, well_formed
 
 Schema = dict[str, Any]
 
@@ -35,7 +35,7 @@ def tool_schema(schema: Mapping[str, Any], aliases: Mapping[str, str]) -> Schema
     for part in list(subschemas(plain)):
         part.pop("$schema", None)
         old = [key for key, form in _OLD_FORMS.items() if isinstance(part.get(key), form)]
-        malformed = [key for key, value in part.items() if is_malformed(key, value)]
+        malformed = part.keys() - well_formed(part)
         _describe_instead(part, [*old, *malformed])
     if aliases or plain.keys() & {*_COMBINATORS, "$ref"}:
         _keep_references_whole(plain)
@@ -74,7 +74,7 @@ def _branches(root: Mapping[str, Any], combinators: Iterable[str]) -> Iterator[M
         if not isinstance(branch, Mapping) or id(branch) in seen:
             continue
         seen.add(id(branch))
-        branch = {key: value for key, value in branch.items() if not is_malformed(key, value)}
+        branch = well_formed(branch)
         yield branch
         pending.append(_target(branch.get("$ref"), root))
         for combinator in combinators:

@@ -12,15 +12,15 @@ from agentkit.spec.files import FileScope
 
 # Each tool, with the argument that holds its path.
 _READS = {"Read": "file_path", "Grep": "path", "Glob": "path"}
-_WRITES = {"Write": "file_path", "Edit": "file_path", "NotebookEdit": "notebook_path"}
+WRITES = {"Write": "file_path", "Edit": "file_path", "NotebookEdit": "notebook_path"}
 
 
 def file_scope(call: Call, policy: Policy) -> Verdict | None:
     """Refuse a call that would read or write outside the file scope."""
     files = policy.files
     try:
-        if call.tool in _WRITES:
-            for path in _spellings(call.arguments.get(_WRITES[call.tool]), files):
+        if call.tool in WRITES:
+            for path in _spellings(call.arguments.get(WRITES[call.tool]), files):
                 files.for_writing(path)
         elif call.tool in _READS:
             for path in _spellings(call.arguments.get(_READS[call.tool]), files):
@@ -35,9 +35,9 @@ def file_scope(call: Call, policy: Policy) -> Verdict | None:
 
 def written_path(call: Call, files: FileScope) -> Path | None:
     """The file that a call to one of the engine's tools changes."""
-    if call.tool not in _WRITES:
+    if call.tool not in WRITES:
         return None
-    return files.for_writing(str(call.arguments[_WRITES[call.tool]]))
+    return files.for_writing(str(call.arguments[WRITES[call.tool]]))
 
 
 def _spellings(given: object, files: FileScope) -> Iterator[str]:

@@ -1,6 +1,6 @@
 """Walking a JSON Schema."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from referencing.jsonschema import DRAFT202012
@@ -19,10 +19,13 @@ def subschemas(schema: Any) -> Iterator[dict[str, Any]]:
             yield from subschemas(member)
     elif isinstance(schema, dict):
         yield schema
-        sound = {key: value for key, value in schema.items() if not is_malformed(key, value)}
-        yield from subschemas(list(DRAFT202012.subresources_of(sound)))
+        yield from subschemas(list(DRAFT202012.subresources_of(well_formed(schema))))
 
 
-def is_malformed(keyword: str, value: Any) -> bool:
-    """Whether a keyword has the wrong kind of container, as when PHP writes `{}` as `[]`."""
-    return not isinstance(value, _CONTAINERS.get(keyword, object))
+def well_formed(schema: Mapping[str, Any]) -> dict[str, Any]:
+    """Without the keywords that have the wrong container, as when PHP writes `{}` as `[]`."""
+    kept = {}
+    for keyword, value in schema.items():
+        if isinstance(value, _CONTAINERS.get(keyword, object)):
+            kept[keyword] = value
+    return kept

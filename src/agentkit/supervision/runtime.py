@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from agentkit.asking import Answer, Question
-from agentkit.engine.models import KnownModel, known_models
+from agentkit.engine.models import KnownModel
 from agentkit.errors import EngineError
 from agentkit.gates.policy import Call, short_name
 from agentkit.spec.extension import SessionStatus
@@ -71,7 +71,7 @@ class SessionRuntime:
     @property
     def known_models(self) -> list[KnownModel]:
         """Empty while there is no engine."""
-        return known_models(self._engine.info) if self._engine else []
+        return self._engine.models if self._engine else []
 
     async def engine(self, replay: Call | None = None, *, obeys_commands: bool = False) -> "Engine":
         """The engine, started if need be. `replay` is a parked call to take up again."""

@@ -9,7 +9,6 @@ import httpx2
 from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 
-from agentkit.errors import describe
 from agentkit.messages_api import encode_event
 from agentkit.project.secrets.provider import OwnServer
 from agentkit.translator.chunks import Chunk, parse_chunk
@@ -19,6 +18,7 @@ from agentkit.translator.upstream import (
     MAX_REPLY_BYTES,
     Upstream,
     UpstreamError,
+    broke_off,
     estimated_tokens,
     read_body,
 )
@@ -80,7 +80,7 @@ async def translate_response(
                 yield events
     except httpx2.HTTPError as error:
         if not reply.has_finish_reason:  # After that, only the usage can be lost.
-            raise UpstreamError(502, f"The reply broke off: {describe(error)}") from None
+            raise broke_off(error) from None
     finally:
         await response.aclose()
     yield reply.finish()

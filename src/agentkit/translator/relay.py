@@ -7,10 +7,9 @@ import httpx2
 from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 
-from agentkit.errors import describe
 from agentkit.messages_api import KEY_HEADER, encode_event
 from agentkit.project.secrets.provider import OwnServer
-from agentkit.translator.upstream import MAX_REPLY_BYTES, Upstream, UpstreamError, read_body
+from agentkit.translator.upstream import MAX_REPLY_BYTES, Upstream, broke_off, read_body
 
 # Those of the connection to the engine, and the key that is only good there.
 _OWN_HEADERS = (
@@ -37,7 +36,7 @@ class RelayUpstream(Upstream):
         try:
             return Response(await read_body(response, MAX_REPLY_BYTES), media_type=media_type)
         except httpx2.HTTPError as error:
-            raise _broken(error) from None
+            raise broke_off(error) from None
         finally:
             await response.aclose()
 
@@ -47,10 +46,6 @@ async def _pieces(response: httpx2.Response) -> AsyncIterator[bytes]:
         async for piece in response.aiter_bytes():
             yield piece
     except httpx2.HTTPError as error:
-        yield b"\n\n" + encode_event(_broken(error).as_event())
+        yield b"\n\n" + encode_event(broke_off(error).as_event())
     finally:
         await response.aclose()
-
-
-def _broken(error: httpx2.HTTPError) -> UpstreamError:
-    return UpstreamError(502, f"The reply broke off: {describe(error)}")

@@ -102,6 +102,10 @@ async def read_body(response: httpx2.Response, limit: int) -> bytes:
     return bytes(body)
 
 
+def broke_off(error: httpx2.HTTPError) -> UpstreamError:
+    return UpstreamError(502, f"The reply broke off: {describe(error)}")
+
+
 def error_from(status: int, said: Any, retry_after: str = "") -> UpstreamError:
     """A server's error as the engine will understand it. `said` is JSON data, or text."""
     words = _words(said).strip() or "(no reason given)"  # Uncut, since it has yet to be scrubbed.

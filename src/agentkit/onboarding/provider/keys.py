@@ -10,12 +10,10 @@ from agentkit.onboarding.answers import check_secret, check_variable_name
 from agentkit.onboarding.provider.endpoint import Endpoint
 from agentkit.onboarding.provider.table import ProviderTable
 from agentkit.project.secrets import keychain
+from agentkit.project.secrets.provider import ANTHROPIC_KEY_PREFIX, ANTHROPIC_VARIABLES
 from agentkit.project.secrets.vault import Vault
 from agentkit.spec.settings import SecretSource
 from agentkit.terminal.prompts import Prompts
-
-_ANTHROPIC_VARIABLES = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN")
-_ANTHROPIC_PREFIX = "sk-ant-"
 
 
 @dataclass(frozen=True)
@@ -69,7 +67,7 @@ def ask_key(
 
 def anthropic_variable_in_use(table: ProviderTable) -> str | None:
     """The name of a variable that holds Anthropic credentials, if one is set."""
-    for name in _ANTHROPIC_VARIABLES:
+    for name in ANTHROPIC_VARIABLES:
         if _variable_value(table, name):
             return name
     return None
@@ -114,6 +112,6 @@ def _refuse_anthropic_key(
     """The reason to refuse, if an Anthropic key would go to a Chat Completions server."""
     if endpoint.kind != "openai":
         return None
-    if variable in _ANTHROPIC_VARIABLES or (value or "").startswith(_ANTHROPIC_PREFIX):
+    if variable in ANTHROPIC_VARIABLES or (value or "").startswith(ANTHROPIC_KEY_PREFIX):
         return _("An Anthropic key is never sent to this server.")
     return None

@@ -11,7 +11,7 @@ from agentkit.onboarding.draft import Draft
 from agentkit.onboarding.provider.endpoint import Endpoint
 from agentkit.project.config import trust
 from agentkit.project.config.layers import Layer
-from agentkit.project.config.merge import merge
+from agentkit.project.config.merge import ABOUT_THE_MODEL, merge
 from agentkit.project.files.workspace import Workspace
 from agentkit.project.secrets.provider import find_credentials
 from agentkit.project.secrets.vault import Vault
@@ -19,7 +19,6 @@ from agentkit.spec.settings import Provider
 from agentkit.terminal.screen import Screen
 
 _ANTHROPIC_ADDRESS = "https://api.anthropic.com"
-_ABOUT_THE_MODEL = ("price", "context_tokens", "max_output_tokens")
 _CLAUDE_NAME = r"(haiku|sonnet|opus|opusplan|fable|claude-[a-z0-9-]+)(\[1m\])?"
 
 
@@ -94,7 +93,7 @@ class ProviderTable:
         else:
             self.draft.changes[own_key] = name
         if is_same_server and name != self.settings.model:
-            stale = list(_ABOUT_THE_MODEL)
+            stale = list(ABOUT_THE_MODEL)
             if endpoint.is_local and self.is_paid:  # A local proxy's price must not become zero.
                 stale.remove("price")
             for setting in stale:
@@ -140,7 +139,7 @@ class ProviderTable:
         if endpoint.is_same(self.endpoint):
             return
         for scope in self._scopes_that_move():
-            for name in ("api_key", *_ABOUT_THE_MODEL):
+            for name in ("api_key", *ABOUT_THE_MODEL):
                 self._remove((*scope, "provider", name))
             model = self.draft.file.get((*scope, "model"))
             if model and not self._model_carries_over(model, endpoint):
@@ -173,7 +172,7 @@ class ProviderTable:
             provider = layer.options.provider
             if not is_variables and endpoint.is_same(Endpoint.of(provider)):
                 continue
-            names = ["api_key", *_ABOUT_THE_MODEL]
+            names = ["api_key", *ABOUT_THE_MODEL]
             if is_variables:
                 names += ["kind", "base_url"]
             elif endpoint.kind != "anthropic" and not endpoint.base_url:

@@ -19,7 +19,7 @@ ADDED_UP = (
 )
 _MERGED_BY_NAME = ("secrets", "mcp_servers", "theme")
 _ONLY_TIGHTENED = ("ask_expires",)
-_ABOUT_THE_MODEL = ("price", "context_tokens", "max_output_tokens")
+ABOUT_THE_MODEL = ("price", "context_tokens", "max_output_tokens")
 
 
 def merge(layers: Sequence[Layer], project: Path) -> Settings:
@@ -73,10 +73,10 @@ def _combine_providers(weak: Provider, strong: Provider) -> Provider:
     is_openai = combined.kind == "openai"
     left_behind = []
     if was_openai and not is_openai and strong.base_url is None:
-        left_behind += ["base_url", "api_key", *_ABOUT_THE_MODEL]
+        left_behind += ["base_url", "api_key", *ABOUT_THE_MODEL]
     elif _host(weak.base_url) != _host(combined.base_url):
         if weak.base_url:
-            left_behind += _ABOUT_THE_MODEL
+            left_behind += ABOUT_THE_MODEL
         if was_openai != is_openai or (is_openai and weak.base_url):
             left_behind.append("api_key")
     return combined.model_copy(update={name: getattr(strong, name) for name in left_behind})

@@ -9,7 +9,7 @@ from agentkit.errors import ProviderError, UsageError
 from agentkit.i18n import _
 from agentkit.project.files.workspace import Workspace
 from agentkit.project.secrets.vault import Vault
-from agentkit.spec.settings import Settings
+from agentkit.spec.settings import Provider, Settings
 
 MODEL_ALIASES = ("haiku", "sonnet", "opus", "fable")
 
@@ -21,7 +21,8 @@ _CLOUD_SWITCHES = {
     "bedrock_mantle": "CLAUDE_CODE_USE_MANTLE",
     "aws": "CLAUDE_CODE_USE_ANTHROPIC_AWS",
 }
-_KEYS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN")
+ANTHROPIC_VARIABLES = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN")
+ANTHROPIC_KEY_PREFIX = "sk-ant-"
 _CLOUD_KEYS = ("AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "AWS_BEARER_TOKEN_BEDROCK")
 _KEY_VARIABLES = {
     "bedrock": "AWS_BEARER_TOKEN_BEDROCK",
@@ -41,7 +42,7 @@ _INHERITED_FOR_ANY_PROTOCOL = (
     "CLAUDE_BYTE_STREAM_IDLE_TIMEOUT_MS",
 )
 _INHERITED_PREFIXES = (
-    *_KEYS,
+    *ANTHROPIC_VARIABLES,
     *_CLOUD_SWITCHES.values(),
     *_INHERITED_FOR_ANY_PROTOCOL,
     # Addresses, models and headers.
@@ -125,7 +126,7 @@ def find_credentials(settings: Settings, vault: Vault) -> Credentials:
     is_cloud = kind in _CLOUD_SWITCHES
 
     if provider.api_key:
-        for name in _KEYS:
+        for name in ANTHROPIC_VARIABLES:
             env.pop(name, None)
         variable = _KEY_VARIABLES.get(kind, "ANTHROPIC_API_KEY")
         env[variable] = vault.read("provider.api_key", provider.api_key)
@@ -142,10 +143,18 @@ def find_credentials(settings: Settings, vault: Vault) -> Credentials:
         return _for_own_server(base_url, env, settings.model)
     if provider.api_key:
         return Credentials("provider.api_key", env)
-    for name in _KEYS:
+    for name in ANTHROPIC_VARIABLES:
         if name in env:
             return Credentials(name, env)
     return Credentials(_login(vault.workspace), env)
+
+
+def output_limit(provider: Provider, env: Mapping[str, str]) -> int | None:
+    """The user's limit on one reply: the setting, or else the engine's own variable."""
+    inherited = env.get(_OUTPUT_LIMIT, "")
+    if provider.max_output_tokens is None and inherited.isdecimal():
+        return int(inherited)
+    return provider.max_output_tokens
 
 
 def is_anthropic_model(model: str) -> bool:
@@ -161,7 +170,7 @@ def _inherited_variables(vault: Vault) -> dict[str, str]:
         if value and name.startswith(_INHERITED_PREFIXES):
             env[name] = value.strip()
     credentials = [name for name in env if name.endswith(_CREDENTIAL_SUFFIXES)]
-    for name in (*_KEYS, *_CLOUD_KEYS, *credentials):
+    for name in (*ANTHROPIC_VARIABLES, *_CLOUD_KEYS, *credentials):
         vault.note_credential(name, user_env.get(name, ""))
     for header in env.get("ANTHROPIC_CUSTOM_HEADERS", "").splitlines():
         name, _colon, value = header.partition(":")
@@ -184,7 +193,7 @@ def _for_own_server(base_url: str, env: dict[str, str], model: str) -> Credentia
     """Add the defaults that the engine needs to use a local model or a proxy."""
     # That header holds a fingerprint of the prompt, and so defeats the server's cache.
     defaults = {"CLAUDE_CODE_ATTRIBUTION_HEADER": "0"}
-    if env.keys().isdisjoint(_KEYS):
+    if env.keys().isdisjoint(ANTHROPIC_VARIABLES):
         # The engine insists on a key, and would otherwise send the user's login to this server.
         defaults["ANTHROPIC_API_KEY"] = "none"
     if is_anthropic_model(model):
@@ -214,15 +223,14 @@ def _for_openai(settings: Settings, inherited: dict[str, str], vault: Vault) -> 
     env["ANTHROPIC_API_KEY"] = "none"  # The engine insists on one. The translator drops it.
     for name in inherited.keys() & _INHERITED_FOR_ANY_PROTOCOL:
         env[name] = inherited[name]
-    output_limit = provider.max_output_tokens
-    if output_limit is None and env.get(_OUTPUT_LIMIT, "").isdecimal():
-        output_limit = int(env[_OUTPUT_LIMIT])
-    server = OwnServer("openai", provider.base_url, key, settings.effort, output_limit)
+    server = OwnServer(
+        "openai", provider.base_url, key, settings.effort, output_limit(provider, env)
+    )
     return Credentials(provider.base_url, env, "server", can_search=False, translated=server)
 
 
 def _check_openai_key(key: str) -> None:
-    if key.startswith("sk-ant-"):
+    if key.startswith(ANTHROPIC_KEY_PREFIX):
         raise UsageError(
             'provider.api_key is an Anthropic key, which is never sent to kind = "openai". '
             "Give that server's own key, or none."
