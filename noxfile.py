@@ -8,7 +8,9 @@ import nox
 
 nox.options.default_venv_backend = "uv|virtualenv"
 nox.options.reuse_venv = "yes"
-os.environ["UV_COMPILE_BYTECODE"] = "1"  # As pip does. Each command would compile what it imports.
+# Without bytecode, each of the tests' thousands of commands would compile all that it imports.
+os.environ["UV_COMPILE_BYTECODE"] = "1"
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 PLUGINS = sorted(Path("plugins").glob("agentkit-*"))
 SOURCES = ["src", *(f"{plugin}/src" for plugin in PLUGINS)]
