@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from datetime import UTC, datetime
 
 import pytest
 
@@ -9,6 +10,7 @@ from agentkit import Answer, Session, inbox
 from agentkit.project.config import trust
 from agentkit.project.files.workspace import Workspace
 from agentkit.runs import find_run
+from agentkit.runs.spending import SpendingLog
 from tests.support.command import REPO
 from tests.support.sessions import finish, in_loop
 from tests.support.shop import TOKEN, Shop, ledger
@@ -77,3 +79,10 @@ def test_an_open_question_and_an_answered_one(sample, agentkit, project, model):
     agentkit("resume", answered.id)
     agentkit("answer", waiting.id, "yes")
     assert ledger(project) == ["order sencha", "order tea"]
+
+
+@each_sample("spending")
+def test_spending(sample, project):
+    shutil.copytree(sample / "spending", project / ".agentkit/spending")
+    log = SpendingLog(Workspace.find(project))
+    assert log.spent(datetime(2026, 12, 27, tzinfo=UTC)) == {"shop": 0.25, "review": 1.5}

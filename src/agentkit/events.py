@@ -131,7 +131,7 @@ class Result:
     http_status: int | None = None
     """What the model's service answered, if that is why the turn failed."""
     retryable: bool = False
-    """Whether the failure is one that passes with time, such as an outage or a rate limit."""
+    """Whether the failure passes with time: an outage, a rate limit or a spent daily budget."""
 
     @property
     def exit_code(self) -> int:

@@ -62,6 +62,7 @@ class Session:
         asker: Asker | None = None,
         schema: Mapping[str, Any] | None = None,
         env: Mapping[str, str] | None = None,
+        owner: str | None = None,
         **settings: Any,
     ) -> AbstractAsyncContextManager[Self]:
         """Begin a run.
@@ -74,9 +75,10 @@ class Session:
             asker: Who answers questions. With nobody, the `on_ask` setting decides.
             schema: A JSON Schema for each turn's result, in place of the agent's `output`.
             env: The environment, in place of this process's.
+            owner: The name of the caller's own run source, if it is a plugin that has one.
             settings: Any key of agentkit.toml, and `config` for the agent's own fields.
         """
-        run = opening.begin(Workspace.find(project, env), agent, settings)
+        run = opening.begin(Workspace.find(project, env), agent, settings, owner=owner)
         return cls._entered(run, asker, schema)
 
     @classmethod
@@ -95,8 +97,8 @@ class Session:
     ) -> AbstractAsyncContextManager[Self]:
         """Take up a run by its id, a unique prefix or `last`, or with `fork` a copy of it.
 
-        It keeps its options unless given new ones. `agent` is for a class that is not installed,
-        and `owner` is the name of the caller's own run source, if it is a plugin that has one.
+        It keeps its options unless given new ones. `agent` is for a class that is not installed.
+        The other arguments are those of `open`.
 
         Entering raises `RunBusyError` if another process holds the run, or a plugin owns it.
         """
@@ -107,7 +109,7 @@ class Session:
             id = locate(workspace, run).name
             if not fork:
                 require_owner(workspace, id, owner)
-            with opening.reopen(workspace, id, agent, settings, fork=fork) as state:
+            with opening.reopen(workspace, id, agent, settings, fork=fork, owner=owner) as state:
                 yield state
 
         return cls._entered(reopened(), asker, schema)
@@ -241,6 +243,15 @@ class Session:
 
     async def status(self) -> SessionStatus:
         return self._runtime.status()
+
+    async def budget_left_today(self) -> float:
+        """The dollars left of the project's and the agent's daily budgets. Infinite with neither.
+
+        Raises `AgentkitError` if that cannot be told, as when the jobs database is down.
+        """
+        self._state.require_open()
+        await self._runtime.usage.daily.refresh()
+        return self._runtime.usage.daily.left
 
     async def until_wanted(self) -> None:
         """Return when another process asks for this run. The caller should then close the session.

@@ -10,7 +10,7 @@ from agentkit.backends.choice import AnySession, Backend
 from agentkit.backends.settings import ClientSettings
 from agentkit.batch.log import BatchLog
 from agentkit.errors import AgentkitError, BusyError, UsageError, describe
-from agentkit.events import Event, Result, Start, ToolCall, failed_start
+from agentkit.events import Event, Result, Start, ToolCall, Usage, failed_start
 from agentkit.i18n import _
 from agentkit.runs import Run
 from agentkit.runs.results import past_results
@@ -146,8 +146,13 @@ class Runner:
         finally:
             self._live.pop(line, None)
         assert isinstance(event, Result)
+        if event.status == "limit" and event.retryable:  # The day's budget would stop every line.
+            self._stop(replace(event, run=None, denials=(), question=None, usage=Usage()))
         if event.status == "interrupted" and self._stopped:
-            return replace(event, status=self._stopped.status, error=self._stopped.error)
+            ending = self._stopped
+            return replace(
+                event, status=ending.status, error=ending.error, retryable=ending.retryable
+            )
         return event
 
     def _check_budget_mid_turn(self, line: int, others_at_start: float) -> None:

@@ -41,7 +41,7 @@ class _OneRequest:
     def advise(self, calls: Sequence[Call]) -> str:
         return ""
 
-    def must_pause(self, subagent: str | None) -> bool:
+    async def must_pause(self, subagent: str | None) -> bool:
         return True
 
     def model_is_silent(self, seconds: float) -> None:

@@ -82,7 +82,7 @@ class Host(Protocol):
     def advise(self, calls: Sequence[Call]) -> str:
         """What else to tell the model once a reply's calls are over. A replay skips this."""
 
-    def must_pause(self, subagent: str | None) -> bool:
+    async def must_pause(self, subagent: str | None) -> bool:
         """Whether the agent, or this subagent, must stop rather than go back to the model."""
 
     def model_is_silent(self, seconds: float) -> None:

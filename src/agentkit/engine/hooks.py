@@ -83,7 +83,7 @@ class Hooks:
             self._look_for_secrets(hook["tool_calls"])
             calls = [self._call(tool_use, hook) for tool_use in hook["tool_calls"]]
             advice = self._host().advise(calls)
-            if self.has_seen_secret or self._host().must_pause(hook.get("agent_type")):
+            if self.has_seen_secret or await self._host().must_pause(hook.get("agent_type")):
                 return _stop("Paused by the host.")
         except Exception as error:  # A refusal would be missing from the record.
             return _stop(self._scrub(describe(error)))

@@ -50,6 +50,8 @@ class Reader:
         """An error in the engine's own words. If the turn goes on, it has left something out."""
         self._provider_words = ""
         self._from_store: list[Report] = []
+        self._subagent_requests: dict[str, Metered] = {}
+        """This turn's, by id. Their replies are reported before their output has been counted."""
 
     def read(self, message: sdk.Message) -> Iterator[Report]:
         while self._from_store:
@@ -77,6 +79,9 @@ class Reader:
             case {"attachment": {"type": "thinking_stripped"}}:
                 text = _("The model's earlier thinking was left out: its service refused it.")
                 self._from_store.append(Remark(text, "info"))
+            case {"message": {"id": str(id), "usage": dict(usage)}}:
+                if request := self._subagent_requests.get(id):
+                    self._from_store.append(replace(request, tokens=_tokens(usage)))
 
     def _system(self, data: Mapping[str, Any]) -> Iterator[Report]:
         match data:
@@ -132,7 +137,10 @@ class Reader:
             self._engine_error = None
         if not was_streamed:
             tokens = _tokens(message.usage or {})
-            yield Metered(str(message.message_id), message.model, tokens, subagent)
+            request = Metered(str(message.message_id), message.model, tokens, subagent)
+            if not is_main:
+                self._subagent_requests[request.request] = request
+            yield request
         for block in message.content:
             if isinstance(block, sdk.TextBlock):
                 yield Said("" if was_streamed else block.text, subagent, is_end=True)
@@ -161,6 +169,7 @@ class Reader:
         elif ended.reason == "done":
             ended = replace(ended, text=self._answer.beginning + ended.text)
         self._answer = _Answer()
+        self._subagent_requests.clear()
         self._engine_error = None
         self._is_stream_open = False
         self.is_awaiting_model = False

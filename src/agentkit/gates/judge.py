@@ -3,7 +3,7 @@
 from agentkit.errors import describe
 from agentkit.gates import limits, paths
 from agentkit.gates.modes import by_mode
-from agentkit.gates.policy import Call, Permissions, Policy, Verdict, deny
+from agentkit.gates.policy import Call, Permissions, Policy, Verdict
 
 _LIMITS = (
     limits.granted_tools,
@@ -24,4 +24,5 @@ def judge(call: Call, policy: Policy, permissions: Permissions) -> Verdict:
                 return refusal
         return by_mode(call, policy, permissions)
     except (Exception, SystemExit) as error:
-        return deny(f"A check on this call failed, so it was refused: {describe(error)}")
+        reason = f"A check on this call failed, so it was refused: {describe(error)}"
+        return Verdict("deny", reason, fault=error)

@@ -46,6 +46,8 @@ class Verdict:
     """A denial of something that a person might have allowed. The run ends as `refused`."""
     repeatable: bool = False
     """A question to which "yes for this run" is offered."""
+    fault: BaseException | None = None
+    """What a gate raised, if that is why the call is denied."""
 
 
 @dataclass(frozen=True)

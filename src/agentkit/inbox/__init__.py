@@ -9,10 +9,11 @@ from agentkit.inbox.questions import Inbox
 from agentkit.inbox.resuming import needs_resuming, resuming
 from agentkit.project.files.workspace import Workspace
 from agentkit.runs import Run
+from agentkit.runs.history import RunHistory
 from agentkit.runs.reading import project_of
 from agentkit.runs.sources import RunSource
 
-__all__ = ["RunSource", "answer", "find", "needs_resuming", "resuming", "waiting"]
+__all__ = ["RunHistory", "RunSource", "answer", "find", "needs_resuming", "resuming", "waiting"]
 
 
 def waiting(

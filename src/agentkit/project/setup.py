@@ -7,6 +7,7 @@ from typing import Any, Self
 
 from agentkit.errors import PluginError, UsageError, blaming
 from agentkit.project.config import trust
+from agentkit.project.config.daily_limits import DailyLimits, daily_limits
 from agentkit.project.config.fields import load_config, steering_fields
 from agentkit.project.config.language import choose_language, reply_instruction
 from agentkit.project.config.layers import (
@@ -87,6 +88,7 @@ class Setup:
     warnings: list[str]
     usual_mode: Mode
     """The mode that there would be without flags."""
+    daily_limits: DailyLimits
 
     @property
     def settings(self) -> Settings:
@@ -151,6 +153,7 @@ def set_up(project: Project, ref: AgentRef, run: RunInfo, given: Sequence[Layer]
             vault=vault,
             warnings=warnings,
             usual_mode=merge([defaults, *project.layers_for(entry, [])], workspace.root).mode,
+            daily_limits=daily_limits([defaults, *layers]),
         )
 
 

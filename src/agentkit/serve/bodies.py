@@ -42,7 +42,7 @@ class Switch(_Body):
         given = self.model_dump(exclude_none=True)
         if self.mode and _is_looser(self.mode, than=usual.mode):
             raise RefusalError(403, f"mode: a request cannot loosen the project's, {usual.mode}.")
-        for key in ("max_turns", "max_budget_usd", "timeout", "ask_expires"):
+        for key in ("max_turns", "max_budget_usd", "daily_budget_usd", "timeout", "ask_expires"):
             cap = getattr(usual, key)
             if cap and given.get(key, 0) > cap:
                 raise RefusalError(403, f"{key}: a request cannot raise the project's, {cap:g}.")
@@ -53,6 +53,7 @@ class Switch(_Body):
 class Narrowing(Switch):
     max_turns: int | None = None
     max_budget_usd: float | None = None
+    daily_budget_usd: float | None = None
     timeout: float | None = None
     language: str | None = None
     on_ask: OnAsk | None = None

@@ -178,6 +178,7 @@ class Options(_Table):
     on_ask: OnAsk = "park"
     ask_expires: Duration | None = None
     max_budget_usd: _Positive | None = None
+    daily_budget_usd: _Positive | None = None
     max_turns: int | None = Field(default=None, gt=0)
     timeout: _Positive | None = None
     denied_paths: _Patterns = ()

@@ -175,6 +175,8 @@ class Decider:
         self._tracked.answer = answer
 
     def _refuse(self, verdict: Verdict) -> Decision:
+        if verdict.fault:
+            self._state.record_fault(f"A check on {short_name(self._call.tool)}", verdict.fault)
         if verdict.unasked:
             self._approvals.lacked_a_person = True
         return Decision("deny", verdict.reason)

@@ -19,7 +19,7 @@ from agentkit.gates.policy import Call
 from agentkit.i18n import _
 from agentkit.supervision.message import Block
 from agentkit.supervision.model_warnings import template_warnings
-from agentkit.supervision.outcome import Outcome, budget_spent, provider_failure, providers_words
+from agentkit.supervision.outcome import Outcome, provider_failure, providers_words
 from agentkit.supervision.recorder import Recorder
 from agentkit.supervision.runtime import SessionRuntime
 from agentkit.supervision.state import RunState
@@ -97,8 +97,9 @@ class Exchange:
         usage = self._runtime.usage
         if report.subagent is None and report.request not in self.requests:
             self.requests.add(report.request)
-            if usage.must_stop:  # No hook comes before a request for the rest of an answer.
-                self._stop(budget_spent(self._state.setup.settings))
+            # No hook comes before a request for the rest of an answer.
+            if spent := usage.limit_within_turn():
+                self._stop(spent)
         usage.meter(report)
 
     def _request_failed(self, report: Retrying | BrokeOff) -> None:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from agentkit.asking import Answer
 from agentkit.errors import RefusedError, describe
-from agentkit.gates.policy import Call
+from agentkit.gates.policy import Call, short_name
 from agentkit.project.secrets.scrub import map_strings
 from agentkit.spec.tools import Output
 from agentkit.supervision.state import RunState
@@ -28,6 +28,7 @@ async def run_tool(tool: Tool, call: Call, answer: Answer | None, state: RunStat
     except RefusedError:
         raise
     except (Exception, SystemExit) as error:
+        state.record_fault(f"The tool {short_name(call.tool)}", error)
         output = Output(describe(error), is_error=True)
     text = state.scrub(output.text).encode(errors="replace").decode()
     return replace(output, text=_capped(text, call, state))

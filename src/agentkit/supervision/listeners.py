@@ -66,6 +66,9 @@ class Listeners:
                 await outcome
         except (Exception, SystemExit) as error:
             warning = self._state.scrub(f"{name} failed: {describe(error)}")
-            if self._deliver and warning not in self._warnings:
-                self._warnings.add(warning)
+            if warning in self._warnings:
+                return
+            self._warnings.add(warning)
+            self._state.record_fault(name, error)
+            if self._deliver:
                 self._deliver(Notice(text=warning, level="warning"))

@@ -17,6 +17,7 @@ from agentkit.project.secrets.scrub import Scrubber
 from agentkit.project.setup import Project, Setup, set_up
 from agentkit.runs import folder as folders
 from agentkit.runs import locks
+from agentkit.runs.history import History
 from agentkit.runs.journal import TRANSCRIPT
 from agentkit.runs.mailbox import Mailbox
 from agentkit.runs.record import Record, new_id, now
@@ -29,8 +30,10 @@ _STARS = str(Secret("any"))
 
 
 @contextmanager
-def begin(workspace: Workspace, agent: AgentRef, flags: Mapping[str, Any]) -> Iterator[RunState]:
-    """Make a new run, and hold it."""
+def begin(
+    workspace: Workspace, agent: AgentRef, flags: Mapping[str, Any], *, owner: str | None = None
+) -> Iterator[RunState]:
+    """Make a new run, and hold it. `owner` names the run source that it is for."""
     given = [make_layer("flags", _FLAGS, flags)]
     project = Project.load(workspace, given)
     setup = set_up(project, agent, _new_run(workspace), given)
@@ -39,12 +42,18 @@ def begin(workspace: Workspace, agent: AgentRef, flags: Mapping[str, Any]) -> It
         record.agent_file = setup.files.shown(setup.entry.path)
     folders.create(setup.agent.run.folder)
     with _holding(setup.agent.run.folder, is_new=True):
-        yield from _open_state(project, setup, record, as_table(given))
+        yield from _open_state(project, setup, record, as_table(given), owner)
 
 
 @contextmanager
 def reopen(
-    workspace: Workspace, ref: str, agent: AgentRef | None, flags: Mapping[str, Any], *, fork: bool
+    workspace: Workspace,
+    ref: str,
+    agent: AgentRef | None,
+    flags: Mapping[str, Any],
+    *,
+    fork: bool,
+    owner: str | None = None,
 ) -> Iterator[RunState]:
     """Hold an earlier run, or with `fork` a copy of it. Its saved options lie under `flags`."""
     source = folders.locate(workspace, ref)
@@ -66,14 +75,15 @@ def reopen(
         project = Project.load(workspace, given)
         agent = agent or _saved_agent(record, workspace)
         setup = set_up(project, agent, RunInfo(folder.name, folder), given)
-        yield from _open_state(project, setup, record, as_table(given))
+        yield from _open_state(project, setup, record, as_table(given), owner)
 
 
 def _open_state(
-    project: Project, setup: Setup, record: Record, flags: dict[str, Any]
+    project: Project, setup: Setup, record: Record, flags: dict[str, Any], owner: str | None
 ) -> Iterator[RunState]:
     """Yield the run's state once, and close it afterwards."""
-    state = RunState(setup, record, setup.scrubber(), project.catalog.plugins)
+    spending = History(project.workspace).log_for(owner)
+    state = RunState(setup, record, setup.scrubber(), project.catalog.plugins, spending)
     settings = setup.settings
     if missing := [key for key in record.withheld if not _is_set(key, setup)]:
         raise UsageError(

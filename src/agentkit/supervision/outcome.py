@@ -26,12 +26,14 @@ class Outcome:
     data: Any = None
     error: str | None = None
     http_status: int | None = None
+    is_retryable_limit: bool = False
+    """Whether the limit that was met lifts by itself, as the daily budget does."""
 
     @property
     def is_retryable(self) -> bool:
-        """Whether the model's service failed temporarily, or could not be reached."""
+        """Whether waiting may help: for a limit to lift, or the model's service to come back."""
         if self.status != "provider_error":
-            return False
+            return self.is_retryable_limit
         status = self.http_status
         if status is not None and 400 <= status < 500:
             return status in _RETRYABLE_STATUSES

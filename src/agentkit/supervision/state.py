@@ -1,6 +1,7 @@
 """A run that this process holds, and its record as it changes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
 from typing import get_args
@@ -14,6 +15,8 @@ from agentkit.project.secrets.scrub import Scrubber
 from agentkit.project.setup import Setup
 from agentkit.runs.mailbox import Mailbox
 from agentkit.runs.record import Record
+from agentkit.runs.spending import Charge, SpendingLog
+from agentkit.runs.tracebacks import log_traceback
 from agentkit.runs.undo import Undo
 from agentkit.spec.settings import Mode
 
@@ -35,10 +38,16 @@ class RunState:
     record: Record
     scrub: Scrubber
     plugins: Plugins
+    spending: SpendingLog | None
+    """Where what it spends is recorded. None if the run source that owns it does that."""
     is_open: bool = True
     """False once the run has been let go. Another process may then have it."""
     asker_has_answered: bool = False
     """From then on, an answer.txt with no id could be a late one to an earlier question."""
+    _charged_cost: float = field(init=False)
+
+    def __post_init__(self) -> None:
+        self._charged_cost = self.record.usage.cost_usd
 
     @property
     def folder(self) -> Path:
@@ -50,7 +59,23 @@ class RunState:
 
     def save(self, *, durably: bool = True) -> None:
         self.require_open()
+        self.charge()
         self.record.save(self.folder, durably=durably)
+
+    @property
+    def uncharged_cost(self) -> float:
+        return round(self.record.usage.cost_usd - self._charged_cost, 8)
+
+    def charge(self) -> None:
+        """Add what the run has spent since it was last charged to the project's spending."""
+        if self.spending and self.uncharged_cost:
+            now = datetime.now(UTC)
+            self.spending.add(Charge(now, self.folder.name, self.record.agent, self.uncharged_cost))
+        self._charged_cost = self.record.usage.cost_usd
+
+    def record_fault(self, culprit: str, error: BaseException) -> None:
+        """Keep the traceback of an exception that nobody meant to raise."""
+        log_traceback(self.folder, culprit, error, self.scrub)
 
     def require_open(self) -> None:
         if not self.is_open:

@@ -9,14 +9,16 @@ from agentkit.errors import RefusedError, ToolError, describe
 from agentkit.events import ToolResult
 from agentkit.gates.judge import judge
 from agentkit.gates.paths import written_path
-from agentkit.gates.policy import Call
+from agentkit.gates.policy import Call, short_name
 from agentkit.i18n import _
 from agentkit.spec.tools import Output
 from agentkit.supervision.approvals import Approvals
 from agentkit.supervision.calls import CallPhase, Calls, TrackedCall
 from agentkit.supervision.decision import Decider, tool_for
 from agentkit.supervision.execution import run_tool
+from agentkit.supervision.outcome import Outcome
 from agentkit.supervision.recorder import Recorder
+from agentkit.supervision.repeats import Repeats
 from agentkit.supervision.state import RunState
 from agentkit.supervision.usage import UsageTracker
 from agentkit.toolbox.assembly import Toolbox
@@ -51,8 +53,10 @@ class Supervisor:
         self._approvals = approvals
         self._toolbox = toolbox
         self._usage = usage
-        self.has_paused_for_budget = False
         self._calls = Calls()
+        self._repeats = Repeats()
+        self.limit_met: Outcome | None = None
+        """Why the engine was told to pause, if that was for a limit."""
 
     def announce(self, call: Call) -> TrackedCall:
         """Report that the model has made a call, unless that is known."""
@@ -80,6 +84,7 @@ class Supervisor:
             self._record(tracked, CallPhase.INVALID)
             return Decision("deny", self._state.scrub(str(mistake)))
         except Exception as error:
+            self._state.record_fault(f"Deciding on {short_name(call.tool)}", error)
             decision = Decision("deny", f"The gate failed, so it refused: {describe(error)}")
         self._record(tracked, _PHASE_AFTER[decision.action], decision.reason)
         scrub = self._state.scrub
@@ -127,10 +132,11 @@ class Supervisor:
         tracked = self._calls.get(call.id)
         return tracked.note if tracked else ""
 
-    def must_pause(self, subagent: str | None) -> bool:
-        """Whether the budget is spent, or a subagent's call, which cannot be deferred, parked."""
-        if self._usage.must_stop:
-            self.has_paused_for_budget = True
+    async def must_pause(self, subagent: str | None) -> bool:
+        """Whether a limit is met, or a subagent's call, which cannot be deferred, has parked."""
+        await self._usage.daily.refresh()
+        self.limit_met = self._usage.limit_within_turn() or self._repeats.outcome
+        if self.limit_met:
             return True
         parked = self._approvals.parked
         # The subagent itself goes on, to report what it has done.
@@ -173,8 +179,11 @@ class Supervisor:
     def _record(self, tracked: TrackedCall, phase: CallPhase, reason: str = "") -> None:
         """Write the verdict down first: a call whose record failed must not count as allowed."""
         call = tracked.call
-        self._recorder.judged(call, self._tool(call), _RECORDED_VERDICTS[phase], reason)
+        verdict = _RECORDED_VERDICTS[phase]
+        self._recorder.judged(call, self._tool(call), verdict, reason)
         tracked.phase = phase
+        if verdict in ("deny", "invalid"):
+            self._repeats.refused(call)
 
     def _prepare_undo(self, call: Call) -> None:
         if path := written_path(call, self._state.setup.files):

@@ -33,13 +33,7 @@ from agentkit.supervision.approvals import Approvals, Resolution
 from agentkit.supervision.exchange import Exchange
 from agentkit.supervision.message import Block, Message, note_block, text_block, with_input
 from agentkit.supervision.notes import gather_notes
-from agentkit.supervision.outcome import (
-    Outcome,
-    budget_spent,
-    out_of_time,
-    out_of_turns,
-    outcome_of,
-)
+from agentkit.supervision.outcome import Outcome, out_of_time, out_of_turns, outcome_of
 from agentkit.supervision.recorder import Recorder
 from agentkit.supervision.runtime import SessionRuntime
 from agentkit.supervision.state import RunState
@@ -151,7 +145,7 @@ class TurnRunner:
         resolution = await self._approvals.take_up(posted)
         if resolution is None:
             return Outcome("parked")
-        if spent := self._over_budget():
+        if spent := await self._runtime.usage.limit_before_turn():
             if resolution.is_refusal:  # Closing the question costs nothing.
                 self._state.tell_model(await self._settle_without_engine(resolution))
             return spent
@@ -160,7 +154,7 @@ class TurnRunner:
 
     async def compact(self) -> Outcome:
         """Have the conversation summarised, by an engine that is started for nothing else."""
-        if spent := self._over_budget():
+        if spent := await self._runtime.usage.limit_before_turn():
             return spent
         await self._runtime.stop_engine()
         await self.connect_servers()
@@ -211,7 +205,7 @@ class TurnRunner:
         for _attempt in range(_MAX_ENGINES_A_TURN):
             if self._stopped.done():
                 return self._stopped.result()
-            if spent := self._over_budget():
+            if spent := await self._runtime.usage.limit_before_turn():
                 return spent
             ended = await self._send(blocks, replay)
             if ended.reason != "holds_secret" or self._approvals.parked:
@@ -222,8 +216,8 @@ class TurnRunner:
                 return out_of_turns(settings)
             blocks = [note_block("Carry on.", self._state.scrub)]
             replay = None
-        if ended.reason == "failed" and self._supervisor.has_paused_for_budget:
-            return budget_spent(settings)
+        if ended.reason == "failed" and self._supervisor.limit_met:
+            return self._supervisor.limit_met
         with blaming(f"The agent '{self._state.record.agent}'"):
             return outcome_of(ended, self._state.setup, self._state.record.schema)
 
@@ -237,11 +231,6 @@ class TurnRunner:
         notes.mark_sent(self._state)
         return await self._exchange.send_and_read([*notes.blocks, *blocks])
 
-    def _over_budget(self) -> Outcome | None:
-        if self._runtime.usage.is_spent:
-            return budget_spent(self._state.setup.settings)
-        return None
-
     # Ending.
 
     async def _attempt(self, work: Work) -> Outcome:
@@ -251,6 +240,7 @@ class TurnRunner:
             self._state.save()
             return await work(self)
         except Exception as error:
+            self._state.record_fault("The turn", error)
             return Outcome("failed", error=describe(error))
 
     async def _halt(self, task: asyncio.Task[Outcome]) -> None:

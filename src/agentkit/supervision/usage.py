@@ -13,11 +13,15 @@ from agentkit.engine.contract import Ended, Metered, ModelUsage
 from agentkit.events import Usage
 from agentkit.i18n import _
 from agentkit.project.secrets.provider import is_anthropic_model
+from agentkit.supervision.daily_budget import DailyBudget
+from agentkit.supervision.outcome import Outcome, budget_spent
 from agentkit.supervision.prices import PriceList, prompt_size
 from agentkit.supervision.state import RunState
 
 # No hosted model answers this fast. A local one that does should not wait for the disk.
 _SAVE_SECONDS = 0.05
+# A cost of this much is saved at once, so that other runs count it against the day.
+_SAVE_USD = 0.01
 
 
 @dataclass
@@ -34,6 +38,7 @@ class UsageTracker:
     def __init__(self, state: RunState) -> None:
         self._state = state
         self.prices = PriceList(state.setup)
+        self.daily = DailyBudget(state)
         self._next_save = 0.0
         self._has_warned_of_guess = False
         self.context_tokens = 0
@@ -48,14 +53,22 @@ class UsageTracker:
             return None
         return cap - self._state.record.usage.cost_usd
 
-    @property
-    def is_spent(self) -> bool:
-        return self.remaining is not None and self.remaining <= 0
+    async def limit_before_turn(self) -> Outcome | None:
+        """How the turn must end before its first request, if a budget is spent."""
+        if self._is_spent:
+            return budget_spent(self._state.setup.settings)
+        await self.daily.refresh()
+        return self.daily.outcome()
+
+    def limit_within_turn(self) -> Outcome | None:
+        """How the turn must end, if a budget is spent and the engine cannot be left to notice."""
+        if self._is_spent and (self.engine_budget is None or not self._engine_has_price):
+            return budget_spent(self._state.setup.settings)
+        return self.daily.outcome()
 
     @property
-    def must_stop(self) -> bool:
-        """Whether the budget is spent, and the engine cannot be left to notice."""
-        return self.is_spent and (self.engine_budget is None or not self._engine_has_price)
+    def _is_spent(self) -> bool:
+        return self.remaining is not None and self.remaining <= 0
 
     @property
     def _engine_has_price(self) -> bool:
@@ -93,7 +106,7 @@ class UsageTracker:
         record.usage = _plus(_plus(record.usage, now), before, sign=-1)
         if report.subagent is None:
             self.context_tokens = prompt_size(tokens) + tokens["output_tokens"]
-        if time.monotonic() >= self._next_save:
+        if time.monotonic() >= self._next_save or self._state.uncharged_cost >= _SAVE_USD:
             self._state.save(durably=False)
             self._next_save = time.monotonic() + _SAVE_SECONDS
 

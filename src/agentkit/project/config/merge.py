@@ -18,7 +18,7 @@ ADDED_UP = (
     "plugin_roots",
 )
 _MERGED_BY_NAME = ("secrets", "mcp_servers", "theme")
-_ONLY_TIGHTENED = ("ask_expires",)
+_ONLY_TIGHTENED = ("ask_expires", "daily_budget_usd")
 ABOUT_THE_MODEL = ("price", "context_tokens", "max_output_tokens")
 
 
