@@ -95,6 +95,12 @@ def asks_consent(question: Question) -> bool:
     return question.kind != "choice"
 
 
+def answer_command(run: str, question: Question) -> str:
+    """The command that answers this very question."""
+    answer = "yes" if asks_consent(question) else "ANSWER"
+    return f"agentkit answer {run} {answer} --question {question.id}"
+
+
 def has_expired(question: Question, moment: datetime | None = None) -> bool:
     """Whether the question had expired at that moment. By default, now."""
     if question.expires is None:

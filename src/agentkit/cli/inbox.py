@@ -7,6 +7,7 @@ from contextlib import redirect_stdout
 
 import typer
 
+from agentkit.asking import answer_command
 from agentkit.cli.options import Listing, ProjectDir, SessionOptions
 from agentkit.errors import AgentkitError, describe
 from agentkit.i18n import _
@@ -15,7 +16,7 @@ from agentkit.project.files.workspace import Workspace
 from agentkit.runs import Run
 from agentkit.runs.reading import describe_run
 from agentkit.terminal.screen import Screen
-from agentkit.terminal.wording import age, answer_command, option_lines
+from agentkit.terminal.wording import age, option_lines
 
 
 def inbox(project: ProjectDir = None, output: Listing = "text") -> None:

@@ -18,6 +18,7 @@ from agentkit.project.config.layers import (
     variable_layer,
 )
 from agentkit.project.config.merge import merge
+from agentkit.project.destinations import NotifyPlan, plan_notifications
 from agentkit.project.files.scope import INSTRUCTION_FILES, build_scope
 from agentkit.project.files.workspace import Workspace
 from agentkit.project.plugins.catalog import AgentRef, Catalog, Entry
@@ -32,6 +33,9 @@ from agentkit.spec.files import FileScope
 from agentkit.spec.member import RunInfo
 from agentkit.spec.prompts import render_prompt
 from agentkit.spec.settings import McpServer, Mode, Options, Settings
+
+# On an agent, `mcp_servers` is a method, and `notify` may well be a tool.
+_NOT_DEFAULTS = ("mcp_servers", "notify")
 
 
 @dataclass(frozen=True)
@@ -89,6 +93,7 @@ class Setup:
     usual_mode: Mode
     """The mode that there would be without flags."""
     daily_limits: DailyLimits
+    notify: NotifyPlan
 
     @property
     def settings(self) -> Settings:
@@ -132,6 +137,8 @@ def set_up(project: Project, ref: AgentRef, run: RunInfo, given: Sequence[Layer]
         agent.settings = settings
 
         credentials = _fetch_secrets(settings, vault, warnings)
+        notify = plan_notifications(settings.notify, language.code, vault)
+        warnings += _unusable_destinations(notify)
         extensions = load_extensions(agent, project.catalog.plugins, workspace, warnings)
         _set_file_scopes(agent, extensions, workspace, [*vault.files, *_secret_files(project)])
         warnings += _secrets_in_paths(agent, vault)
@@ -154,6 +161,7 @@ def set_up(project: Project, ref: AgentRef, run: RunInfo, given: Sequence[Layer]
             warnings=warnings,
             usual_mode=merge([defaults, *project.layers_for(entry, [])], workspace.root).mode,
             daily_limits=daily_limits([defaults, *layers]),
+            notify=notify,
         )
 
 
@@ -174,6 +182,12 @@ def _fetch_secrets(settings: Settings, vault: Vault, warnings: list[str]) -> Cre
     if context and (settings.provider.max_output_tokens or 0) >= context:
         warnings.append("provider.max_output_tokens leaves no room in context_tokens. Lower it.")
     return credentials
+
+
+def _unusable_destinations(notify: NotifyPlan) -> Iterator[str]:
+    for destination in notify.destinations:
+        if destination.problem:
+            yield f"No notification can go to {destination.name}. {destination.problem}"
 
 
 def _open_folders(agent: AgentSpec[Any]) -> list[Path]:
@@ -205,8 +219,7 @@ def _defaults_layer(agent: AgentSpec[Any], entry: Entry) -> Layer:
     """The weakest layer: the agent's attributes that are named after host settings."""
     table = {}
     for key in Options.model_fields:
-        # `mcp_servers` is a method on an agent, not a default.
-        if key != "mcp_servers" and hasattr(type(agent), key):
+        if key not in _NOT_DEFAULTS and hasattr(type(agent), key):
             table[key] = getattr(agent, key)
     try:
         return make_layer("defaults", f"The agent '{agent.name}' ({entry.source})", table)
@@ -218,7 +231,8 @@ def _secret_files(project: Project) -> list[Path]:
     """Every file that the config names as a secret, those of other agents included."""
     paths = []
     for layer in project.layers:
-        for source in (*layer.options.secrets.values(), layer.options.provider.api_key):
+        options = layer.options
+        for source in (*options.secrets.values(), *options.notify.urls, options.provider.api_key):
             if source and source.file is not None:
                 paths.append(project.workspace.named(source.file))
         for value in layer.config.values():

@@ -11,6 +11,7 @@ from agentkit.spec.patterns import check_pattern
 
 Mode = Literal["interactive", "guided", "autonomous", "plan"]
 OnAsk = Literal["park", "wait", "deny"]
+Announced = Literal["parked", "failed", "provider_error", "limit", "refused", "done"]
 Role = Literal["accent", "person", "muted", "success", "warning", "error", "code"]
 
 _STYLE_WORD = (
@@ -30,6 +31,10 @@ def _check_style(style: str) -> str:
 
 def _one_or_many(value: object) -> object:
     return [value] if isinstance(value, str | Path) else value
+
+
+def _one_or_many_sources(value: object) -> object:
+    return [value] if isinstance(value, str | dict | Secret) else value
 
 
 def _as_seconds(duration: object) -> object:
@@ -59,6 +64,12 @@ def _check_url(url: str) -> str:
     if port and not (port.isdecimal() and 1 <= int(port) <= 65535):
         raise ValueError("an address's port is a number from 1 to 65535")
     return url
+
+
+def _check_link(link: str) -> str:
+    if re.search(r"[#?@\s]", link):
+        raise ValueError("give only where `serve` is reached, with no token, password or query")
+    return link
 
 
 def _check_domain(domain: str) -> str:
@@ -142,6 +153,21 @@ class Rules(_Table):
     allow: _Names = ()
 
 
+class Notify(_Table):
+    """Where to tell of a run that nobody is watching, and for which endings."""
+
+    urls: Annotated[tuple[SecretSource, ...], BeforeValidator(_one_or_many_sources)] = ()
+    command: _Names = ()
+    on: Annotated[tuple[Announced, ...], _Many] = (
+        "parked",
+        "failed",
+        "provider_error",
+        "limit",
+        "refused",
+    )
+    link: Annotated[_Url, AfterValidator(_check_link)] | None = None
+
+
 class McpServer(_Table):
     """An outside MCP server: a command to start, or an address to call.
 
@@ -198,6 +224,7 @@ class Options(_Table):
     sandbox_domains: _Domains = ()
     provider: Provider = Field(default_factory=Provider)
     rules: Rules = Field(default_factory=Rules)
+    notify: Notify = Field(default_factory=Notify)
     secrets: dict[_Name, SecretSource] = Field(default_factory=dict)
     mcp_servers: dict[_Name, McpServer] = Field(default_factory=dict)
 

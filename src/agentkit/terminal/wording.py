@@ -44,12 +44,6 @@ def how_to_answer(question: Question) -> list[str]:
     return lines
 
 
-def answer_command(run: str, question: Question) -> str:
-    """The command that answers this very question."""
-    answer = "yes" if asks_consent(question) else "ANSWER"
-    return f"agentkit answer {run} {answer} --question {question.id}"
-
-
 def _what_to_type(question: Question) -> str:
     if asks_consent(question):
         return _("Type a number. Other words mean no, and go to the agent as your reason.")

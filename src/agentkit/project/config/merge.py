@@ -7,7 +7,7 @@ from typing import Any
 from pydantic_core import to_jsonable_python
 
 from agentkit.project.config.layers import Layer
-from agentkit.spec.settings import Options, Provider, Rules, Settings, in_domains
+from agentkit.spec.settings import Notify, Options, Provider, Rules, Settings, in_domains
 
 ADDED_UP = (
     "denied_paths",
@@ -57,6 +57,8 @@ def _combine(key: str, weak: Any, strong: Any) -> Any:
         return min(weak, strong or weak)
     if isinstance(strong, Provider):
         return _combine_providers(weak, strong)
+    if isinstance(strong, Notify):
+        return weak.model_copy(update=_given(strong))
     if isinstance(strong, Rules):
         allow = strong.allow if "allow" in strong.model_fields_set else weak.allow
         return Rules(deny=weak.deny + strong.deny, ask=weak.ask + strong.ask, allow=allow)
@@ -67,8 +69,7 @@ def _combine(key: str, weak: Any, strong: Any) -> Any:
 
 def _combine_providers(weak: Provider, strong: Provider) -> Provider:
     """Key by key, except that what belongs to one server does not follow a move to another."""
-    changes = {name: getattr(strong, name) for name in strong.model_fields_set}
-    combined = weak.model_copy(update=changes)
+    combined = weak.model_copy(update=_given(strong))
     was_openai = weak.kind == "openai"
     is_openai = combined.kind == "openai"
     left_behind = []
@@ -80,6 +81,11 @@ def _combine_providers(weak: Provider, strong: Provider) -> Provider:
         if was_openai != is_openai or (is_openai and weak.base_url):
             left_behind.append("api_key")
     return combined.model_copy(update={name: getattr(strong, name) for name in left_behind})
+
+
+def _given(table: Notify | Provider) -> dict[str, Any]:
+    """The keys that a layer set in a table."""
+    return {name: getattr(table, name) for name in table.model_fields_set}
 
 
 def _host(url: str | None) -> str | None:

@@ -17,7 +17,7 @@ from agentkit.i18n import _
 from agentkit.project.config.layers import Layer
 from agentkit.project.files.storage import read_json, write_json
 from agentkit.project.files.workspace import Workspace
-from agentkit.spec.settings import Options
+from agentkit.spec.settings import Notify, Options, SecretSource
 
 _FORMAT = 1
 _PATH_KEYS = (
@@ -46,6 +46,16 @@ def risky_settings(layers: Iterable[Layer], workspace: Workspace) -> dict[str, A
             found += _outside_paths(layer, workspace, links_only=True)
         for name, value in found:
             risky[layer.key(name)] = to_jsonable_python(value)
+    return risky
+
+
+def notify_settings(layers: Iterable[Layer]) -> dict[str, Any]:
+    """Those of the risky settings that say where notifications go."""
+    risky = {}
+    for layer in layers:
+        if layer.origin == "project":
+            for name, value in _destinations(layer.options.notify):
+                risky[layer.key(name)] = to_jsonable_python(value)
     return risky
 
 
@@ -147,7 +157,7 @@ def _create_key(path: Path) -> None:
 
 
 def _privileged_settings(layer: Layer) -> Iterator[tuple[str, Any]]:
-    """The settings that loosen a limit, choose the provider, add a server or fetch a secret."""
+    """The settings that loosen a limit, send data out, run a program or fetch a secret."""
     options = layer.options
     if options.mode == "autonomous":
         yield "mode", options.mode
@@ -164,7 +174,27 @@ def _privileged_settings(layer: Layer) -> Iterator[tuple[str, Any]]:
     for name, source in options.secrets.items():
         if source.value is None:
             yield f"secrets.{name}", source.model_dump(exclude_defaults=True)
+    yield from _destinations(options.notify)
     yield from _secret_references("config", layer.config)
+
+
+def _destinations(notify: Notify) -> Iterator[tuple[str, Any]]:
+    """The settings that send a run's words out, run a program, or say where to sign in."""
+    if notify.urls:
+        yield "notify.urls", [_shown_address(source) for source in notify.urls]
+    if notify.command:
+        yield "notify.command", notify.command
+    if notify.link:
+        yield "notify.link", notify.link
+
+
+def _shown_address(source: SecretSource) -> object:
+    """An address is a secret, so a digest stands for it. Any change to it still voids the trust."""
+    if source.value is None:
+        return source.model_dump(exclude_defaults=True)
+    url = source.value.get_secret_value()
+    service = url[: url.find("://") + 1]
+    return f"{service}//… (sha256 {_digest(url)[:32]})"
 
 
 def _secret_references(key: str, value: object) -> Iterator[tuple[str, Any]]:

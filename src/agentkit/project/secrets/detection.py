@@ -17,7 +17,7 @@ _PASSWORD_IN_URL = re.compile(r"://[^/@\s:]*:[^/@\s]+@")
 
 def literal_secrets(settings: Mapping[str, Any], config: BaseModel) -> Iterator[str]:
     """The dotted keys of the settings that give a secret itself, and not a reference to it."""
-    secret_places: set[_Place] = {("provider", "api_key")}
+    secret_places: set[_Place] = {("provider", "api_key"), ("notify", "urls")}
     for name in settings.get("secrets", ()):
         secret_places.add(("secrets", name))
     for place, value in _leaves(config):

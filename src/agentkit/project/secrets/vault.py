@@ -16,6 +16,7 @@ MIN_LENGTH = 4
 MAX_LENGTH = 2**16
 # A provider's key that is shorter than this is a stand-in, such as "ollama", and a common word.
 _MIN_CREDENTIAL_LENGTH = 8
+_TOKEN_IN_URL = re.compile(r"(?<![\w-])(?=[\w-]*\d)[\w-]{16,}")
 SENSITIVE_NAME = re.compile(
     r"key|token|secret|passw|passphrase|authorization|cookie", re.IGNORECASE
 )
@@ -51,6 +52,12 @@ class Vault:
             if name in self.values:
                 name = f"{name}.{len(self.values)}"
             self.values[name] = value
+
+    def note_address(self, name: str, url: str) -> None:
+        """Scrub an address that is itself the key to a service, and any long token within it."""
+        self.values[name] = url
+        for number, token in enumerate(_TOKEN_IN_URL.findall(url), 1):
+            self.values[f"{name}.{number}"] = token
 
     def scrub(self, text: str) -> str:
         """Scrub the secrets known so far, for a message made while others are being fetched."""

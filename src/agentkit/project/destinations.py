@@ -1,0 +1,77 @@
+"""Where notifications go: the `[notify]` table, with its addresses fetched as secrets."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from agentkit.errors import UsageError
+from agentkit.project.config import trust
+from agentkit.project.config.language import choose_language
+from agentkit.project.config.layers import Layer, file_layers, variable_layer
+from agentkit.project.config.merge import merge
+from agentkit.project.files.workspace import Workspace
+from agentkit.project.secrets.vault import Vault
+from agentkit.spec.settings import Notify, SecretSource
+
+
+@dataclass(frozen=True)
+class Destination:
+    """An Apprise address or a command."""
+
+    name: str
+    """What to call it, without giving the address away."""
+    key: str
+    """The name of its outbox: a digest, too short to give the address away."""
+    url: str | None = field(default=None, repr=False)
+    command: Sequence[str] = ()
+    problem: str | None = None
+    """Why nothing can be sent there, such as a variable that is not set."""
+
+
+@dataclass(frozen=True)
+class NotifyPlan:
+    """What to announce, to where, and in which language."""
+
+    destinations: Sequence[Destination]
+    on: Sequence[str]
+    link: str | None
+    language: str
+
+
+def plan_notifications(notify: Notify, language: str, vault: Vault) -> NotifyPlan:
+    """Fetch the addresses into the vault. One that is missing must not stop a run."""
+    destinations = []
+    for number, source in enumerate(notify.urls, 1):
+        destinations.append(_address(f"notify.urls.{number}", source, vault))
+    if notify.command:
+        key = _key(notify.command)
+        destinations.append(Destination("notify.command", key, command=notify.command))
+    distinct = {destination.key: destination for destination in destinations}
+    return NotifyPlan(list(distinct.values()), notify.on, notify.link, language)
+
+
+def plan_without_setup(
+    workspace: Workspace, agent: str | None, given: Sequence[Layer] = ()
+) -> NotifyPlan:
+    """The plan, for an agent that may not even start. Only `[notify]` itself need be trusted."""
+    layers = [layer for layer in file_layers(workspace) if layer.agent in (None, agent)]
+    layers += [variable_layer(workspace.env), *given]
+    trust.require_trust([], workspace, trust.notify_settings(layers))
+    language = choose_language(layers, workspace.env).code
+    return plan_notifications(merge(layers, workspace.root).notify, language, Vault(workspace))
+
+
+def _address(name: str, source: SecretSource, vault: Vault) -> Destination:
+    try:
+        url = vault.read(name, source).strip()
+    except UsageError as error:
+        return Destination(name, _key(str(error)), problem=str(error))
+    if "://" not in url:
+        return Destination(name, _key(url), problem="An address looks like SERVICE://…")
+    vault.note_address(name, url)
+    return Destination(f"{name} ({url.partition('://')[0]})", _key(url), url=url)
+
+
+def _key(setting: object) -> str:
+    return hashlib.sha256(json.dumps(setting, default=str).encode()).hexdigest()[:12]
