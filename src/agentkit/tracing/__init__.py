@@ -1,0 +1,1 @@
+"""Traces for OpenTelemetry. Its libraries are loaded only when an endpoint is set."""
