@@ -1,6 +1,6 @@
 """Runs as other programs see them."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime
@@ -97,7 +97,7 @@ def find_run(ref: str, project: str | Path | None = None) -> Run:
     return read_run(folders.locate(Workspace.find(project), ref))
 
 
-def read_runs(workspace: Workspace, ids: list[str]) -> Iterator[Run]:
+def read_runs(workspace: Workspace, ids: Iterable[str]) -> Iterator[Run]:
     """Those of the runs that can still be read."""
     for id in ids:
         with suppress(UsageError, FileNotFoundError):

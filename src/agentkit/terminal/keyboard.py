@@ -18,3 +18,11 @@ def open_terminal() -> TextIO | None:
             return terminal
         terminal.close()
     return None
+
+
+def is_watched() -> bool:
+    """Whether a person is plausibly watching this command."""
+    terminal = open_terminal()
+    if terminal:
+        terminal.close()
+    return terminal is not None

@@ -58,16 +58,19 @@ class Screen:
             print(inert(text), file=self.stream, flush=True)
 
     def table(self, headings: list[str], rows: list[list[str]]) -> None:
+        self.columns([headings, *rows], has_headings=True)
+
+    def columns(self, rows: list[list[str]], *, has_headings: bool = False) -> None:
         """Aligned columns. On a terminal the last one is cut to fit, and elsewhere kept whole."""
         from rich.cells import cell_len, set_cell_size
 
-        table = [self._one_line_cells(row) for row in [headings, *rows]]
+        table = [self._one_line_cells(row) for row in rows]
         widths = [max(map(cell_len, column)) for column in zip(*table, strict=True)]
         for index, row in enumerate(table):
             padded = map(set_cell_size, row[:-1], widths)
             line = "  ".join([*padded, row[-1]]).rstrip()
             if self.is_terminal:
-                style = "muted" if index == 0 else None
+                style = "muted" if has_headings and index == 0 else None
                 self.console.print(line, style=style, no_wrap=True, overflow="ellipsis")
             else:
                 print(line, file=self.stream)
