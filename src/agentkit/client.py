@@ -5,7 +5,7 @@ import json
 import os
 import socket
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from typing import Any
 from urllib.parse import quote, urlencode, urlsplit
@@ -80,14 +80,14 @@ class Client:
             time.sleep(0.2 * failures)
         raise AgentkitError(f"Lost the server at {self.address}. The run {run} can be resumed.")
 
-    def request(self, method: str, *path: str, body: Any = None, **query: int) -> Any:
+    def request(self, method: str, *path: str, body: Any = None, **query: int | str) -> Any:
         """Call any route under /v1, whose path is given in parts, and return its JSON."""
         with self._open(method, list(path), query, body) as response:
             return json.load(response)
 
     @contextmanager
     def _open(
-        self, method: str, path: list[str], query: dict[str, int], body: Any = None
+        self, method: str, path: list[str], query: Mapping[str, int | str], body: Any = None
     ) -> Iterator[http.client.HTTPResponse]:
         """Send a request on a connection of its own, and yield the response. A refusal raises."""
         target = self._url_path(path)
@@ -95,6 +95,8 @@ class Client:
             "Authorization": f"Bearer {quote(self._token, safe='+/=')}",
             "Content-Type": "application/json",
         }
+        if traceparent := os.environ.get("TRACEPARENT"):
+            headers["traceparent"] = quote(traceparent)
         try:
             with closing(self._connect()) as connection:
                 content = None if body is None else json.dumps(body)

@@ -5,9 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from agentkit.errors import UsageError
+from agentkit.events import Result
 from agentkit.inert import inert
 from agentkit.project.config.assignments import parse_assignments
 from agentkit.project.config.layers import make_layer
+from agentkit.project.destinations import plan_without_setup
 from agentkit.project.files.storage import read_json, write_atomically, write_json
 from agentkit.project.files.workspace import Workspace
 from agentkit.project.plugins.catalog import AgentRef
@@ -25,8 +27,10 @@ __all__ = [
     "Folders",
     "LiveSession",
     "SlashCommand",
+    "announce",
     "find_project",
     "inert",
+    "mask_secrets",
     "parse_settings",
     "parse_tool_list",
     "prepare",
@@ -69,6 +73,41 @@ def refuse_secrets(
             "That holds the value of a secret, and would be stored. "
             "Write {{secret:NAME}} in its place."
         )
+
+
+def mask_secrets(
+    text: str, agent: AgentRef, *, project: str | Path | None = None, **settings: Any
+) -> str:
+    """The text as the run would scrub it, for data from outside that cannot simply be refused."""
+    return _set_up(agent, project, settings).scrubber()(text)
+
+
+def announce(
+    result: Result,
+    *,
+    title: str = "",
+    once: str | None = None,
+    project: str | Path | None = None,
+    **settings: Any,
+) -> None:
+    """Send the notification for a result, if `[notify]` asks for its status. This does not wait.
+
+    It is for a plugin that opens sessions with `announce=False`, since it decides how they end.
+    The result must hold no secret. Raises `UsageError` if `[notify]` is wrong or not trusted.
+
+    Args:
+        result: What to announce. Its `agent` chooses the `[agents.NAME]` table.
+        title: What the run was asked to do.
+        once: A key under which nothing is announced twice from this project's folder.
+        project: The project's folder. By default it is found from the working directory.
+        settings: The run's own settings, as for `Session.open`.
+    """
+    from agentkit.notify.notifier import Notifier
+
+    workspace = Workspace.find(project)
+    given = [make_layer("flags", "The options given", settings)]
+    plan = plan_without_setup(workspace, result.agent, given)
+    Notifier(workspace, plan).announce(result, title, once=once)
 
 
 def find_project(given: str | Path | None = None) -> Path:

@@ -31,6 +31,7 @@ from agentkit.spec.extension import SessionStatus
 from agentkit.spec.settings import Mode
 from agentkit.spec.tools import json_schema
 from agentkit.supervision import opening
+from agentkit.supervision.announcer import Announcer, announcing_failure
 from agentkit.supervision.extension_session import ExtensionSession
 from agentkit.supervision.message import Message, attached, compose, with_input
 from agentkit.supervision.runtime import SessionRuntime
@@ -45,10 +46,11 @@ ModelT = TypeVar("ModelT", bound=BaseModel)
 class Session:
     """Made by `open` or `resume`. The engine starts with the first turn."""
 
-    def __init__(self, state: RunState, asker: Asker | None) -> None:
+    def __init__(self, state: RunState, asker: Asker | None, *, announce: bool = False) -> None:
         self._state = state
         self._runtime = SessionRuntime(state)
-        self._turns = TurnQueue(state, self._runtime, asker)
+        self._announcer = Announcer(state, is_wanted=announce)
+        self._turns = TurnQueue(state, self._runtime, asker, self._announcer)
         self._for_extensions = ExtensionSession(state, self._runtime)
         for extension in state.setup.extensions.on.values():
             extension.session = self._for_extensions
@@ -63,6 +65,7 @@ class Session:
         schema: Mapping[str, Any] | None = None,
         env: Mapping[str, str] | None = None,
         owner: str | None = None,
+        announce: bool | None = None,
         **settings: Any,
     ) -> AbstractAsyncContextManager[Self]:
         """Begin a run.
@@ -76,10 +79,14 @@ class Session:
             schema: A JSON Schema for each turn's result, in place of the agent's `output`.
             env: The environment, in place of this process's.
             owner: The name of the caller's own run source, if it is a plugin that has one.
+            announce: Whether to send what `[notify]` asks for. By default, only with no `asker`.
             settings: Any key of agentkit.toml, and `config` for the agent's own fields.
         """
-        run = opening.begin(Workspace.find(project, env), agent, settings, owner=owner)
-        return cls._entered(run, asker, schema)
+        workspace = Workspace.find(project, env)
+        announce = asker is None if announce is None else announce
+        run = opening.begin(workspace, agent, settings, owner=owner)
+        entering = cls._entered(run, asker, schema, announce=announce)
+        return announcing_failure(entering, workspace, agent) if announce else entering
 
     @classmethod
     def resume(
@@ -93,6 +100,7 @@ class Session:
         schema: Mapping[str, Any] | None = None,
         env: Mapping[str, str] | None = None,
         owner: str | None = None,
+        announce: bool | None = None,
         **settings: Any,
     ) -> AbstractAsyncContextManager[Self]:
         """Take up a run by its id, a unique prefix or `last`, or with `fork` a copy of it.
@@ -112,7 +120,9 @@ class Session:
             with opening.reopen(workspace, id, agent, settings, fork=fork, owner=owner) as state:
                 yield state
 
-        return cls._entered(reopened(), asker, schema)
+        announce = asker is None if announce is None else announce
+        entering = cls._entered(reopened(), asker, schema, announce=announce)
+        return announcing_failure(entering, workspace, agent) if announce else entering
 
     @property
     def id(self) -> str:
@@ -287,17 +297,20 @@ class Session:
         run: AbstractContextManager[RunState],
         asker: Asker | None,
         schema: Mapping[str, Any] | None,
+        *,
+        announce: bool,
     ) -> AsyncIterator[Self]:
         with run as state:
             state.setup.credentials.require()
             if schema is not None:
                 state.record.schema = check_schema(schema)
             with blaming(f"The agent '{state.record.agent}'", state.scrub):
-                session = cls(state, asker)
+                session = cls(state, asker, announce=announce)
             try:
                 yield session
             finally:
                 await session._close()
+        await session._announcer.wait()  # The run has been let go, so its answer can come in.
 
     async def _close(self) -> None:
         await self._turns.close()

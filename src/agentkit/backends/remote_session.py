@@ -39,6 +39,7 @@ class RemoteSession:
         asker: Asker | None = None,
         schema: Mapping[str, Any] | None = None,
         fork: bool = False,
+        announce: bool | None = None,  # The server decides that.
         **settings: Any,
     ) -> None:
         self.id = ""

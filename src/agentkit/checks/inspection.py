@@ -8,6 +8,7 @@ from difflib import get_close_matches
 from importlib.metadata import version
 
 from agentkit.checks.live import try_model
+from agentkit.checks.notifying import notify_findings
 from agentkit.errors import AgentkitError, NotConfiguredError, blaming, nearest
 from agentkit.gates.modes import by_effect
 from agentkit.gates.policy import Permissions, is_named, short_name
@@ -21,6 +22,7 @@ from agentkit.testing import rehearse
 from agentkit.toolbox.assembly import Toolbox, assemble
 from agentkit.toolbox.shell.sandbox import why_no_sandbox
 from agentkit.toolbox.tool import Tool
+from agentkit.tracing.environment import tracing_warnings
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,9 @@ class Inspection:
         return all(finding.level != "error" for finding in findings)
 
 
+_UNTRACED = {"OTEL_SDK_DISABLED": "true"}
+
+
 # The agent that the engine is tried with.
 class _Probe(AgentSpec):
     name = "probe"
@@ -78,7 +83,8 @@ def inspect_project(
 ) -> Inspection:
     """Check the engine, the project, and either the named agent or every agent.
 
-    With `is_live`, each provider and model that they use is sent one request.
+    With `is_live`, each provider and model that they use is sent one request, and each
+    destination a trial notification.
     """
     report = Inspection(str(workspace.root), [_engine_finding()])
     try:
@@ -89,6 +95,7 @@ def inspect_project(
     report.findings += _project_findings(project, agent)
     names = [agent] if agent else project.catalog.names
     tried = []
+    notified = []
     for name in names:
         try:
             entry = project.catalog.find(name)
@@ -103,6 +110,9 @@ def inspect_project(
             if route not in tried:
                 tried.append(route)
                 report.findings += _provider_findings(setup, is_live=is_live)
+            if setup.notify.destinations not in notified:
+                notified.append(setup.notify.destinations)
+                report.findings += notify_findings(setup, is_live=is_live)
             _fill_scrubbed_report(setup, agent_report, is_thorough=agent is not None)
         except AgentkitError as error:
             # An agent that is not configured is an error only if it was asked about.
@@ -114,7 +124,7 @@ def inspect_project(
 
 def _engine_finding() -> Finding:
     """Try the engine with one turn against a scripted model."""
-    result = rehearse(_Probe, "Ready?", script=["Ready."]).result
+    result = rehearse(_Probe, "Ready?", script=["Ready."], env=_UNTRACED).result
     sdk = f"claude-agent-sdk {version('claude-agent-sdk')}"
     if result.status == "done":
         return Finding("ok", f"The engine works ({sdk}).")
@@ -137,6 +147,8 @@ def _project_findings(project: Project, agent: str | None) -> Iterator[Finding]:
     catalog = project.catalog
     yield from _config_file_findings(project.workspace)
     yield from _command_clashes(project)
+    for warning in tracing_warnings(project.workspace.env):
+        yield Finding("warning", warning)
     catalog.plugins.extensions()  # A plugin whose hook fails is a fault too.
     for fault in catalog.faults:
         yield Finding("warning" if agent else "error", str(fault))

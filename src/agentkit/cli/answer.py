@@ -3,6 +3,7 @@
 import json
 import sys
 from contextlib import redirect_stdout
+from functools import partial
 from typing import Annotated
 
 from typer import Argument, Option
@@ -53,7 +54,7 @@ def answer(
     if not is_handed_over:
         with backend.resuming(found):
             drive(
-                lambda asker: backend.resume(found.id, asker=asker, **settings),
+                partial(backend.resume, found.id, **settings),
                 lambda session, _screen: session.answer(given, to=question.id),
                 options,
             )

@@ -11,6 +11,7 @@ def agentkit_commands() -> list[Command]:
         Command("resume", "Carry on with an earlier run.", "agentkit.cli.resume:resume"),
         Command("answer", "Answer the question that a run waits on.", "agentkit.cli.answer:answer"),
         Command("inbox", "List the questions that wait for you.", "agentkit.cli.inbox:inbox"),
+        Command("report", "Show what happened, and what it cost.", "agentkit.cli.report:report"),
         Command("list", "List the agents.", "agentkit.cli.agents:list_agents"),
         Command("check", "Find what would break, with no model call.", "agentkit.cli.check:check"),
         Command("wizard", "Set up an agent and its credentials.", "agentkit.cli.wizard:wizard"),

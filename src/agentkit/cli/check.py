@@ -26,7 +26,7 @@ _VERDICT_HEADINGS = {"allow": "runs", "ask": "asks", "deny": "refused"}
 def check(
     agent: OptionalAgent = None,
     prove: Annotated[bool, typer.Option("--prove", help="Try each route past the limits.")] = False,
-    live: Annotated[bool, typer.Option("--live", help="Send the model one small request.")] = False,
+    live: Annotated[bool, typer.Option("--live", help="Try the model and notifications.")] = False,
     output: Listing = "text",
     *,
     options: SessionOptions,

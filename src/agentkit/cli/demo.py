@@ -55,7 +55,7 @@ def demo() -> None:
         project = Path(scratch, "shop")
         write_files(project, _FILES)
         env = isolated_env(Path(scratch, "home"), model)
-        asyncio.run(_tour(screen, {"project": project, "env": env}))
+        asyncio.run(_tour(screen, {"project": project, "env": env, "announce": False}))
     screen.say("\nFor a real run, set ANTHROPIC_API_KEY and try:")
     screen.say('  agentkit run assistant "What does this project do?"', "accent")
 

@@ -7,7 +7,7 @@ import signal
 import sys
 from collections import Counter
 from collections.abc import AsyncIterator
-from contextlib import aclosing, redirect_stdout
+from contextlib import aclosing, redirect_stdout, suppress
 from dataclasses import replace
 from typing import NoReturn
 
@@ -18,15 +18,16 @@ from agentkit.batch.log import open_batch_log
 from agentkit.batch.runner import FINISHED, Plan, Runner
 from agentkit.cli.oneshot import send_typed
 from agentkit.cli.options import PromptOptions
-from agentkit.cli.report import answer_command
 from agentkit.cli.signals import StopSignals
 from agentkit.cli.stdin import read_piped
+from agentkit.cli.turn_output import answer_command
 from agentkit.cli.untrusted import retry_once_trusted
 from agentkit.errors import UsageError
 from agentkit.events import Event, Question, Result, to_dict
 from agentkit.i18n import _
 from agentkit.project.files.workspace import Workspace
 from agentkit.terminal.bar import Bar
+from agentkit.terminal.keyboard import is_watched
 from agentkit.terminal.screen import Screen
 from agentkit.terminal.theme import Look
 from agentkit.terminal.wording import money
@@ -66,7 +67,7 @@ class _Batch:
             return send_typed(session, prompt, piped=line, attach=options.attach or ())
 
         # What would stop every line is reported once, before any runs.
-        async with options.backend.open(agent, **given) as session:
+        async with options.backend.open(agent, announce=not is_watched(), **given) as session:
             settings = client_settings_of(session)
             session.send(prompt or ".", attach=options.attach or ())  # Checked, and never begun.
         self._err.restyle(Look(settings.language, settings.theme))
@@ -99,6 +100,8 @@ class _Batch:
                 os.dup2(os.open(os.devnull, os.O_WRONLY), self._out.stream.fileno())
                 return 128 + signal.SIGPIPE
         self._summarise(statuses)
+        if not options.server:
+            _send_summary_now(workspace, plan.settings.agent)
         if statuses["interrupted"] and signals.exit_code:
             return signals.exit_code
         return code
@@ -170,3 +173,12 @@ class _Batch:
         if statuses["parked"]:
             return _("To continue: answer the lines that wait, and then add --continue.")
         return _("To continue: add --continue to the same command.")
+
+
+def _send_summary_now(workspace: Workspace, agent: str) -> None:
+    """The batch is over, so notifications that were held back need wait for no more."""
+    if (workspace.state_dir / "outbox").exists():
+        from agentkit.notify.notifier import Notifier
+
+        with suppress(UsageError, OSError):
+            Notifier.of_project(workspace, agent).finish_flood()

@@ -11,21 +11,21 @@ from typing import Any, NoReturn
 
 import typer
 
-from agentkit.asking import Answer, Asker, Question
+from agentkit.asking import Answer, Question
 from agentkit.backends.choice import AnySession, client_settings_of
 from agentkit.cli.options import PromptOptions, TurnOptions
-from agentkit.cli.report import Report, answer_command
 from agentkit.cli.signals import StopSignals
 from agentkit.cli.stdin import read_piped
+from agentkit.cli.turn_output import TurnOutput, answer_command
 from agentkit.cli.untrusted import retry_once_trusted
 from agentkit.events import Event, Result
 from agentkit.i18n import _
-from agentkit.terminal.keyboard import open_terminal
+from agentkit.terminal.keyboard import is_watched, open_terminal
 from agentkit.terminal.screen import Screen
 from agentkit.terminal.theme import Look
 
-Opener = Callable[[Asker | None], AbstractAsyncContextManager[AnySession]]
-"""Opens a session, given who is to ask its questions."""
+Opener = Callable[..., AbstractAsyncContextManager[AnySession]]
+"""Opens a session, given the keywords `asker` and `announce`."""
 Starter = Callable[[AnySession, Screen], AsyncIterator[Event]]
 """Begins a turn, given the session and the screen for stderr."""
 
@@ -95,12 +95,12 @@ class _Driver:
         self._options = options
         self._out = out
         self._err = err
-        self._report = Report(options, out, err)
+        self._output = TurnOutput(options, out, err)
         self._has_begun = False
 
     async def run(self, opener: Opener, starter: Starter) -> int:
         """Run the turn, and return the exit code."""
-        async with opener(self) as session:
+        async with opener(asker=self, announce=not is_watched()) as session:
             self._session = session
             settings = client_settings_of(session)
             for screen in (self._out, self._err):
@@ -111,11 +111,11 @@ class _Driver:
                 result = await watching
             except asyncio.CancelledError:
                 result = Result(run=None, agent=settings.agent, status="interrupted")
-                self._report.show(result)
+                self._output.show(result)
             finally:
-                if self._report.progress:
-                    self._report.progress.stop()
-            self._report.conclude(result, settings.max_budget_usd)
+                if self._output.progress:
+                    self._output.progress.stop()
+            self._output.conclude(result, settings.max_budget_usd)
         if result.status == "interrupted" and signals.exit_code:
             return signals.exit_code
         return result.exit_code
@@ -132,7 +132,7 @@ class _Driver:
             raise EOFError
         from agentkit.terminal.asker import TerminalAsker  # Importing prompt_toolkit is slow.
 
-        progress = self._report.progress
+        progress = self._output.progress
         pause_progress = progress.paused if progress else nullcontext
         with terminal:
             return await TerminalAsker(terminal, self._err, pause_progress).ask(question)
@@ -141,7 +141,7 @@ class _Driver:
         """Show each event, and return the last, which is the result."""
         async for event in events:
             self._has_begun = True
-            self._report.show(event)
+            self._output.show(event)
         assert isinstance(event, Result)
         return event
 

@@ -37,7 +37,7 @@ def resume(
 
         converse(opener, found.agent, options)
     given = options.settings()
-    drive(lambda asker: opener(asker=asker, **given), prompting(prompt or "", options), options)
+    drive(partial(opener, **given), prompting(prompt or "", options), options)
 
 
 def _pick_run(options: PromptOptions) -> str:

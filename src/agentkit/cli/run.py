@@ -1,5 +1,6 @@
 """agentkit run"""
 
+from functools import partial
 from typing import Annotated
 
 from typer import Argument, Option
@@ -37,8 +38,4 @@ def run(
     if jobs or carry_on is not None:
         raise UsageError("--jobs, --continue and --restart go with --each. See `agentkit resume`.")
     given = {"schema": options.read_schema(), **options.settings()}
-    drive(
-        lambda asker: options.backend.open(agent, asker=asker, **given),
-        prompting(prompt, options),
-        options,
-    )
+    drive(partial(options.backend.open, agent, **given), prompting(prompt, options), options)

@@ -7,7 +7,7 @@ from contextlib import redirect_stdout
 from dataclasses import asdict
 from itertools import islice
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option, Typer
 
@@ -16,23 +16,26 @@ from agentkit.cli.options import Assignments, Listing, ProjectDir, RunRef, Sessi
 from agentkit.errors import describe
 from agentkit.i18n import _
 from agentkit.inbox.questions import Inbox
+from agentkit.notify.outbox import prune_outboxes
 from agentkit.project.files.workspace import Workspace
-from agentkit.runs import Run, find_run, list_runs
+from agentkit.runs import Run, find_run
 from agentkit.runs.answers import describe_unused
 from agentkit.runs.folder import matching_ids, run_ids
-from agentkit.runs.journal import as_line
 from agentkit.runs.pruning import prunable
 from agentkit.runs.pruning import prune as prune_runs
 from agentkit.runs.reading import describe_run
+from agentkit.runs.results import latest_result
+from agentkit.runs.selection import RunFilter
+from agentkit.runs.tracebacks import ERRORS
 from agentkit.supervision.opening import reopen
 from agentkit.terminal.screen import Screen
 from agentkit.terminal.theme import Look
+from agentkit.terminal.timeline import show_timeline
 from agentkit.terminal.wording import money
 
 app = Typer(no_args_is_help=True)
 
 _SHOWN = 20
-_ROLES_BY_ENTRY_TYPE = {"prompt": "person", "reply": None}
 
 
 @app.command("list")
@@ -40,30 +43,56 @@ def list_(
     project: ProjectDir = None,
     output: Listing = "text",
     show_all: Annotated[bool, Option("--all", help=f"Not only the latest {_SHOWN}.")] = False,
+    agent: Annotated[str | None, Option(metavar="NAME", help="Only that agent's.")] = None,
+    status: Annotated[str | None, Option(metavar="NAME", help="Such as failed or parked.")] = None,
+    since: Annotated[
+        str | None, Option(metavar="WHEN", help="Such as 12h, 7d or 2026-03-01.")
+    ] = None,
+    search: Annotated[
+        str | None, Option(metavar="TEXT", help="In what was said, whatever its case.")
+    ] = None,
 ) -> None:
     """List runs, newest first. Those that wait for an answer are always shown."""
-    if output == "json":
-        print(json.dumps([describe_run(run) for run in list_runs(project)]))
-        return
     workspace = Workspace.find(project)
+    wanted = RunFilter.parse(agent, status, since, search)
+    matches = wanted.select(workspace)
+    if output == "json":
+        print(json.dumps([describe_run(run) for run in matches]))
+        return
     out = Screen(sys.stdout, SessionOptions(project=project).look())
     err = Screen(sys.stderr, out.look)
-    newest = islice(list_runs(project), None if show_all else _SHOWN)
-    runs = {run.id: run for run in newest}
+    runs = {run.id: run for run in islice(matches, None if show_all else _SHOWN)}
+    for run in filter(wanted.matches, _needing_a_person(workspace, err)):
+        runs[run.id] = run
+    if runs:
+        headings = [_("RUN"), _("AGENT"), _("STATUS"), _("COST"), _("TITLE")]
+        out.table([*headings], [_row(run) for run in runs.values()])
+    if wanted.is_empty:
+        _say_how_many_more(workspace, set(runs), err, show_all=show_all)
+    elif not runs:
+        err.say(_("No run matches."))
+    elif any(run.id not in runs for run in matches):
+        err.say(_("More match: add --all."), "muted")
+
+
+def _needing_a_person(workspace: Workspace, err: Screen) -> list[Run]:
+    """The runs that wait for an answer, newest first, and then those that wait to be resumed."""
     with redirect_stdout(sys.stderr):
         inbox = Inbox(workspace)
         waiting = inbox.waiting(lambda failure: err.say(describe(failure), "warning"))
-    for run in [*reversed(waiting), *inbox.answered_but_stopped()]:
-        runs[run.id] = run
-    hidden = len(set(run_ids(workspace)) - runs.keys())
-    if not (runs or hidden):
+    return [*reversed(waiting), *inbox.answered_but_stopped()]
+
+
+def _say_how_many_more(
+    workspace: Workspace, shown: set[str], err: Screen, *, show_all: bool
+) -> None:
+    hidden = len(set(run_ids(workspace)) - shown)
+    if hidden and show_all:
+        err.say(f"{hidden} damaged, and left out.", "muted")
+    elif hidden:
+        err.say(f"{hidden} more: add --all.", "muted")
+    elif not shown:
         err.say(_("{project} has no runs yet.", project=workspace.root))
-        return
-    headings = [_("RUN"), _("AGENT"), _("STATUS"), _("COST"), _("TITLE")]
-    out.table([*headings], [_row(run) for run in runs.values()])
-    if hidden:
-        rest = f"{hidden} damaged, and left out." if show_all else f"{hidden} more: add --all."
-        err.say(rest, "muted")
 
 
 def _row(run: Run) -> list[str]:
@@ -77,21 +106,24 @@ def _row(run: Run) -> list[str]:
 
 @app.command()
 def show(run: RunRef, project: ProjectDir = None, output: Listing = "text") -> None:
-    """Show what was said and called in a run."""
+    """Show what was said and called in a run, when, with what result, and who answered."""
     with redirect_stdout(sys.stderr):
         found = _find(run, project)
     screen = Screen(sys.stdout)
     if output == "json":
         conversation = [asdict(message) for message in found.conversation()]
-        extra = {"conversation": conversation, "transcript": list(found.transcript())}
+        latest = latest_result(found)
+        extra: dict[str, Any] = {
+            "conversation": conversation,
+            "transcript": list(found.transcript()),
+        }
+        extra |= {"text": latest.text, "data": latest.data}
         print(json.dumps(describe_run(found) | extra))
         return
     screen.say(
         f"{found.id} · {found.agent} · {found.status} · {money(found.usage.cost_usd)}", "accent"
     )
-    for entry in found.transcript():
-        if line := as_line(entry):
-            screen.say(line, _ROLES_BY_ENTRY_TYPE.get(entry["type"], "muted"))
+    show_timeline(found.transcript(), screen)
     if found.question and found.answer:
         answered = describe_unused(found.question, found.answer)
         screen.say(_("Answered: {title}", title=answered), "person")
@@ -100,6 +132,8 @@ def show(run: RunRef, project: ProjectDir = None, output: Listing = "text") -> N
             screen.say(f"  {number}  {option}")
     if found.error:
         screen.say(found.error, "error")
+    if (found.folder / ERRORS).exists():
+        screen.say(_("Tracebacks: {file}", file=found.folder / ERRORS), "muted")
 
 
 def _find(ref: str, project: Path | None) -> Run:
@@ -142,4 +176,5 @@ def prune(
         Screen(sys.stderr).say(f"Would delete: {count}.")
     else:
         prune_batch_logs(workspace, unused_since)
+        prune_outboxes(workspace, unused_since)
         Screen(sys.stderr).say(f"Deleted: {count}.")

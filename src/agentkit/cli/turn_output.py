@@ -4,7 +4,7 @@ import json
 import shlex
 from typing import TYPE_CHECKING
 
-from agentkit import events
+from agentkit import asking, events
 from agentkit.cli.options import TurnOptions
 from agentkit.i18n import _
 from agentkit.terminal import wording
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from agentkit.terminal.progress import Progress
 
 
-class Report:
+class TurnOutput:
     """Prints a turn's events and its result, in the format that --output asks for."""
 
     def __init__(self, options: TurnOptions, out: Screen, err: Screen) -> None:
@@ -91,7 +91,7 @@ class Report:
 
 def answer_command(run: str, question: events.Question, options: TurnOptions) -> str:
     """The command line that answers a question, for the person to copy."""
-    return wording.answer_command(run, question) + _location_flags(options)
+    return asking.answer_command(run, question) + _location_flags(options)
 
 
 def _location_flags(options: TurnOptions) -> str:

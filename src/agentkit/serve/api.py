@@ -14,10 +14,11 @@ from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from agentkit.errors import AgentkitError, RunBusyError
 from agentkit.project.secrets.scrub import Scrubber
-from agentkit.runs import Run, list_runs
+from agentkit.runs import Run
 from agentkit.runs.journal import TRANSCRIPT
 from agentkit.runs.lines import read_from
 from agentkit.runs.reading import describe_run
+from agentkit.runs.selection import RunFilter
 from agentkit.serve.bodies import NewRun, NextMessage, RefusalError, Reply, Switch, Turn
 from agentkit.serve.pool import EventCursor, SessionPool
 from agentkit.serve.routing import Endpoint
@@ -34,6 +35,7 @@ _SHOWN_SETTINGS = {
     "on_ask",
     "ask_expires",
 }
+_FILTERS = ("agent", "status", "since", "search", "before")
 
 
 class RunApi:
@@ -48,7 +50,7 @@ class RunApi:
             Endpoint("GET", "/health", self.health),
             Endpoint("GET", "/v1/agents", self.agents),
             Endpoint("GET", "/v1/agents/{agent}", self.agent),
-            Endpoint("GET", "/v1/runs", self.runs, query=("limit", "waiting")),
+            Endpoint("GET", "/v1/runs", self.runs, query=("limit", "waiting"), text_query=_FILTERS),
             Endpoint("POST", "/v1/runs", self.start, NewRun),
             Endpoint("GET", run, self.run),
             Endpoint("PATCH", run, self.switch, Switch),
@@ -91,15 +93,23 @@ class RunApi:
         }
 
     async def runs(self, request: Request) -> Any:
-        """Runs, newest first, up to `limit` (50). With `waiting=1`, those with an open question."""
+        """Runs, newest first, up to `limit` (50). With `waiting=1`, those with an open question.
+
+        `agent`, `status`, `since` and `search` filter them. For the next page, give the last
+        run's id as `before`.
+        """
+        agent, status, since, search, before = map(request.query_params.get, _FILTERS)
+        wanted = RunFilter.parse(agent, status, since, search)
         limit = _number(request, "limit", 50)
         is_waiting = _number(request, "waiting")
         failures: list[AgentkitError] = []
 
         def listed() -> list[dict[str, Any]]:
-            found: Iterable[Run] = list_runs(self._pool.workspace.root)
             if is_waiting:
-                found = reversed(self._pool.inbox.waiting(failures.append))
+                waiting = self._pool.inbox.waiting(failures.append)
+                found: Iterable[Run] = filter(wanted.matches, _page_of(waiting[::-1], before))
+            else:
+                found = wanted.select(self._pool.workspace, before)
             served = filter(self._pool.serves, found)
             return [describe_run(run) for run in islice(served, limit)]
 
@@ -228,6 +238,14 @@ class RunApi:
     def _run(self, request: HTTPConnection) -> Run:
         """The run that the request's path names."""
         return self._pool.find(request.path_params["run"])
+
+
+def _page_of(waiting: list[Run], before: str | None) -> list[Run]:
+    """Those after the run `before`. If that has been answered since, none is safe to skip."""
+    ids = [run.id for run in waiting]
+    if before in ids:
+        return waiting[ids.index(before) + 1 :]
+    return waiting
 
 
 def _after(request: HTTPConnection) -> int:

@@ -36,6 +36,8 @@ class Endpoint:
     handler: Callable[..., Awaitable[Any]]
     body: type[BaseModel] | None = None
     query: Sequence[str] = ()
+    """Those that are whole numbers."""
+    text_query: Sequence[str] = ()
 
     def route(self) -> Route:
         """The Starlette route. It parses the body, and turns results and errors into responses."""
@@ -116,6 +118,8 @@ def _operation(endpoint: Endpoint) -> dict[str, Any]:
         )
     for name in endpoint.query:
         parameters.append({"name": name, "in": "query", "schema": {"type": "integer"}})
+    for name in endpoint.text_query:
+        parameters.append({"name": name, "in": "query", "schema": {"type": "string"}})
 
     responses = {}
     starts_a_turn = inspect.signature(endpoint.handler).return_annotation is EventCursor

@@ -6,7 +6,7 @@ import os
 import socket
 import stat
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -18,6 +18,7 @@ from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse, Response
 from starlette.routing import BaseRoute, Route, WebSocketRoute
+from starlette.types import ASGIApp
 
 from agentkit.errors import UsageError
 from agentkit.serve.api import RunApi
@@ -27,6 +28,7 @@ from agentkit.serve.mcp_server import mcp_server
 from agentkit.serve.page import Page
 from agentkit.serve.pool import SessionPool
 from agentkit.serve.routing import describe_api
+from agentkit.tracing import environment as tracing
 
 
 async def serve(pool: SessionPool, access: Access, sockets: Sequence[socket.socket]) -> None:
@@ -44,7 +46,7 @@ async def serve(pool: SessionPool, access: Access, sockets: Sequence[socket.sock
     ]
     app = Starlette(routes=routes, exception_handlers={HTTPException: _no_route, Exception: _fault})
     config = uvicorn.Config(
-        Guard(app, access, page),
+        Guard(_traced(app, pool.workspace.env), access, page),
         lifespan="off",
         log_config=None,
         access_log=False,
@@ -65,6 +67,15 @@ class _Server(uvicorn.Server):
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         await self._pool.close()  # First, so that each client hears how its turn ended.
         await super().shutdown(sockets)
+
+
+def _traced(app: ASGIApp, env: Mapping[str, str]) -> ASGIApp:
+    """The app, with turns that continue their callers' traces if any traces are sent."""
+    if not (tracing.is_wanted(env) and tracing.is_installed()):
+        return app
+    from agentkit.tracing.exporting import continuing_traces
+
+    return continuing_traces(app)
 
 
 def _no_route(request: object, error: Any) -> Response:

@@ -23,6 +23,7 @@ from agentkit.supervision.outcome import Outcome, provider_failure, providers_wo
 from agentkit.supervision.recorder import Recorder
 from agentkit.supervision.runtime import SessionRuntime
 from agentkit.supervision.state import RunState
+from agentkit.tracing.tracer import Request
 
 
 class Exchange:
@@ -100,7 +101,8 @@ class Exchange:
             # No hook comes before a request for the rest of an answer.
             if spent := usage.limit_within_turn():
                 self._stop(spent)
-        usage.meter(report)
+        used = usage.meter(report)
+        self._runtime.tracer.request(Request(report.request, report.model, report.subagent, used))
 
     def _request_failed(self, report: Retrying | BrokeOff) -> None:
         match report:

@@ -28,6 +28,7 @@ from agentkit.spec.tools import Output
 from agentkit.supervision.outcome import Outcome
 from agentkit.supervision.state import RunState
 from agentkit.toolbox.tool import Tool
+from agentkit.tracing.tracer import Tracer
 
 _MAX_THOUGHT_LENGTH = 500
 
@@ -43,9 +44,10 @@ class _Reply:
 class Recorder:
     """Records one turn. Each method is named for what has just happened."""
 
-    def __init__(self, state: RunState, emit: Callable[[Event], None]) -> None:
+    def __init__(self, state: RunState, emit: Callable[[Event], None], tracer: Tracer) -> None:
         self._state = state
-        self._emit = emit
+        self._send = emit
+        self._tracer = tracer
         self._scrub = state.scrub
         self._language = state.setup.settings.language
         self._journal = Journal(state.folder, state.scrub)
@@ -72,6 +74,7 @@ class Recorder:
     def prompted(self, text: str, typed: str | None) -> None:
         """`typed` is the person's own part of the text, if that is not all of it."""
         self._journal.write("prompt", text=text, typed=typed)
+        self._tracer.prompt(self._scrub(text))
 
     def warn_of_damage(self) -> None:
         """Name the lines of the saved conversation that cannot be read, once."""
@@ -131,6 +134,7 @@ class Recorder:
             verdict=verdict,
             reason=reason or None,
         )
+        self._tracer.verdict(call.id, verdict)
         if verdict == "deny":
             self.denials[call.id] = Denial(
                 id=call.id,
@@ -214,6 +218,10 @@ class Recorder:
             retryable=result.retryable or None,
         )
         self._state.save()
+
+    def _emit(self, event: Event) -> None:
+        self._tracer.event(event)
+        self._send(event)
 
     def _abandon_replies(self) -> None:
         """A stream broke off. What is held back may be the start of a secret, and is dropped."""

@@ -17,6 +17,8 @@ from agentkit.supervision.supervisor import Supervisor
 from agentkit.supervision.usage import UsageTracker
 from agentkit.toolbox.assembly import Toolbox, assemble
 from agentkit.toolbox.tool import Tool
+from agentkit.tracing.environment import tracing_warnings
+from agentkit.tracing.opening import make_tracer
 
 if TYPE_CHECKING:
     from agentkit.engine.process import Engine
@@ -39,6 +41,7 @@ class SessionRuntime:
         self.usage = UsageTracker(state)
         # Assembled now, without the servers' tools, so that a mistake shows before anything runs.
         self.toolbox = self._assemble()
+        self.tracer = make_tracer(state.setup.workspace.env, state.record.usage)
 
     async def connect_servers(self, recorder: Recorder) -> None:
         """Connect the MCP servers and give the set-up's warnings, the first time only."""
@@ -47,7 +50,9 @@ class SessionRuntime:
         if self._state.setup.servers:
             self._server_tools = await self._connect(recorder)
             self.toolbox = self._assemble()
-        for warning in (*self._state.setup.warnings, *self.toolbox.warnings):
+        setup = self._state.setup
+        warnings = [*setup.warnings, *self.toolbox.warnings, *tracing_warnings(setup.workspace.env)]
+        for warning in warnings:
             recorder.notice(warning, "warning")
         self._is_connected = True
 
@@ -123,7 +128,7 @@ class SessionRuntime:
 
     async def close(self) -> None:
         closing = [connection.close() for connection in self._connections]
-        await asyncio.gather(self.stop_engine(), *closing)
+        await asyncio.gather(self.stop_engine(), self.tracer.close(), *closing)
 
     async def _connect(self, recorder: Recorder) -> list[Tool]:
         from agentkit.toolbox.mcp.connection import Connection

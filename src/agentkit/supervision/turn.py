@@ -62,7 +62,7 @@ class TurnRunner:
     ) -> None:
         self._state = state
         self._runtime = runtime
-        self._recorder = Recorder(state, emit)
+        self._recorder = Recorder(state, emit, runtime.tracer)
         self._approvals = Approvals(state, self._recorder, asker, may_park=may_park)
         self._supervisor = Supervisor(
             state, self._recorder, self._approvals, lambda: runtime.toolbox, runtime.usage
@@ -86,7 +86,9 @@ class TurnRunner:
         is_clean = outcome.status in ("done", "interrupted") and not self._exchange.is_engine_busy
         if self._approvals.parked or not is_clean:
             await self._runtime.stop_engine()  # The next starts from what the run's folder holds.
-        return self._conclude(self._final_outcome(outcome))
+        result = self._conclude(self._final_outcome(outcome))
+        self._runtime.tracer.event(result)
+        return result
 
     def stop(self, outcome: Outcome) -> None:
         """End the turn early. The first reason stands."""

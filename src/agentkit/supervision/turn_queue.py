@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager
 from agentkit.asking import Asker
 from agentkit.errors import UsageError
 from agentkit.events import Event
+from agentkit.supervision.announcer import Announcer
 from agentkit.supervision.listeners import Listeners
 from agentkit.supervision.outcome import Outcome
 from agentkit.supervision.runtime import SessionRuntime
@@ -17,10 +18,13 @@ from agentkit.supervision.turn import TurnRunner, Work
 class TurnQueue:
     """Starts each turn when the one before it has ended."""
 
-    def __init__(self, state: RunState, runtime: SessionRuntime, asker: Asker | None) -> None:
+    def __init__(
+        self, state: RunState, runtime: SessionRuntime, asker: Asker | None, announcer: Announcer
+    ) -> None:
         self._state = state
         self._runtime = runtime
         self._asker = asker
+        self._announcer = announcer
         self._lock = asyncio.Lock()
         self._is_closing = False
         self._turns: dict[asyncio.Task[None], asyncio.Event] = {}
@@ -75,10 +79,11 @@ class TurnQueue:
         deliver: Callable[[Event], None],
     ) -> None:
         async with self._lock, Listeners(self._state, deliver) as listeners:
-            turn = TurnRunner(self._state, self._runtime, self._asker, listeners.emit)
+            emit = self._announcer.before(listeners.emit)
+            turn = TurnRunner(self._state, self._runtime, self._asker, emit)
             stopping = asyncio.create_task(_stop_on(interruption, turn))
             try:
-                listeners.emit(await turn.run(work, timeout))
+                emit(await turn.run(work, timeout))
             finally:
                 stopping.cancel()
 

@@ -90,8 +90,8 @@ class UsageTracker:
         self.engine_budget = self.remaining if self._engine_has_price else None
         """The budget that this engine is given. With None, any budget is the host's to keep."""
 
-    def meter(self, report: Metered) -> None:
-        """Count what a request has used since it was last reported."""
+    def meter(self, report: Metered) -> Usage:
+        """Count what a request has used since it was last reported, and return its total."""
         before = self._requests[report.request]
         counts = {kind: count for kind, count in report.tokens.items() if count > 0}
         tokens = Counter({**before.tokens, **counts})
@@ -109,6 +109,7 @@ class UsageTracker:
         if time.monotonic() >= self._next_save or self._state.uncharged_cost >= _SAVE_USD:
             self._state.save(durably=False)
             self._next_save = time.monotonic() + _SAVE_SECONDS
+        return _plus(Usage(), now)
 
     def settle(self, ended: Ended, notify: Callable[[str], None]) -> None:
         """Replace the host's count with the engine's, and its prices too where it has them."""

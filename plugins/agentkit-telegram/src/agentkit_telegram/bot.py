@@ -36,7 +36,9 @@ async def _try_session(options: Options) -> tuple[str, Path]:
     This reports a wrong config or missing credentials at once. An unused run leaves nothing behind.
     """
     env = options.session_env()
-    async with Session.open(options.agent, project=options.project, env=env) as session:
+    async with Session.open(
+        options.agent, project=options.project, env=env, announce=False
+    ) as session:
         return session.agent.name, session.agent.settings.project
 
 

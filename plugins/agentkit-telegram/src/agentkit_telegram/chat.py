@@ -136,14 +136,14 @@ class Chat:
             return self._session
         services = self._services
         run_id = services.store.runs.get(self._id)
-        env = services.options.session_env()
+        options = services.session_options()
         if run_id and services.questions.find_run(run_id):
-            opening = Session.resume(run_id, project=services.project, env=env, on_ask="park")
+            opening = Session.resume(run_id, on_ask="park", **options)
         else:
             if run_id:
                 await services.api.say(self._id, f"The run {run_id} is gone. This is a new one.")
             agent = services.options.agent
-            opening = Session.open(agent, project=services.project, env=env, on_ask="park")
+            opening = Session.open(agent, on_ask="park", **options)
         self._session = await self._session_stack.enter_async_context(opening)
         services.store.runs[self._id] = self._session.id
         services.store.save()

@@ -35,9 +35,8 @@ async def carry_on(services: Services, posting: Posting, run: Run) -> None:
     If it cannot be resumed, its question is open again, and is announced again.
     """
     if await asyncio.to_thread(inbox.needs_resuming, run):
-        env = services.options.session_env()
         with inbox.resuming(run):
-            async with Session.resume(run.id, project=services.project, env=env) as session:
+            async with Session.resume(run.id, **services.session_options()) as session:
                 events = session.answer(to=posting.question)
                 await services.relay.play(posting.chat, session, events, f"The run {run.id}:")
             return

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from agentkit_telegram.bot_api import BotApi
 from agentkit_telegram.options import Options
@@ -20,3 +21,7 @@ class Services:
     store: Store
     questions: PostedQuestions
     relay: Relay
+
+    def session_options(self) -> dict[str, Any]:
+        """The keywords for a session. The bot tells the person itself, so the host need not."""
+        return {"project": self.project, "env": self.options.session_env(), "announce": False}
