@@ -74,3 +74,22 @@ def stop_senders(project):
         with suppress(ProcessLookupError):
             os.kill(pid, signal.SIGKILL)
     until_sent(project)
+
+
+class Pager:
+    """A script that keeps what it is given, and fails while the file `down` exists."""
+
+    def __init__(self, project):
+        self._project = project
+        script = project / "page me"
+        script.write_text("#!/bin/sh\ntest -e down && exit 3\ncat >> pages\n")
+        script.chmod(0o755)
+
+    def so_far(self):
+        path = self._project / "pages"
+        lines = path.read_text().split("\n")[:-1] if path.exists() else []
+        return [json.loads(line) for line in lines]
+
+    def all(self):
+        until_sent(self._project)
+        return self.so_far()

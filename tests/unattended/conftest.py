@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.receiver import Receiver, stop_senders
+from tests.support.receiver import Pager, Receiver, stop_senders
 
 
 @pytest.fixture
@@ -17,3 +17,11 @@ def phone(project, monkeypatch):
         monkeypatch.setenv("AGENTKIT_NOTIFY__URLS", receiver.apprise_url)
         yield receiver
         stop_senders(project)
+
+
+@pytest.fixture
+def pager(project, monkeypatch):
+    """A command in the project that its notifications go to. It starts sooner than Apprise."""
+    monkeypatch.setenv("AGENTKIT_NOTIFY__COMMAND", "./page me")
+    yield Pager(project)
+    stop_senders(project)
