@@ -1,6 +1,7 @@
-"""Whether, and when, to try again after the model's service failed."""
+"""When to try again, after the model's service failed or the day's budget ran out."""
 
 import random
+from datetime import date, datetime, time, timedelta
 
 from agentkit.events import Result
 
@@ -15,3 +16,9 @@ def retry_delay(result: Result, retries: int, first_delay: float) -> float | Non
     delay = min(first_delay * 2.0**retries, _MAX_SECONDS)
     jitter = random.uniform(1, 1.25)
     return delay * jitter
+
+
+def seconds_to_midnight() -> float:
+    """How long until a new day's budget begins, by this machine's time zone."""
+    midnight = datetime.combine(date.today() + timedelta(days=1), time())
+    return midnight.timestamp() - datetime.now().timestamp() + 1

@@ -5,11 +5,12 @@ import secrets
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import date
 from typing import Any
 
 import sqlalchemy as sa
 
-from agentkit_jobs import jobs, schedules, tables
+from agentkit_jobs import jobs, names, schedules, spending, tables
 from agentkit_jobs.database import Database
 from agentkit_jobs.folder import Folder, StoredFile
 
@@ -31,6 +32,14 @@ def revoke(database: Database, workers: list[str]) -> list[str]:
     return [job.id for job in orphans]
 
 
+def hand_back(database: Database, id: str, attempt: int) -> None:
+    """Queue a job again whose attempt was cut off before it could claim the job."""
+    with database.begin() as connection:
+        job = jobs.locked_if_any(connection, id)
+        if job and job.leg == attempt and job.status == "queued":
+            jobs.requeue(database, connection, job)
+
+
 class Claim:
     """One attempt's sole right to write for a job, proved by a random token in the job's row.
 
@@ -45,11 +54,13 @@ class Claim:
         self._worker = worker
         self._token = secrets.token_hex(8)
         self._save_lock = threading.Lock()
+        self.agent_name: str | None = None
+        """Whose budget the job spends, once that is known. The job itself may name a file."""
 
     def take(self) -> jobs.Job:
         """Mark the job as running on this worker, and return it."""
         with self._database.begin() as connection:
-            job = jobs.locked(connection, self._id)
+            job = self._locked(connection)
             is_available = job.status == "queued" or job.claim == self._token
             if job.leg != self._attempt or not is_available:
                 raise ClaimLostError
@@ -60,6 +71,7 @@ class Claim:
                 claim=self._token,
                 worker=self._worker,
                 not_before=None,
+                waits_for_budget=False,
             )
             return jobs.locked(connection, self._id)
 
@@ -78,6 +90,11 @@ class Claim:
         with self._transaction() as (connection, _):
             return folder.download(connection)
 
+    def charged_so_far(self, run: str) -> float:
+        """How much of a run's cost has been recorded."""
+        with self._transaction() as (connection, _):
+            return spending.of_run(connection, run)
+
     def save(
         self, folder: Folder | None, *, again_in: float | None = None, **changes: Any
     ) -> jobs.Job:
@@ -88,18 +105,21 @@ class Claim:
         """
         with self._save_lock:
             with self._transaction() as (connection, job):
-                stamps = folder.upload(self._database, connection) if folder else {}
-                self._charge_schedule(connection, job, changes.get("cost_usd", job.cost_usd))
+                stamps = folder.upload(connection) if folder else {}
+                if folder:
+                    self._charge(connection, job, folder.run, changes.get("cost_usd", job.cost_usd))
                 self._update_job(connection, job, again_in, changes)
             if folder:
                 folder.stored = stamps
         return job
 
-    def _charge_schedule(self, connection: sa.Connection, job: jobs.Job, cost_usd: float) -> None:
-        """Add what the job has spent since its last save to its schedule's total for the day."""
-        spent = cost_usd - job.cost_usd
+    def _charge(self, connection: sa.Connection, job: jobs.Job, run: str, cost_usd: float) -> None:
+        """Record what the job has spent since its last save, for the project and its schedule."""
+        spent = round(cost_usd - job.cost_usd, 8)
         if not spent:
             return
+        now = self._database.now(connection)
+        spending.charge(connection, now, run, self.agent_name or job.agent, spent)
         schedule = schedules.of_job(connection, job)
         if schedule:
             schedules.charge(self._database, connection, schedule, spent)
@@ -116,16 +136,30 @@ class Claim:
         if job.is_cancelled and would_go_on:
             again_in = None
             changes = changes | {"status": "interrupted", "question": None}
+            changes["waits_for_budget"] = False
         claim = None if "status" in changes else self._token
         jobs.update(connection, job.id, claim=claim, **changes)
         if again_in is not None:
             jobs.requeue(self._database, connection, job, again_in)
+        if changes.get("status") == "parked":
+            jobs.set_expiry_timer(self._database, connection, self._locked(connection))
+        if changes.get("waits_for_budget"):
+            # One id for the day and the agent: many jobs on many machines make one notification.
+            id = f"budget/{date.today()}/{job.agent}"
+            agent = self.agent_name or job.agent
+            self._database.enqueue(connection, names.BUDGET_NEWS, id, job.id, agent)
 
     @contextmanager
     def _transaction(self) -> Iterator[tuple[sa.Connection, jobs.Job]]:
         """Begin a transaction, lock the job's row, and check that the claim still holds."""
         with self._database.begin() as connection:
-            job = jobs.locked(connection, self._id)
+            job = self._locked(connection)
             if job.claim != self._token:
                 raise ClaimLostError
             yield connection, job
+
+    def _locked(self, connection: sa.Connection) -> jobs.Job:
+        job = jobs.locked_if_any(connection, self._id)
+        if job is None:
+            raise ClaimLostError
+        return job

@@ -1,12 +1,14 @@
 """The `agentkit jobs` commands."""
 
+import sys
+import time
 from typing import Annotated
 
 from typer import Argument, Option, Typer
 
 from agentkit import StaleQuestionError, inbox
 from agentkit.extending import find_project
-from agentkit_jobs import cli_schedule, display, jobs
+from agentkit_jobs import cli_schedule, cli_trigger, display, jobs, pruning
 from agentkit_jobs.database import Database
 from agentkit_jobs.location import NAME
 from agentkit_jobs.options import (
@@ -25,6 +27,7 @@ JobRef = Annotated[str, Argument(help="An id, a unique prefix, or `last`.")]
 
 app = Typer(no_args_is_help=True, rich_markup_mode=None)
 app.add_typer(cli_schedule.app, name="schedule", help="Start jobs by the clock.")
+app.add_typer(cli_trigger.app, name="trigger", help="Start jobs by a file or a webhook.")
 
 
 @app.command()
@@ -106,6 +109,23 @@ def answer(
 
 
 @app.command()
+def prune(
+    older_than: Annotated[float, Option(metavar="DAYS", min=0, help="Since it ended.")] = 30,
+    dry_run: Annotated[bool, Option("--dry-run", help="Only say what would go.")] = False,
+    project: Project = None,
+) -> None:
+    """Delete old jobs, with their stored runs. What they spent still counts."""
+    ended_before = max(0, time.time() - older_than * 86400)
+    with Database.open(find_project(project)) as database:
+        ids = pruning.prunable(database, ended_before)
+        if not dry_run:
+            pruning.prune(database, ids, ended_before)
+    for id in ids:
+        print(id)
+    print(f"{'Would delete' if dry_run else 'Deleted'}: {len(ids)}.", file=sys.stderr)
+
+
+@app.command()
 def worker(
     concurrency: Annotated[int, Option(min=1, metavar="N", help="Jobs at a time.")] = 2,
     lease: Annotated[
@@ -114,11 +134,14 @@ def worker(
     retry_delay: Annotated[
         int, Option(min=1, metavar="SECONDS", help="The first wait in a provider's outage.")
     ] = 15,
+    listen: Annotated[
+        str | None, Option(metavar="[HOST:]PORT", help="Take webhooks there.")
+    ] = None,
     project: Project = None,
 ) -> None:
-    """Run jobs and keep the schedules, until stopped."""
+    """Run jobs and keep the schedules and triggers, until stopped."""
     from agentkit_jobs.worker import Worker
 
     root = find_project(project)
     with Database.open(root) as database:
-        Worker(root, database, concurrency, lease, retry_delay).serve()
+        Worker(root, database, concurrency, lease, retry_delay).serve(listen)

@@ -2,29 +2,25 @@
 
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import sqlalchemy as sa
-from sqlalchemy.dialects import postgresql, sqlite
 
 from agentkit import AgentkitError, UsageError
 from agentkit.extending import state_folder
 from agentkit_jobs import tables
 from agentkit_jobs.location import VARIABLE, sqlite_file
 from agentkit_jobs.migrations import migrate
+from agentkit_jobs.names import VERSION, Workflow
 
 if TYPE_CHECKING:
     from dbos import DBOSClient
 
-QUEUE = "agentkit-jobs"
-WORKFLOW = "agentkit-leg"
-"""The DBOS workflow that starts one attempt. Existing databases store this name."""
-VERSION = "agentkit-jobs-1"
-"""Pinned, since DBOS gives a workflow only to workers of the version that it was queued for."""
+T = TypeVar("T")
 
 UNREACHABLE = (sa.exc.OperationalError, sa.exc.InterfaceError, sa.exc.TimeoutError)
 """The errors that mean the database is out of reach for now."""
@@ -77,37 +73,33 @@ class Database:
         clock = sa.text("SELECT extract(epoch FROM clock_timestamp())")
         return float(connection.execute(clock).scalar_one())
 
-    def upsert(self, table: sa.Table, row: dict[str, Any], **changes: Any) -> sa.Executable:
-        """A statement that inserts the row, or applies the changes if its primary key exists."""
-        insert = sqlite.insert(table) if self.is_sqlite else postgresql.insert(table)
-        return insert.values(row).on_conflict_do_update(
-            index_elements=list(table.primary_key), set_=changes
-        )
-
-    def enqueue(self, connection: sa.Connection, job: str, attempt: int, delay: float = 0) -> None:
-        """Queue one attempt of a job, if and when the transaction commits."""
+    def enqueue(
+        self, connection: sa.Connection, workflow: Workflow, id: str, *args: Any, delay: float = 0
+    ) -> None:
+        """Have DBOS run a workflow, if and when the transaction commits. An id runs only once."""
         from dbos import EnqueueOptions
 
         options = EnqueueOptions(
-            workflow_name=WORKFLOW,
-            queue_name=QUEUE,
-            workflow_id=f"{job}/{attempt}",
+            workflow_name=workflow.name,
+            queue_name=workflow.queue,
+            workflow_id=id,
             app_version=VERSION,
         )
-        if delay:
+        if delay > 0:
             options["delay_seconds"] = delay
-        self._client.enqueue_in_transaction(connection, options, job, attempt)
+        self.dbos.enqueue_in_transaction(connection, options, *args)
 
     @cached_property
-    def _client(self) -> "DBOSClient":
+    def dbos(self) -> "DBOSClient":
+        """The client through which any process can queue, cancel and delete workflows."""
         from dbos import DBOSClient, DBOSPortableJSONSerializer
 
         serializer = DBOSPortableJSONSerializer()
         return DBOSClient(system_database_url=self.url, serializer=serializer, lazy=True)
 
     def _close(self) -> None:
-        if "_client" in vars(self):  # Merely reading the property would import DBOS and make one.
-            self._client.destroy()
+        if "dbos" in vars(self):  # Merely reading the property would import DBOS and make one.
+            self.dbos.destroy()
         self._engine.dispose()
 
     def _set_up(self) -> None:
@@ -129,6 +121,15 @@ class Database:
                 connection.execute(tables.formats.insert().values(format=tables.FORMAT))
             else:
                 migrate(connection, found)
+
+
+def retry_until_reachable(action: Callable[[], T]) -> T:
+    """Retry while the database is away. If the worker exits first, another recovers the attempt."""
+    while True:
+        try:
+            return action()
+        except UNREACHABLE:
+            time.sleep(0.5)
 
 
 def _database_url(project: Path) -> sa.URL:

@@ -1,4 +1,4 @@
-"""Jobs and schedules, as text for a terminal."""
+"""Jobs, schedules and triggers, as text for a terminal."""
 
 import json
 from collections.abc import Callable, Sequence
@@ -8,9 +8,10 @@ from agentkit.extending import inert
 
 T = TypeVar("T")
 Fields = dict[str, Any]
-"""A job or a schedule, as its module's `describe` gives it."""
+"""A job, a schedule or a trigger, as its module's `describe` gives it."""
 
-_JOB_KEYS = ("id", "status", "agent", "prompt", "settings", "schedule", "created", "not_before")
+_JOB_KEYS = ("id", "status", "agent", "prompt", "settings", "schedule", "trigger")
+_TIME_KEYS = ("created", "updated", "not_before")
 _RUN_KEYS = ("run", "worker", "retries", "takeovers", "cost_usd", "error")
 _PROMPT_WIDTH = 40
 
@@ -33,7 +34,7 @@ def job_table(jobs: list[Fields]) -> str:
 def job_page(job: Fields) -> str:
     """One job in full: the fields that have a value, then its result, then its question."""
     lines = []
-    for key in (*_JOB_KEYS, *_RUN_KEYS):
+    for key in (*_JOB_KEYS, *_TIME_KEYS, *_RUN_KEYS):
         if job[key]:
             lines.append(f"{key:<11}{job[key]}")
     if job["text"]:
@@ -55,6 +56,33 @@ def schedule_table(schedules: list[Fields]) -> str:
 
 def next_times(schedule: Fields) -> str:
     return "\n  ".join([f"{schedule['name']} runs next at:", *schedule["next"]])
+
+
+def trigger_table(triggers: list[Fields]) -> str:
+    if not triggers:
+        return "No triggers."
+    rows = []
+    for trigger in triggers:
+        source = trigger["watch"] or f"POST {trigger['path']}"
+        last = trigger["problem"] or trigger["last_job"] or ""
+        rows.append([trigger["name"], trigger["agent"], source, last])
+    return _table(["NAME", "AGENT", "ON", "LAST"], rows)
+
+
+def new_trigger(trigger: Fields) -> str:
+    """What to do next with a trigger that has just been added."""
+    if trigger["watch"]:
+        return (
+            f"While a worker runs, each file that arrives or changes at {trigger['watch']} "
+            f"starts a job.\nAlready there, and left alone: {trigger['existing_files']}."
+        )
+    lines = [
+        f"Path:   {trigger['path']}, on a worker that has --listen PORT",
+        f"Secret: {trigger['secret'] or 'the value of ' + trigger['secret_env']}",
+    ]
+    if trigger["secret"]:
+        lines.append("The secret is not shown again. It can start this job, and nothing else.")
+    return "\n".join(lines)
 
 
 def _job_row(job: Fields) -> list[str]:

@@ -12,7 +12,6 @@ import sqlalchemy as sa
 from agentkit import AgentkitError
 from agentkit.extending import state_folder
 from agentkit_jobs import tables
-from agentkit_jobs.database import Database
 from agentkit_jobs.location import JOB_LOCK, run_folder
 
 MAX_FILE_BYTES = 32 * 2**20
@@ -85,7 +84,7 @@ class Folder:
             path.write_bytes(zlib.decompress(content))
         self.stored = self._stamps()
 
-    def upload(self, database: Database, connection: sa.Connection) -> Stamps:
+    def upload(self, connection: sa.Connection) -> Stamps:
         """Write what has changed. The caller sets `stored` to the result once it has committed."""
         stamps = self._stamps()
         changed = [name for name in stamps if stamps[name] != self.stored.get(name)]
@@ -97,7 +96,7 @@ class Folder:
                 del stamps[name]
                 continue
             row = {"run": self.run, "path": name, "content": content}
-            connection.execute(database.upsert(tables.files, row, content=content))
+            tables.upsert(connection, tables.files, row, content=content)
         # The host removes a new run in which nothing happened. The job still needs the stored copy.
         run_exists = b"run.json" in stamps
         if run_exists and stamps != self.stored:

@@ -1,7 +1,9 @@
 """The jobs table: submitting, finding, cancelling, answering and requeueing jobs."""
 
 import json
+import os
 import secrets
+import time
 from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
 from typing import Any
@@ -10,7 +12,7 @@ import sqlalchemy as sa
 from pydantic import TypeAdapter
 
 from agentkit import Answer, Question, UsageError
-from agentkit_jobs import tables
+from agentkit_jobs import names, tables
 from agentkit_jobs.database import Database
 from agentkit_jobs.task import Task
 
@@ -19,7 +21,10 @@ STATUSES = (*LIVE, "done", "failed", "provider_error", "limit", "parked", "refus
 
 _QUESTIONS = TypeAdapter(Question)
 _ANSWERS = TypeAdapter(Answer)
-_NOT_SHOWN = ("leg", "claim", "has_begun", "is_cancelled", "answer", "is_answer_used")
+_NOT_SHOWN = (
+    *("leg", "claim", "has_begun", "is_cancelled", "answer", "is_answer_used"),
+    *("file", "traceparent", "waits_for_budget"),
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,7 +43,7 @@ class Job:
     leg: int = 0
     """The number of its current attempt: how often it has been queued again.
 
-    Each attempt is one DBOS workflow. The name is that of the stored column.
+    The name is that of the stored column.
     """
     claim: str | None = None
     """Whoever has this token, and nobody else, may write for the job."""
@@ -59,6 +64,20 @@ class Job:
     data: Any = None
     error: str | None = None
     cost_usd: float = 0
+    updated: float | None = None
+    """When its row last changed. A worker of an earlier format leaves this unset."""
+    trigger: str | None = None
+    file: dict[str, str] | None = None
+    """For a watched file: its `path`, its `digest`, and the `checkout` in which it was found."""
+    traceparent: str | None = None
+    """The span of whoever submitted it, which its traces continue."""
+    waits_for_budget: bool = False
+    """Whether it is queued for midnight, since the project's or its agent's budget is spent."""
+
+    @property
+    def workflow_id(self) -> str:
+        """The id under which its current attempt is queued in DBOS."""
+        return f"{self.id}/{self.leg}"
 
     @property
     def asked_question(self) -> Question | None:
@@ -96,23 +115,26 @@ class Job:
 def submit(database: Database, task: Task) -> Job:
     """Queue a new job, in a transaction of its own."""
     with database.begin() as connection:
-        return insert(database, connection, task)
+        return insert(database, connection, task, traceparent=os.environ.get("TRACEPARENT"))
 
 
-def insert(
-    database: Database,
-    connection: sa.Connection,
-    task: Task,
-    schedule: str | None = None,
-    run: str | None = None,
-) -> Job:
-    """Queue a new job, in the caller's transaction. Given a `run`, the job continues it."""
+def insert(database: Database, connection: sa.Connection, task: Task, **origin: Any) -> Job:
+    """Queue a new job, in the caller's transaction. `origin` has more of its fields."""
     id = f"j-{secrets.token_hex(6)}"
     now = database.now(connection)
-    job = Job(id=id, created=now, schedule=schedule, run=run, **asdict(task))
+    job = Job(id=id, created=now, updated=now, **asdict(task), **origin)
     connection.execute(tables.jobs.insert().values(asdict(job)))
-    database.enqueue(connection, job.id, job.leg)
+    database.enqueue(connection, names.INTAKE, job.workflow_id, job.id, job.leg)
     return job
+
+
+def payload_of(database: Database, job: Job) -> str:
+    """The data that a trigger started the job with. Empty for any other job."""
+    if job.trigger is None:
+        return ""
+    query = sa.select(tables.payloads.c.text).where(tables.payloads.c.job == job.id)
+    with database.begin() as connection:
+        return connection.scalar(query) or ""
 
 
 def newest(database: Database, status: str | None = None, limit: int | None = None) -> list[Job]:
@@ -132,6 +154,12 @@ def newest(database: Database, status: str | None = None, limit: int | None = No
 def select(database: Database, query: sa.Select[Any]) -> list[Job]:
     with database.begin() as connection:
         return [Job(**row) for row in connection.execute(query).mappings()]
+
+
+def get(database: Database, id: str) -> Job | None:
+    """The job, unless it has been pruned."""
+    found = select(database, tables.jobs.select().where(tables.jobs.c.id == id))
+    return found[0] if found else None
 
 
 def find(database: Database, ref: str) -> Job:
@@ -159,7 +187,10 @@ def cancel(database: Database, id: str) -> None:
             raise UsageError(f"The job {id} has already ended, as {job.status}.")
         update(connection, id, is_cancelled=True)
         if job.status != "running":
-            update(connection, id, status="interrupted", question=None, not_before=None)
+            ended = {"question": None, "not_before": None, "waits_for_budget": False}
+            update(connection, id, status="interrupted", **ended)
+    if job.status == "queued":
+        database.dbos.cancel_workflow(job.workflow_id)
 
 
 def answer(database: Database, id: str, question_id: str, given: Answer) -> bool:
@@ -174,16 +205,24 @@ def answer(database: Database, id: str, question_id: str, given: Answer) -> bool
     return True
 
 
-def requeue_expired(database: Database) -> None:
-    """Queue the jobs whose questions have expired, so that a worker ends them."""
-    parked = tables.jobs.select().where(tables.jobs.c.status == "parked")
-    for job in select(database, parked):
-        if not job.has_expired:
-            continue
-        with database.begin() as connection:
-            current = locked(connection, job.id)  # It may have changed since it was read.
-            if current.status == "parked" and current.has_expired:
-                requeue(database, connection, current)
+def set_expiry_timer(database: Database, connection: sa.Connection, job: Job) -> None:
+    """Have DBOS call `requeue_if_expired` when a parked job's question is due to expire."""
+    question = job.asked_question
+    if question and question.expires:
+        delay = question.expires.timestamp() - time.time()
+        id = f"{job.workflow_id}/expiry"
+        database.enqueue(connection, names.EXPIRY, id, job.id, job.leg, delay=delay)
+
+
+def requeue_if_expired(database: Database, id: str, attempt: int) -> bool:
+    """Queue a job whose question has expired, so that a worker ends it. False if it is too soon."""
+    with database.begin() as connection:
+        job = locked_if_any(connection, id)
+        if job is None or job.status != "parked" or job.leg != attempt:
+            return True
+        if job.has_expired:
+            requeue(database, connection, job)
+        return job.has_expired
 
 
 def requeue(database: Database, connection: sa.Connection, job: Job, delay: float = 0) -> None:
@@ -193,16 +232,25 @@ def requeue(database: Database, connection: sa.Connection, job: Job, delay: floa
         not_before = database.now(connection) + delay
     attempt = job.leg + 1
     update(connection, job.id, status="queued", claim=None, leg=attempt, not_before=not_before)
-    database.enqueue(connection, job.id, attempt, delay)
+    database.enqueue(connection, names.INTAKE, f"{job.id}/{attempt}", job.id, attempt, delay=delay)
 
 
 def locked(connection: sa.Connection, id: str) -> Job:
     """Read the job and lock its row, so that nobody else changes it until the transaction ends."""
+    job = locked_if_any(connection, id)
+    if job is None:
+        raise UsageError(f"The job {id} has been pruned.")
+    return job
+
+
+def locked_if_any(connection: sa.Connection, id: str) -> Job | None:
     query = tables.jobs.select().where(tables.jobs.c.id == id).with_for_update()
-    return Job(**connection.execute(query).mappings().one())
+    row = connection.execute(query).mappings().first()
+    return Job(**row) if row else None
 
 
 def update(connection: sa.Connection, id: str, **changes: Any) -> None:
+    changes["updated"] = time.time()
     connection.execute(tables.jobs.update().where(tables.jobs.c.id == id).values(changes))
 
 
@@ -213,6 +261,7 @@ def describe(job: Job) -> dict[str, Any]:
         del fields[key]
     fields["status"] = job.current_status
     fields["created"] = _iso(job.created)
+    fields["updated"] = _iso(job.updated or job.created)
     if job.not_before:
         fields["not_before"] = _iso(job.not_before)
     if job.current_status != "parked":

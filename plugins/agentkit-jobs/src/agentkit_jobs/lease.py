@@ -22,9 +22,10 @@ class Lease:
     Other workers take its jobs once it expires. The worker itself stops them at half that time.
     """
 
-    def __init__(self, database: Database, worker: str, seconds: float) -> None:
+    def __init__(self, database: Database, worker: str, checkout: str, seconds: float) -> None:
         self._database = database
         self.worker = worker
+        self.checkout = checkout
         self.seconds = seconds
         self._renewed_at = -math.inf
         self._reconnected_at = -math.inf
@@ -58,6 +59,12 @@ class Lease:
             query = sa.select(columns.id).where(columns.expires < now, columns.id != self.worker)
             return list(connection.scalars(query))
 
+    def has_worker_in(self, checkout: str) -> bool:
+        """Whether a worker is running in that checkout, or has been within the last hour."""
+        query = sa.select(tables.workers.c.id).where(tables.workers.c.checkout == checkout)
+        with self._database.begin() as connection:
+            return connection.scalar(query.limit(1)) is not None
+
     def forget(self, workers: list[str]) -> None:
         """Delete those of these dead workers that expired long ago. Move their jobs first."""
         columns = tables.workers.c
@@ -68,5 +75,5 @@ class Lease:
     def _expire_in(self, seconds: float) -> None:
         with self._database.begin() as connection:
             expires = self._database.now(connection) + seconds
-            row = {"id": self.worker, "expires": expires}
-            connection.execute(self._database.upsert(tables.workers, row, expires=expires))
+            row = {"id": self.worker, "expires": expires, "checkout": self.checkout}
+            tables.upsert(connection, tables.workers, row, expires=expires)

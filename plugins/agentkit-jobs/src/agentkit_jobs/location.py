@@ -2,6 +2,7 @@
 
 import os
 import re
+import socket
 from pathlib import Path
 
 NAME = "jobs"
@@ -11,7 +12,7 @@ VARIABLE = "AGENTKIT_JOBS_DATABASE"
 JOB_LOCK = "job.lock"
 """The file that an attempt locks. It stays in every run folder that a worker has used."""
 
-_PASSWORD_IN_URL = r"://[^/@\s:]*:(?P<password>[^/@\s]{8,})@"
+_PASSWORD_IN_URL = r"://[^/@\s:]*:(?P<in_user>[^/@\s]{8,})@|[?&]password=(?P<in_query>[^&]{8,})"
 
 
 def sqlite_file(project: Path) -> Path:
@@ -22,11 +23,22 @@ def run_folder(project: Path, run: str) -> Path:
     return project / ".agentkit" / "runs" / run
 
 
+def checkout_name(project: Path) -> str:
+    """What tells this copy of the project from those of other workers."""
+    return ascii(f"{socket.gethostname()}:{project}")
+
+
 def has_database(project: Path) -> bool:
     return bool(os.environ.get(VARIABLE)) or sqlite_file(project).exists()
 
 
 def quotes_password(text: str) -> bool:
     """Whether the text holds the database's password, a secret that the host does not know."""
+    return without_password(text) != text
+
+
+def without_password(text: str) -> str:
     match = re.search(_PASSWORD_IN_URL, os.environ.get(VARIABLE, ""))
-    return match is not None and match["password"] in text
+    if match is None:
+        return text
+    return text.replace(match["in_user"] or match["in_query"], "[secret:database]")

@@ -3,9 +3,10 @@
 import json
 
 import sqlalchemy as sa
+from sqlalchemy.schema import CreateColumn
 
 from agentkit import UsageError
-from agentkit_jobs import tables
+from agentkit_jobs import spending, tables
 
 
 def migrate(connection: sa.Connection, found: int) -> None:
@@ -17,6 +18,9 @@ def migrate(connection: sa.Connection, found: int) -> None:
         )
     if found < 2:
         _wrap_answers(connection)
+    if found < 3:
+        _add_format_3_columns(connection)
+        _charge_past_jobs(connection)
     connection.execute(tables.formats.update().values(format=tables.FORMAT))
 
 
@@ -27,3 +31,26 @@ def _wrap_answers(connection: sa.Connection) -> None:
     for id, text in connection.execute(answered.with_for_update()).all():
         wrapped = json.dumps({"text": text})
         connection.execute(tables.jobs.update().where(columns.id == id).values(answer=wrapped))
+
+
+def _add_format_3_columns(connection: sa.Connection) -> None:
+    """Format 3 adds triggers, charges, and the time of each job's latest change."""
+    columns = tables.jobs.c
+    added = [columns.updated, columns.trigger, columns.file, columns.traceparent]
+    added += [columns.waits_for_budget, tables.workers.c.checkout]
+    for column in added:
+        definition = CreateColumn(column).compile(connection)
+        connection.exec_driver_sql(f"ALTER TABLE {column.table.name} ADD COLUMN {definition}")
+    connection.execute(tables.jobs.update().values(updated=columns.created, waits_for_budget=False))
+    tables.metadata.create_all(connection)
+    for index in tables.jobs.indexes:
+        index.create(connection, checkfirst=True)
+
+
+def _charge_past_jobs(connection: sa.Connection) -> None:
+    """Earlier formats did not record when a job spent its cost, so it counts from its creation."""
+    columns = tables.jobs.c
+    query = sa.select(columns.created, columns.run, columns.agent, columns.cost_usd)
+    query = query.where(columns.run.is_not(None), columns.cost_usd != 0)
+    for created, run, agent, cost_usd in connection.execute(query).all():
+        spending.charge(connection, created, run, agent, cost_usd)

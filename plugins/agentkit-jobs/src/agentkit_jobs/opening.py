@@ -2,8 +2,7 @@
 
 import math
 import os
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import AbstractAsyncContextManager
 from pathlib import Path
 from typing import Any
 
@@ -15,10 +14,9 @@ from agentkit_jobs.location import NAME, VARIABLE
 from agentkit_jobs.task import agent_in
 
 
-@asynccontextmanager
-async def open_session(
+def open_session(
     project: Path, job: Job, folder: Folder | None, max_cost_usd: float
-) -> AsyncIterator[Session]:
+) -> AbstractAsyncContextManager[Session]:
     """Resume the run in `folder`, or start a new one.
 
     `max_cost_usd` is the most that the whole run may have cost by the end of this turn.
@@ -28,7 +26,9 @@ async def open_session(
     configured = prepared.settings
     options: dict[str, Any] = job.settings | {
         "project": project,
-        "env": _environment_without_database(),
+        "env": _environment(job),
+        "owner": NAME,
+        "announce": False,  # A turn that fails may yet be tried again.
         "mode": configured.mode,
         "on_ask": "deny" if configured.on_ask == "deny" else "park",
     }
@@ -37,15 +37,13 @@ async def open_session(
     if folder and job.has_begun and configured.mode == "plan":
         del options["mode"]  # The run keeps its own, since its plan may have been accepted.
     if folder:
-        opening = Session.resume(folder.run, owner=NAME, **options)
-    else:
-        opening = Session.open(agent, **options)
-    async with opening as session:
-        yield session
+        return Session.resume(folder.run, **options)
+    return Session.open(agent, **options)
 
 
-def _environment_without_database() -> dict[str, str]:
-    """The environment less the database's URL, whose password the model's shell would inherit."""
+def _environment(job: Job) -> dict[str, str]:
+    """The worker's, less the database's password, and with the trace of whoever began the job."""
     environment = dict(os.environ)
     environment.pop(VARIABLE, None)
+    environment["TRACEPARENT"] = job.traceparent or ""
     return environment

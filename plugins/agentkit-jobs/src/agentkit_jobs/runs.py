@@ -4,7 +4,7 @@ import json
 import zlib
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -31,12 +31,16 @@ class JobRun(Run):
 
     job: str
     project: Path
+    stored_transcript: bytes | None = field(default=None, repr=False)
+    """If it was read along with the job."""
 
     def transcript(self) -> Iterator[dict[str, Any]]:
         """The entries of the transcript that is stored in the database."""
-        with Database.open(self.project) as database:
-            lines = _stored_transcript(database, self.id).splitlines()
-        for line in lines:
+        content = self.stored_transcript
+        if content is None:
+            with Database.open(self.project) as database:
+                content = _stored_transcript(database, self.id)
+        for line in content.splitlines():
             with suppress(ValueError):  # It was saved while its last line was being written.
                 yield json.loads(line)
 
@@ -56,6 +60,31 @@ def matching(project: Path, ref: str) -> list[Run]:
             if is_named_as_job or not _has_become_ordinary_run(database, job, project):
                 found.append(_as_run(job, project))
     return found
+
+
+def updated_since(project: Path, since: datetime) -> Iterator[Run]:
+    """The runs of the jobs that have changed since then. A job that had none stands for its own."""
+    columns = tables.jobs.c
+    is_recent = (columns.updated >= since.timestamp()) | columns.waits_for_budget
+    with Database.open(project) as database:
+        found = jobs.select(
+            database, tables.jobs.select().where(is_recent).order_by(columns.created)
+        )
+        latest = {job.run or job.id: job for job in found if _has_news(job)}
+        ids = list(latest)
+        for start in range(0, len(ids), _MAX_MATCHES):
+            some = ids[start : start + _MAX_MATCHES]
+            transcripts = _stored_transcripts(database, some)
+            for id in some:
+                job = replace(latest[id], run=id)
+                if job.waits_for_budget:
+                    job = replace(job, status="limit")
+                yield replace(_from_row(job, project), stored_transcript=transcripts.get(id, b""))
+
+
+def _has_news(job: jobs.Job) -> bool:
+    """Whether more has happened to it than being queued."""
+    return job.status != "queued" or job.has_begun or job.waits_for_budget
 
 
 def answer(project: Path, run: Run, given: Answer) -> bool:
@@ -99,6 +128,10 @@ def _has_become_ordinary_run(database: Database, job: jobs.Job, project: Path) -
 
 
 def _as_run(job: jobs.Job, project: Path) -> Run:
+    return _with_local_details(_from_row(job, project))
+
+
+def _from_row(job: jobs.Job, project: Path) -> JobRun:
     assert job.run
     is_live = job.status in jobs.LIVE
     status: Any = "running" if is_live else job.status
@@ -107,8 +140,7 @@ def _as_run(job: jobs.Job, project: Path) -> Run:
     if job.status == "parked" or (is_live and job.answer is not None):
         question = job.asked_question
         given_answer = job.given_answer
-    created = datetime.fromtimestamp(job.created, UTC)
-    run = JobRun(
+    return JobRun(
         id=job.run,
         job=job.id,
         project=project,
@@ -120,13 +152,12 @@ def _as_run(job: jobs.Job, project: Path) -> Run:
         title=" ".join(job.prompt.split())[:_TITLE_LENGTH],
         status=status,
         error=job.error,
-        created=created,
-        updated=created,
+        created=datetime.fromtimestamp(job.created, UTC),
+        updated=datetime.fromtimestamp(job.updated or job.created, UTC),
         usage=Usage(cost_usd=job.cost_usd),
         question=question,
         answer=given_answer,
     )
-    return _with_local_details(run)
 
 
 def _with_local_details(run: JobRun) -> JobRun:
@@ -142,9 +173,12 @@ def _with_local_details(run: JobRun) -> JobRun:
 
 
 def _stored_transcript(database: Database, run: str) -> bytes:
+    return _stored_transcripts(database, [run]).get(run, b"")
+
+
+def _stored_transcripts(database: Database, runs: list[str]) -> dict[str, bytes]:
     columns = tables.files.c
     is_transcript = columns.path == _TRANSCRIPT.encode()
-    query = sa.select(columns.content).where(columns.run == run, is_transcript)
+    query = sa.select(columns.run, columns.content).where(columns.run.in_(runs), is_transcript)
     with database.begin() as connection:
-        content = connection.scalar(query)
-    return zlib.decompress(content) if content else b""
+        return {run: zlib.decompress(content) for run, content in connection.execute(query)}

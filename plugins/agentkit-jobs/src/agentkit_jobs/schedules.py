@@ -1,17 +1,23 @@
-"""Schedules, their daily budgets, and the jobs that they start."""
+"""Schedules, their daily budgets, and the jobs that they start.
+
+DBOS keeps the time, and calls `fire` at each slot. A schedule's `due` makes that start one job,
+where DBOS would replay every slot that a frozen worker missed, or tick twice as the clocks go back.
+"""
 
 import math
-import re
+import secrets
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import sqlalchemy as sa
 
 from agentkit import UsageError
-from agentkit_jobs import jobs, tables
+from agentkit_jobs import jobs, names, tables
 from agentkit_jobs.cron import Cron
 from agentkit_jobs.database import Database
-from agentkit_jobs.task import Task
+from agentkit_jobs.task import Task, check_name
+
+_MISSED_SECONDS = 10
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,8 +49,7 @@ class Schedule:
 
 def add(database: Database, schedule: Schedule) -> Schedule:
     """Check the schedule and store it. Returns it with its first slot."""
-    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}", schedule.name):
-        raise UsageError("A schedule's name is up to 64 letters, digits, dots and dashes.")
+    check_name(schedule.name, "schedule")
     if schedule.daily_budget_usd is not None and not 0 < schedule.daily_budget_usd < math.inf:
         raise UsageError("A daily budget must be more than 0.")
     try:
@@ -53,6 +58,7 @@ def add(database: Database, schedule: Schedule) -> Schedule:
             schedule.times.check(now)
             schedule = replace(schedule, due=schedule.times.after(now))
             connection.execute(tables.schedules.insert().values(asdict(schedule)))
+            _tell_dbos(database, connection, schedule.name)
     except sa.exc.IntegrityError:
         raise UsageError(f"A schedule is already named '{schedule.name}'.") from None
     return schedule
@@ -72,6 +78,7 @@ def set_paused(database: Database, name: str, paused: bool, owner: str | None = 
             now = database.now(connection)
             schedule = replace(schedule, due=schedule.times.after(now))
         _update(connection, name, is_paused=paused, due=schedule.due)
+        _tell_dbos(database, connection, name)
     return replace(schedule, is_paused=paused)
 
 
@@ -80,19 +87,28 @@ def remove(database: Database, name: str, owner: str | None = None) -> None:
     with database.begin() as connection:
         _locked(connection, name, owner)
         connection.execute(tables.schedules.delete().where(tables.schedules.c.name == name))
+        _tell_dbos(database, connection, name)
 
 
-def fire_due(database: Database) -> None:
-    """Start one job for each schedule that is due, however many slots it has missed.
+def named(database: Database, name: str) -> Schedule | None:
+    with database.begin() as connection:
+        found = _select(connection, tables.schedules.c.name == name)
+    return found[0] if found else None
 
-    The job and the next slot are written in one transaction, under the schedule's lock.
-    """
+
+def fire(database: Database, name: str, slot: float) -> None:
+    """Start the job for a slot that DBOS has reached, unless it has been started."""
+    with database.begin() as connection:
+        now = max(database.now(connection), slot)  # The worker's clock may be ahead.
+        columns = tables.schedules.c
+        _fire_where(database, connection, (columns.name == name) & (columns.due <= now), now)
+
+
+def fire_missed(database: Database) -> None:
+    """Start one job for each schedule whose slot DBOS let pass, however many slots that was."""
     with database.begin() as connection:
         now = database.now(connection)
-        is_due = (tables.schedules.c.due <= now) & ~tables.schedules.c.is_paused
-        query = tables.schedules.select().where(is_due).limit(100).with_for_update(skip_locked=True)
-        for row in connection.execute(query).mappings().all():
-            _fire(database, connection, Schedule(**row), now)
+        _fire_where(database, connection, tables.schedules.c.due <= now - _MISSED_SECONDS, now)
 
 
 def of_job(connection: sa.Connection, job: jobs.Job) -> Schedule | None:
@@ -118,7 +134,7 @@ def charge(database: Database, connection: sa.Connection, schedule: Schedule, us
     day = schedule.times.day(database.now(connection))
     row = {"schedule": schedule.name, "day": day, "cost_usd": max(usd, 0)}
     total = tables.spending.c.cost_usd + usd
-    connection.execute(database.upsert(tables.spending, row, cost_usd=total))
+    tables.upsert(connection, tables.spending, row, cost_usd=total)
 
 
 def describe(schedule: Schedule) -> dict[str, Any]:
@@ -131,11 +147,26 @@ def describe(schedule: Schedule) -> dict[str, Any]:
     return fields
 
 
+def _tell_dbos(database: Database, connection: sa.Connection, name: str) -> None:
+    """Have a worker bring DBOS's schedule into line with this one, once the change is committed."""
+    id = f"schedule/{name}/{secrets.token_hex(6)}"
+    database.enqueue(connection, names.SCHEDULE_CHANGE, id, name)
+
+
+def _fire_where(
+    database: Database, connection: sa.Connection, is_due: sa.ColumnElement[bool], now: float
+) -> None:
+    """Each job and the next slot are written in one transaction, under the schedule's lock."""
+    query = tables.schedules.select().where(is_due, ~tables.schedules.c.is_paused).limit(100)
+    for row in connection.execute(query.with_for_update(skip_locked=True)).mappings().all():
+        _fire(database, connection, Schedule(**row), now)
+
+
 def _fire(database: Database, connection: sa.Connection, schedule: Schedule, now: float) -> None:
     """Move the schedule to its next slot, and start a job unless this slot must be skipped."""
     last_job = None
     if schedule.last_job:
-        last_job = jobs.locked(connection, schedule.last_job)
+        last_job = jobs.locked_if_any(connection, schedule.last_job)
     skipped = _reason_to_skip(connection, schedule, last_job, now)
     _update(connection, schedule.name, due=schedule.times.after(now), skipped=skipped)
     if skipped:
@@ -144,17 +175,15 @@ def _fire(database: Database, connection: sa.Connection, schedule: Schedule, now
     run = None
     if last_job and schedule.continues:
         run = last_job.run
-    job = jobs.insert(database, connection, task, schedule.name, run)
+    job = jobs.insert(database, connection, task, schedule=schedule.name, run=run)
     _update(connection, schedule.name, last_job=job.id)
 
 
 def _reason_to_skip(
     connection: sa.Connection, schedule: Schedule, last_job: jobs.Job | None, now: float
 ) -> str | None:
-    if last_job:
-        is_parked_heartbeat = schedule.continues and last_job.status == "parked"
-        if last_job.status in jobs.LIVE or is_parked_heartbeat:
-            return f"The job {last_job.id} was still {last_job.status}."
+    if last_job and last_job.status in (*jobs.LIVE, "parked"):
+        return f"The job {last_job.id} was still {last_job.status}."
     if left_today(connection, schedule, now) <= 0:
         return "The day's budget was spent."
     return None

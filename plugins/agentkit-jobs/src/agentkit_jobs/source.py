@@ -1,14 +1,16 @@
-"""Jobs as a run source, which puts their questions in the host's inbox."""
+"""Jobs as a run source, which puts them in the host's inbox, daily budget and report."""
 
+from collections.abc import Iterable
+from datetime import datetime
 from pathlib import Path
 
 from agentkit import Answer
-from agentkit.runs import Run
+from agentkit.runs import Charge, Run
 from agentkit_jobs.location import JOB_LOCK, NAME, has_database, run_folder
 
 
 class JobSource:
-    """The `RunSource` through which the host lists, finds and answers jobs.
+    """The `RunSource` and `RunHistory` through which the host finds, answers and counts jobs.
 
     The host asks it about every run, so it loads the database's libraries only when it must.
     """
@@ -41,3 +43,31 @@ class JobSource:
         from agentkit_jobs import runs
 
         return runs.answer(self._project, run, answer)
+
+    def runs(self, since: datetime) -> Iterable[Run]:
+        """The runs of the jobs that have changed since that moment, on any machine."""
+        if not has_database(self._project):
+            return []
+        from agentkit_jobs import runs
+
+        return runs.updated_since(self._project, since)
+
+    def charges(self, since: datetime) -> list[Charge]:
+        """What jobs have spent since that moment."""
+        if not has_database(self._project):
+            return []
+        from agentkit_jobs import spending
+        from agentkit_jobs.database import Database
+
+        with Database.open(self._project) as database, database.begin() as connection:
+            return spending.charges(connection, since)
+
+    def spent(self, since: datetime) -> dict[str, float]:
+        """What each agent's jobs have spent since a midnight."""
+        if not has_database(self._project):
+            return {}
+        from agentkit_jobs import spending
+        from agentkit_jobs.database import Database
+
+        with Database.open(self._project) as database, database.begin() as connection:
+            return spending.by_agent(connection, since)

@@ -1,8 +1,11 @@
 """The plugin's own tables, beside those of DBOS. Times are seconds since the epoch."""
 
-import sqlalchemy as sa
+from typing import Any
 
-FORMAT = 2
+import sqlalchemy as sa
+from sqlalchemy.dialects import postgresql, sqlite
+
+FORMAT = 3
 """The version of these tables as a whole."""
 
 metadata = sa.MetaData()
@@ -35,6 +38,20 @@ jobs = sa.Table(
     sa.Column("data", sa.JSON),
     sa.Column("error", sa.JSON),
     sa.Column("cost_usd", sa.Double, nullable=False),
+    sa.Column("updated", sa.Double, index=True),
+    sa.Column("trigger", sa.Text),
+    sa.Column("file", sa.JSON),
+    sa.Column("traceparent", sa.Text),
+    sa.Column("waits_for_budget", sa.Boolean),
+    sa.Index("ix_agentkit_jobs_trigger", "trigger", "created"),
+    sa.Index("ix_agentkit_jobs_run", "run"),
+)
+
+payloads = sa.Table(
+    "agentkit_payloads",
+    metadata,
+    sa.Column("job", sa.Text, primary_key=True),
+    sa.Column("text", sa.Text, nullable=False),
 )
 
 files = sa.Table(
@@ -76,4 +93,63 @@ workers = sa.Table(
     metadata,
     sa.Column("id", sa.Text, primary_key=True),
     sa.Column("expires", sa.Double, nullable=False),
+    sa.Column("checkout", sa.Text),
 )
+
+charges = sa.Table(
+    "agentkit_charges",
+    metadata,
+    sa.Column("time", sa.Double, nullable=False, index=True),
+    sa.Column("run", sa.Text, nullable=False, index=True),
+    sa.Column("agent", sa.Text, nullable=False),
+    sa.Column("cost_usd", sa.Double, nullable=False),
+)
+
+totals = sa.Table(
+    "agentkit_totals",
+    metadata,
+    sa.Column("quarter_hour", sa.BigInteger, primary_key=True),
+    sa.Column("agent", sa.Text, primary_key=True),
+    sa.Column("cost_usd", sa.Double, nullable=False),
+)
+
+triggers = sa.Table(
+    "agentkit_triggers",
+    metadata,
+    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("agent", sa.Text, nullable=False),
+    sa.Column("prompt", sa.Text, nullable=False),
+    sa.Column("settings", sa.JSON, nullable=False),
+    sa.Column("watch", sa.Text),
+    sa.Column("settle", sa.Double, nullable=False),
+    sa.Column("secret", sa.Text),
+    sa.Column("secret_env", sa.Text),
+    sa.Column("last_job", sa.Text),
+    sa.Column("problem", sa.Text),
+)
+
+seen_files = sa.Table(
+    "agentkit_seen_files",
+    metadata,
+    sa.Column("trigger", sa.Text, primary_key=True),
+    sa.Column("path", sa.LargeBinary, primary_key=True),
+    sa.Column("stamp", sa.Text, nullable=False),
+    sa.Column("digest", sa.Text, nullable=False),
+    sa.Column("checkout", sa.Text, nullable=False),
+)
+
+deliveries = sa.Table(
+    "agentkit_deliveries",
+    metadata,
+    sa.Column("trigger", sa.Text, primary_key=True),
+    sa.Column("key", sa.Text, primary_key=True),
+    sa.Column("job", sa.Text, nullable=False),
+)
+
+
+def upsert(connection: sa.Connection, table: sa.Table, row: dict[str, Any], **changes: Any) -> None:
+    """Insert the row, or apply the changes if its primary key exists."""
+    is_sqlite = connection.dialect.name == "sqlite"
+    insert = sqlite.insert(table) if is_sqlite else postgresql.insert(table)
+    key = list(table.primary_key)
+    connection.execute(insert.values(row).on_conflict_do_update(index_elements=key, set_=changes))

@@ -1,5 +1,6 @@
 """What a job is to do, checked before it is stored."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,8 +10,11 @@ from agentkit import UsageError
 from agentkit.extending import parse_settings, refuse_secrets
 from agentkit_jobs.location import quotes_password
 
-# `Session.open` takes these beside the settings.
-_NOT_SETTINGS = ("agent", "project", "asker", "schema", "env", "fork", "run", "owner", "stored")
+# The host's functions take these beside the settings.
+_NOT_SETTINGS = (
+    *("agent", "project", "asker", "schema", "env", "fork", "run", "owner", "announce"),
+    *("stored", "text", "result", "title", "once"),
+)
 
 
 @dataclass(frozen=True)
@@ -42,6 +46,12 @@ def check_text(text: str, what: str) -> None:
     has_surrogate = any("\ud800" <= character <= "\udfff" for character in text)
     if has_surrogate or "\0" in text:
         raise UsageError(f"{what} is not UTF-8 text.")
+
+
+def check_name(name: str, kind: str) -> None:
+    """Raise `UsageError` unless that can name a schedule or a trigger."""
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}", name):
+        raise UsageError(f"A {kind}'s name is up to 64 letters, digits, dots and dashes.")
 
 
 def agent_in(project: Path, agent: str) -> str:

@@ -27,14 +27,21 @@ _ANSWERED = (
 class JobTurn:
     """The one turn that an attempt runs.
 
-    `job` is the row as the attempt claimed it. `save` stores the run and returns the current row.
+    `job` is the row as the attempt claimed it. `payload` is a trigger's data, if any.
+    `save` stores the run and returns the current row.
     """
 
     def __init__(
-        self, context: WorkerContext, job: Job, session: Session, save: Callable[[], Job]
+        self,
+        context: WorkerContext,
+        job: Job,
+        payload: str,
+        session: Session,
+        save: Callable[[], Job],
     ) -> None:
         self._context = context
         self._job = job
+        self._payload = payload
         self._session = session
         self._save = save
         self._has_new_result = asyncio.Event()
@@ -68,8 +75,8 @@ class JobTurn:
         if session.question:
             return session.answer()  # It parks again. Its worker may have died while parking.
         if not job.has_begun:
-            return session.send(job.prompt)
-        return session.send(_carry_on_prompt(job))
+            return session.send(job.prompt, piped=self._payload)
+        return session.send(_carry_on_prompt(job), piped=self._payload)
 
     async def _interrupt_when_needed(self) -> None:
         """Interrupt the session once the turn must stop.

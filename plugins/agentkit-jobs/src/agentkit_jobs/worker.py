@@ -1,4 +1,4 @@
-"""The worker: DBOS hands it attempts, while it keeps its lease and the schedules."""
+"""The worker: DBOS runs its workflows, while it keeps its lease and does what DBOS does not."""
 
 import logging
 import os
@@ -14,23 +14,26 @@ from pathlib import Path
 from typing import NoReturn
 
 import sqlalchemy as sa
-from dbos import DBOS, DBOSPortableJSONSerializer
 
 from agentkit import inbox
 from agentkit_jobs import jobs, schedules
-from agentkit_jobs.attempt import Attempt
 from agentkit_jobs.claim import revoke
 from agentkit_jobs.context import WorkerContext
-from agentkit_jobs.database import QUEUE, UNREACHABLE, VERSION, WORKFLOW, Database
+from agentkit_jobs.database import UNREACHABLE, Database
 from agentkit_jobs.folder import local_path
 from agentkit_jobs.lease import Lease
+from agentkit_jobs.location import checkout_name
+from agentkit_jobs.slots import Slots
+from agentkit_jobs.triggers.watcher import FileWatcher
+from agentkit_jobs.workflows import Workflows
 
 _GRACE_SECONDS = 20
 _TENDING_SECONDS = 2
+_MISSED_SLOT_SECONDS = 5
 
 
 class Worker:
-    """Runs queued jobs, each in a thread, fires the schedules, and recovers dead workers' jobs."""
+    """Runs queued jobs, keeps the schedules and triggers, and recovers dead workers' jobs."""
 
     def __init__(
         self,
@@ -41,7 +44,7 @@ class Worker:
         first_retry: float,
     ) -> None:
         id = f"{socket.gethostname()}-{os.getpid()}-{secrets.token_hex(3)}"
-        self._lease = Lease(database, id, lease_seconds)
+        self._lease = Lease(database, id, checkout_name(project), lease_seconds)
         self._log = _make_logger()
         self._context = WorkerContext(
             project=project,
@@ -51,20 +54,30 @@ class Worker:
             first_retry=first_retry,
             log=self._log,
         )
-        self._concurrency = concurrency
-        self._attempts: list[threading.Thread] = []
+        self._slots = Slots(concurrency, lambda: self._context.may_work)
+        self._workflows = Workflows(self._context, self._slots)
+        self._config_modified: int | None = None
         self._was_signalled = False
 
-    def serve(self) -> NoReturn:
-        """Work until SIGINT or SIGTERM, then hand the running jobs back and end the process."""
+    def serve(self, listen: str | None = None) -> NoReturn:
+        """Work until SIGINT or SIGTERM, then hand the running jobs back and end the process.
+
+        `listen` is the `[HOST:]PORT` at which to take webhooks.
+        """
+        if listen:
+            from agentkit_jobs.triggers.listener import start_listening
+
+            start_listening(self._context, listen)
         signal.signal(signal.SIGINT, self._on_signal)
         signal.signal(signal.SIGTERM, self._on_signal)
         self._lease.renew()
         self._repeat(self._lease.renew, self._lease.seconds / 10)
-        self._launch_dbos()
-        self._repeat(lambda: schedules.fire_due(self._context.database), 1)
-        self._repeat(self._tend_parked_jobs, _TENDING_SECONDS)
+        self._workflows.launch()
         self._repeat(self._recover_from_dead_workers, self._lease.seconds / 10)
+        self._repeat(lambda: schedules.fire_missed(self._context.database), _MISSED_SLOT_SECONDS)
+        self._repeat(FileWatcher(self._context).look, 1)
+        self._repeat(self._collect_answer_files, _TENDING_SECONDS)
+        self._repeat(self._wake_jobs_if_config_changed, _TENDING_SECONDS)
         self._log.info("Worker %s is ready, in %s", self._lease.worker, self._context.project)
         self._wait_for_signal()
         self._shut_down()
@@ -95,75 +108,34 @@ class Worker:
 
     def _wind_down(self) -> None:
         """Wait for the attempts to hand their jobs back, and then give up the lease."""
-        for thread in self._attempts:
-            thread.join()
+        self._slots.wait_until_idle()
         with suppress(sa.exc.SQLAlchemyError):
             self._lease.give_up()
 
-    def _launch_dbos(self) -> None:
-        """Register the workflow that starts an attempt, and begin to take from the queue."""
-        DBOS(
-            config={
-                "name": "agentkit-jobs",
-                "system_database_url": self._context.database.url,
-                "application_version": VERSION,
-                "executor_id": self._lease.worker,
-                "serializer": DBOSPortableJSONSerializer(),
-                "sys_db_pool_size": 5,
-                "log_level": "ERROR",
-            }
-        )
-
-        @DBOS.step(name=f"{WORKFLOW}-step")
-        def step(job: str, attempt: int) -> None:
-            self._start_attempt(job, attempt)
-
-        @DBOS.workflow(name=WORKFLOW, max_recovery_attempts=20)
-        def workflow(job: str, attempt: int) -> None:
-            step(job, attempt)
-
-        DBOS.launch()
-        DBOS.register_queue(QUEUE, worker_concurrency=1, polling_interval_sec=0.2)
-
-    def _start_attempt(self, job: str, number: int) -> None:
-        """Start an attempt, and return only when there is room for another.
-
-        A DBOS queue has one limit for all its workers. So that each can have its own, the queue
-        gives a worker one workflow at a time, and a worker that is full holds on to it.
-        """
-        self._wait_for_room()
-        attempt = Attempt(self._context, job, number)
-        if attempt.take():
-            thread = threading.Thread(target=attempt.run, daemon=True)
-            thread.start()
-            self._attempts = [*self._live_attempts(), thread]
-        self._wait_for_room()
-
-    def _wait_for_room(self) -> None:
-        """Block until this worker may start another attempt."""
-        while len(self._live_attempts()) >= self._concurrency or not self._context.may_work:
-            time.sleep(0.05)
-
-    def _live_attempts(self) -> list[threading.Thread]:
-        return [thread for thread in self._attempts if thread.is_alive()]
-
-    def _tend_parked_jobs(self) -> None:
-        """Notice the questions that a program has answered by file, and those that have expired."""
+    def _collect_answer_files(self) -> None:
+        """Notice the questions that a program has answered by file."""
         project = self._context.project
         parked = jobs.newest(self._context.database, "parked")
         answer_files = [local_path(project, str(job.run)) / "answer.txt" for job in parked]
         if any(file.exists() for file in answer_files):
             inbox.waiting(project)  # Listing the inbox first hands each such answer to its job.
-        jobs.requeue_expired(self._context.database)
+
+    def _wake_jobs_if_config_changed(self) -> None:
+        """The budget may have been raised, so the jobs that wait for midnight look again."""
+        config = self._context.project / "agentkit.toml"
+        modified = config.stat().st_mtime_ns if config.exists() else 0
+        if modified != self._config_modified:
+            self._workflows.wake_jobs_waiting_for_budget()
+            self._config_modified = modified
 
     def _recover_from_dead_workers(self) -> None:
-        """Queue again the workflows and the jobs of the workers whose leases have expired."""
+        """Fence off the workers whose leases have expired, and recover their workflows."""
         dead = self._lease.dead_workers()
         if not dead:
             return
-        DBOS.recover_workflows(dead)
         for job in revoke(self._context.database, dead):
             self._log.info("%s queued again, since its worker has died", job)
+        self._workflows.recover(dead)
         self._lease.forget(dead)
 
     def _repeat(self, chore: Callable[[], None], seconds: float) -> None:

@@ -1,0 +1,56 @@
+"""Announcing what has become of a job. Only the plugin knows which ending is the last."""
+
+from typing import Any
+
+from agentkit import AgentkitError, UsageError
+from agentkit.events import Result, Usage
+from agentkit.extending import announce
+from agentkit.runs import find_run
+from agentkit_jobs import jobs
+from agentkit_jobs.attempt import BUDGET_SPENT
+from agentkit_jobs.context import WorkerContext
+
+
+def announce_ending(context: WorkerContext, id: str, attempt: int, turn_status: str | None) -> None:
+    """Announce a job that this attempt ended or parked, unless it has gone on since."""
+    job = jobs.get(context.database, id)
+    if job is None or job.leg != attempt or job.status in jobs.LIVE:
+        return
+    status: Any = job.status
+    if job.status == "parked" and turn_status:
+        status = turn_status  # A yes that met a limit leaves the question open, and is news.
+    result = Result(
+        run=job.run,
+        agent=_agent_name(context, job),
+        status=status,
+        text=job.text or "",
+        question=job.asked_question,
+        usage=Usage(cost_usd=job.cost_usd),
+        error=job.error,
+    )
+    _send(context, job, result)
+
+
+def announce_spent_budget(context: WorkerContext, id: str, agent: str) -> None:
+    """Announce that an agent's jobs wait for midnight. `id` is the first of them."""
+    if job := jobs.get(context.database, id):
+        error = BUDGET_SPENT.format(agent=agent)
+        _send(
+            context, job, Result(run=None, agent=agent, status="limit", error=error, retryable=True)
+        )
+
+
+def _agent_name(context: WorkerContext, job: jobs.Job) -> str:
+    """The job may name a markdown agent by its path. The run knows its name."""
+    try:
+        return find_run(job.run or "", context.project).agent
+    except UsageError:
+        return job.agent
+
+
+def _send(context: WorkerContext, job: jobs.Job, result: Result) -> None:
+    title = f"{job.id}: {job.prompt}"
+    try:
+        announce(result, title=title, once=job.workflow_id, project=context.project, **job.settings)
+    except (AgentkitError, OSError) as error:
+        context.log.warning("%s could not be announced: %s", job.id, error)
