@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -13,7 +14,7 @@ from pathlib import Path
 
 import pytest
 
-from agentkit.testing import ScriptedModel, call, reply
+from agentkit.testing import ScriptedModel, call, failure, reply
 from agentkit_jobs import jobs
 from agentkit_jobs.database import Database
 from agentkit_jobs.task import check_task
@@ -36,6 +37,8 @@ class Clerk(AgentSpec[Fields]):
         ledger = Path(os.environ["LEDGER"])
         with ledger.open("a") as file:
             file.write(f"{bill} {os.getpid()}\\n")
+        if bill == "poison":
+            os.kill(os.getpid(), 9)
         while ledger.with_name(f"hold-{bill}").exists():
             time.sleep(0.05)
         pin = self.config.pin and self.config.pin.get_secret_value()
@@ -51,8 +54,14 @@ def play(request):
     """Act on the conversation alone, as a model does. `Pay X.` pays once, `Stall.` hangs once."""
     messages = request["messages"]
     said = json.dumps(messages)
+    if "Pay poison." in said:
+        return call("pay", bill="poison")
     if "was cut off" in said:
         return "Carried on."
+    if "Break." in said:
+        return failure(400, "Broken.", times=1)
+    if "Splurge." in said:
+        return reply("Spent.", output_tokens=500)
     if "Stall." in said:
         return reply("Too late.", delay=600)
     if "Pay " in said and "tool_result" not in said:
@@ -93,8 +102,11 @@ class Site:
         return self.root / name
 
     def command(self, *args, code=0):
+        return self.agentkit("jobs", *args, code=code)
+
+    def agentkit(self, *args, code=0):
         done = subprocess.run(
-            [sys.executable, "-m", "agentkit", "jobs", *args],
+            [sys.executable, "-m", "agentkit", *args],
             cwd=self.project,
             capture_output=True,
             text=True,
@@ -155,6 +167,15 @@ class Site:
 
         return self.until(has_reached)
 
+    def pages(self):
+        """The notifications so far, from every machine."""
+        lines = (self.root / "pages").read_text().split("\n")[:-1]
+        return [json.loads(line) for line in lines]
+
+    def hooks_url(self, worker):
+        self.ready(worker)
+        return re.search(r"(http://\S+)/NAME", worker.log.read_text())[1]
+
     def payments(self):
         return [line.split() for line in (self.root / "ledger").read_text().splitlines()]
 
@@ -185,6 +206,15 @@ def site(tmp_path, monkeypatch):
         for name, value in ({k: str(tmp_path / v) for k, v in own.items()} | model.env).items():
             monkeypatch.setenv(name, value)
         yield Site(tmp_path, model, stack)
+
+
+@pytest.fixture
+def paged(site, monkeypatch):
+    """Notifications go to a command, and each reply costs $0.20."""
+    (site.root / "pages").touch()
+    command = ["sh", "-c", 'cat >> "$0"', str(site.root / "pages")]
+    monkeypatch.setenv("AGENTKIT_NOTIFY__COMMAND", json.dumps(command))
+    monkeypatch.setenv("AGENTKIT_PROVIDER__PRICE", "{ input = 0, output = 10000 }")
 
 
 @pytest.fixture

@@ -36,10 +36,10 @@ def test_a_schedule_is_added_paused_resumed_and_removed(site):
     with site.database() as database:
         with database.begin() as connection:
             connection.execute(tables.schedules.update().values(due=0))
-        schedules.fire_due(database)
+        schedules.fire_missed(database)
         assert "paused" in site.command("schedule", "list")
         site.command("schedule", "resume", "n")
-        schedules.fire_due(database)
+        schedules.fire_missed(database)
         assert site.jobs() == []
         site.command("schedule", "remove", "n")
         assert schedules.every(database) == []
