@@ -14,7 +14,11 @@ from pathlib import Path
 
 from agentkit import Session
 from agentkit.extending import prepare
+from agentkit.project.files.workspace import Workspace
 from agentkit.project.secrets.scrub import Scrubber
+from agentkit.runs import Charge, list_runs
+from agentkit.runs.history import History
+from agentkit.runs.spending import SpendingLog, last_midnight
 from agentkit.testing import ScriptedModel
 from agentkit.testing.rehearsal import isolated_env
 from agentkit.toolbox.shell.survey import survey
@@ -28,18 +32,30 @@ class Jobs:
     def __init__(self, scratch, model):
         self._scratch, self._model = scratch, model
         self._env = isolated_env(scratch / "home", model)
+        self._projects = {}
 
     def runs_list(self, size, *flags):
-        project = self._conversation(1)
-        (run,) = project.glob(".agentkit/runs/*")
-        for number in range(size - 1):
-            copy = run.with_name(f"{run.name}-{number}")
-            copy.mkdir()
-            shutil.copy(run / "run.json", copy)
+        project = self._many_runs(size)
         return lambda: self._command(project, "runs", "list", *flags)
 
     def runs_list_all(self, size):
         return self.runs_list(size, "--all")
+
+    def search(self, size):
+        """For a word that no run has, so that every transcript is read."""
+        return self.runs_list(size, "--search", "Oolong")
+
+    def report(self, size):
+        project = self._many_runs(size)
+        report = json.loads(self._command(project, "report", "--output", "json"))
+        assert report["runs"] == {"done": size}
+        return lambda: self._command(project, "report")
+
+    def budget_check(self, size):
+        """As a new session makes it, a hundred times. Each run has been charged today."""
+        workspace = Workspace.find(self._many_runs(size), self._env)
+        assert History(workspace).spent(last_midnight())["assistant"] > 0
+        return lambda: [History(workspace).spent(last_midnight()) for _ in range(100)]
 
     def resume(self, size):
         project = self._conversation(size)
@@ -68,6 +84,21 @@ class Jobs:
         assert len(list(survey(files.readable, files))) == size // 1000 + 1
         return lambda: list(survey(files.readable, files))
 
+    def _many_runs(self, size):
+        """A project with that many copies of one real run, each with its transcript and charge."""
+        if size in self._projects:
+            return self._projects[size]
+        project = self._projects[size] = self._conversation(1)
+        log = SpendingLog(Workspace.find(project))
+        (run,) = list_runs(project)
+        for number in range(size - 1):
+            copy = run.folder.with_name(f"{run.id}-{number}")
+            copy.mkdir()
+            for name in ("run.json", "transcript.jsonl"):
+                shutil.copy(run.folder / name, copy)
+            log.add(Charge(run.updated, copy.name, run.agent, run.usage.cost_usd))
+        return project
+
     def _tree(self, size):
         project = self._new_folder()
         (project / "agentkit.toml").write_text('denied_paths = ["*.pem", "payroll/", "a/**/b"]')
@@ -92,7 +123,9 @@ class Jobs:
 
     def _command(self, project, *args):
         line = [sys.executable, "-m", "agentkit", *args]
-        subprocess.run(line, cwd=project, env=self._env, input=b"", capture_output=True, check=True)
+        return subprocess.check_output(
+            line, cwd=project, env=self._env, input=b"", stderr=subprocess.DEVNULL
+        )
 
     def _new_folder(self):
         return Path(tempfile.mkdtemp(dir=self._scratch))
@@ -104,12 +137,25 @@ def seconds(work):
     return time.perf_counter() - began
 
 
+def check_against_the_list(jobs):
+    """At 10,000 runs, neither a search nor a report may take more than three times `runs list`."""
+    trio = [job(10_000) for job in (jobs.runs_list, jobs.search, jobs.report)]
+    samples = [[seconds(work) for work in trio] for _round in range(2 * ROUNDS + 1)]
+    listing, search, report = map(statistics.median, zip(*samples, strict=True))
+    print(f"Beside runs list: search {search / listing:.1f}×, report {report / listing:.1f}×")
+    if max(search, report) > 3 * listing:
+        sys.exit("That is over the limit of 3.")
+
+
 def main():
     with tempfile.TemporaryDirectory() as scratch, ScriptedModel() as model:
         jobs = Jobs(Path(scratch), model)
         for job, size in (
             (jobs.runs_list, 1000),
             (jobs.runs_list_all, 1000),
+            (jobs.search, 1000),
+            (jobs.report, 1000),
+            (jobs.budget_check, 1000),
             (jobs.resume, 100),
             (jobs.scrubber, 10**6),
             (jobs.denied_paths, 10_000),
@@ -119,6 +165,7 @@ def main():
             samples = [[seconds(work) for work in pair] for _round in range(ROUNDS)]
             small, large = map(statistics.median, zip(*samples, strict=True))
             print(f"{job.__name__:22}{size:>10,}{small:8.3f} s{large:8.3f} s{large / small:6.1f}×")
+        check_against_the_list(jobs)
 
 
 if __name__ == "__main__":
