@@ -7,11 +7,13 @@ from datetime import UTC, datetime
 import pytest
 
 from agentkit import Answer, Session, inbox
+from agentkit.notify.notifier import Notifier
 from agentkit.project.config import trust
 from agentkit.project.files.workspace import Workspace
 from agentkit.runs import find_run
 from agentkit.runs.spending import SpendingLog
 from tests.support.command import REPO
+from tests.support.receiver import Pager
 from tests.support.sessions import finish, in_loop
 from tests.support.shop import TOKEN, Shop, ledger
 
@@ -86,3 +88,13 @@ def test_spending(sample, project):
     shutil.copytree(sample / "spending", project / ".agentkit/spending")
     log = SpendingLog(Workspace.find(project))
     assert log.spent(datetime(2026, 12, 27, tzinfo=UTC)) == {"shop": 0.25, "review": 1.5}
+
+
+@each_sample("outbox")
+def test_a_notification_that_waits(sample, project, monkeypatch):
+    shutil.copytree(sample / "outbox", project / ".agentkit/outbox")
+    pager = Pager(project)
+    monkeypatch.setenv("AGENTKIT_NOTIFY__COMMAND", "./page me")
+    Notifier.of_project(Workspace.find(project)).retry()
+    (page,) = pager.all()
+    assert (page["id"], page["error"]) == ("n-732c77e073e3cd95", "It broke.")

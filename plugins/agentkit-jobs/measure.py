@@ -18,6 +18,7 @@ from agentkit_jobs.database import Database
 from agentkit_jobs.task import Task
 
 RUNS, CONCURRENCY, LIVE = 30, 4, 8
+EMPTY_JOBS = 200
 
 
 def main() -> None:
@@ -30,6 +31,7 @@ def main() -> None:
         with Database.open(project) as database:
             with worker(project, env, CONCURRENCY) as pid:
                 throughput(database, model, pid)
+                ceiling(database)
             with worker(project, env, LIVE) as pid:
                 memory(database, model, pid)
     print(f"Load average {os.getloadavg()[0]:.1f}, on {os.cpu_count()} cores")
@@ -41,6 +43,16 @@ def throughput(database: Database, model: ScriptedModel, pid: int) -> None:
     finish(database, model, RUNS)
     print(f"{RUNS * 60 / (time.monotonic() - start):.0f} runs a minute, {CONCURRENCY} at a time")
     print(f"{(cpu_seconds(pid) - before) / RUNS:.2f} s of CPU a run")
+
+
+def ceiling(database: Database) -> None:
+    """The queue's own pace, with jobs that fail at once since their agent is not installed."""
+    with database.begin() as connection:
+        for _ in range(EMPTY_JOBS):
+            jobs.insert(database, connection, Task("no-such-agent", "Hello.", {}))
+    start = time.monotonic()
+    until(lambda: len(jobs.newest(database, "failed")) == EMPTY_JOBS)
+    print(f"{EMPTY_JOBS * 60 / (time.monotonic() - start):.0f} jobs a minute that need no engine")
 
 
 def memory(database: Database, model: ScriptedModel, pid: int) -> None:

@@ -4,6 +4,7 @@ import re
 import shlex
 import subprocess
 
+from agentkit.notify.message import defused
 from agentkit.testing import call
 from tests.support.command import REPO, wait_for
 from tests.support.receiver import Receiver, stop_senders
@@ -25,7 +26,7 @@ def test_from_an_empty_folder_to_a_message_on_the_phone(agentkit, project, model
     model.add(
         call("echo", word="ready"),
         call("Read", file_path="inbox/tea.txt"),
-        call("Write", file_path=str(summary), content="The tea now comes on Mondays.\n"),
+        call("Write", file_path=str(summary), content="The tea now comes on Mondays."),
         "Filed.",
     )
 
@@ -43,6 +44,7 @@ def test_from_an_empty_folder_to_a_message_on_the_phone(agentkit, project, model
         stop_senders(project)
     assert trial.startswith("This is a test")
     (shown,) = blocks("text")
+    shown = shown.replace("/home/you/desk", defused(str(project)))
     assert question.splitlines()[2:-1] == shown.splitlines()[2:-1]
     assert not summary.exists()
     follow(answer)

@@ -67,4 +67,4 @@ def one_line(text: str, length: int) -> str:
 
 def quoted(text: str) -> str:
     """Defused text with a bar before each line, so that none can pass for the host's own."""
-    return "\n".join(f"│ {line}" for line in defused(text).split("\n"))
+    return "\n".join(f"│ {line}".rstrip() for line in defused(text).split("\n"))
