@@ -5,6 +5,8 @@ import sys
 import time
 from pathlib import Path
 
+from tests.support.warm import run_warm
+
 REPO = Path(__file__).parents[2]
 PROGRAM = [sys.executable, "-m", "agentkit"]
 
@@ -16,14 +18,14 @@ class Command:
         self.started = []
 
     def __call__(self, *args, input=b"", code=0, env=None, cwd=None):
-        done = subprocess.run(
-            [*self._program, *map(str, args)],
-            input=input.encode() if isinstance(input, str) else input,
-            capture_output=True,
-            cwd=cwd or self.cwd,
-            env={**os.environ, **(env or {})},
-            timeout=self._timeout,
-        )
+        args = list(map(str, args))
+        content = input.encode() if isinstance(input, str) else input
+        options = {"input": content, "cwd": cwd or self.cwd, "timeout": self._timeout}
+        if env is None and self._program == PROGRAM:
+            done = run_warm(args, **options)
+        else:
+            env = {**os.environ, **(env or {})}
+            done = subprocess.run([*self._program, *args], capture_output=True, env=env, **options)
         done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
         assert done.returncode == code, done.stderr + done.stdout
         assert "Traceback" not in done.stderr
