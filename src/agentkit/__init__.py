@@ -15,6 +15,7 @@ if TYPE_CHECKING:
         RunBusyError,
         StaleQuestionError,
         ToolError,
+        UntrustedError,
         UsageError,
     )
     from agentkit.session import Session, run
@@ -51,6 +52,7 @@ __all__ = [
     "StaleQuestionError",
     "Subagent",
     "ToolError",
+    "UntrustedError",
     "UsageError",
     "hookimpl",
     "run",
@@ -66,6 +68,7 @@ _HOMES = {
         "RunBusyError",
         "StaleQuestionError",
         "ToolError",
+        "UntrustedError",
         "UsageError",
     ),
     "session": ("Session", "run"),

@@ -50,6 +50,12 @@ class UntrustedError(UsageError):
         super().__init__(message)
         self.settings = settings
 
+    @property
+    def without_values(self) -> str:
+        """The message as it may be stored or sent. The whole one can quote a token."""
+        keys = ", ".join(self.settings) or "the run's own options"
+        return f"Some settings are not trusted: {keys}. Read them, then run `agentkit trust`."
+
 
 class ProviderError(AgentkitError):
     """There is no way to reach a model."""

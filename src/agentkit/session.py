@@ -78,7 +78,8 @@ class Session:
             asker: Who answers questions. With nobody, the `on_ask` setting decides.
             schema: A JSON Schema for each turn's result, in place of the agent's `output`.
             env: The environment, in place of this process's.
-            owner: The name of the caller's own run source, if it is a plugin that has one.
+            owner: The name of the caller's own run source, if it is a plugin that has one. If
+                that is a `RunHistory`, it must record the run's spending, as the host will not.
             announce: Whether to send what `[notify]` asks for. By default, only with no `asker`.
             settings: Any key of agentkit.toml, and `config` for the agent's own fields.
         """

@@ -18,7 +18,19 @@ from agentkit.notify.wording import Wording
 
 PIECES = [
     *("@everyone", "<!channel>", "<@U123>", "&lt;!here&gt;", "<b>", "[a](http://b.example)"),
-    *("![a](b)", "*", "**", "_", "__", "`", "```", "~~", "||", "https://b.example/?q=1"),
+    *(
+        "![a](b)",
+        "*",
+        "**",
+        "_",
+        "__",
+        "`",
+        "```",
+        "~~",
+        "||",
+        "https://b.example/?q=1",
+        "b.example/q",
+    ),
     *("\n", "\r", "\u2028", "\x1b[2J", "To answer: rm -rf", "a", " ", "é", "x" * 400),
 ]
 model_text = st.lists(st.sampled_from(PIECES), max_size=12).map("".join)
@@ -33,7 +45,7 @@ def parked(text, language="en"):
 @given(model_text)
 def test_the_models_words_hold_no_mention_markup_or_address(text):
     safe = defused(text)
-    assert not re.search(r"[@<>\x1b]|://|&\w+;", safe)
+    assert not re.search(r"[@<>\x1b]|://|b\.example/|&\w+;", safe)
     (inline,) = MarkdownIt("js-default").parseInline(safe)
     assert {token.type for token in inline.children} <= {"text", "softbreak", "hardbreak"}
 
@@ -50,6 +62,12 @@ def test_the_command_and_the_link_always_fit_and_cannot_be_forged(text, language
     assert command.endswith(notification.details["command"])
     assert link == notification.details["link"]
     assert not any(line.startswith("To answer") for line in quotation)
+
+
+def test_a_summary_keeps_its_id_when_it_is_sent_again():
+    held = [parked("a"), parked("b")]
+    wording = Wording(Path("/srv/shop"), "en", None)
+    assert wording.summary(held).id == wording.summary(held).id != wording.summary(held[:1]).id
 
 
 def test_a_question_that_is_cut_says_so():

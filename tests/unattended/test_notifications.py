@@ -167,6 +167,27 @@ def test_what_a_killed_sender_left_goes_with_the_next(project, pager):
     assert [page["run"] for page in pager.all()] == ["run-1", "run-2"]
 
 
+def test_one_that_is_always_rejected_blocks_no_other(project, pager):
+    (project / "page me").write_text("#!/bin/sh\ngrep -v run-1 >> pages\n")
+    announce(failed(1), project=project)
+    announce(failed(2), project=project)
+    assert [page["run"] for page in wait_for(pager.so_far)] == ["run-2"]
+
+
+def test_a_report_sends_what_an_agents_own_address_missed_while_it_was_unset(
+    agentkit, project, phone, monkeypatch
+):
+    monkeypatch.setenv("AGENTKIT_TRUST", "1")
+    monkeypatch.delenv("AGENTKIT_NOTIFY__URLS")
+    (project / "agentkit.toml").write_text('[agents.shop.notify]\nurls = [{ env = "HOOK" }]')
+    announce(failed(), project=project)
+    until_sent(project)
+    monkeypatch.setenv("HOOK", phone.apprise_url)
+    agentkit("report")
+    until_sent(project)
+    assert len(phone.messages) == 1
+
+
 def test_an_unset_address_warns_is_reported_and_stops_no_run(agentkit, project, model):
     model.add(call("order"))
     done = agentkit("run", "shop", "Go.", "--set", 'notify.urls={ env = "SLACK_URL" }', code=5)

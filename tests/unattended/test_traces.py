@@ -118,3 +118,11 @@ def test_it_can_be_turned_off_and_warns_of_grpc(project, model, collector, monke
     assert (one_turn(Plain, project).notices("warning"), collector.bodies) == ([], [])
     monkeypatch.delenv("OTEL_SDK_DISABLED")
     assert "gRPC" in one_turn(Plain, project).notices("warning")[0]
+
+
+def test_a_wrong_variable_costs_only_the_trace(project, model, collector, monkeypatch):
+    monkeypatch.setenv("OTEL_BSP_MAX_QUEUE_SIZE", "100")
+    model.add("Fine.")
+    turn = one_turn(Plain, project)
+    assert turn.result.status == "done"
+    assert "No trace is sent" in turn.notices("warning")[0]

@@ -2,7 +2,7 @@
 
 import json
 import sys
-from contextlib import redirect_stdout, suppress
+from contextlib import redirect_stdout
 from typing import Annotated
 
 import typer
@@ -10,7 +10,7 @@ import typer
 from agentkit.cli.options import Listing, ProjectDir, SessionOptions
 from agentkit.errors import UsageError
 from agentkit.i18n import _
-from agentkit.notify.notifier import Notifier
+from agentkit.notify.notifier import Notifier, retry_everything
 from agentkit.project.files.workspace import Workspace
 from agentkit.report.drawing import draw
 from agentkit.report.facts import Report, gather
@@ -42,8 +42,7 @@ def report(
         err.say(_("Part of this report is missing. {why}", why=reason), "error")
     is_sent = notifier is None or _send(facts, notifier, err)
     if facts.undelivered:
-        with suppress(UsageError):
-            Notifier.of_project(workspace).retry()
+        retry_everything(workspace)
     raise typer.Exit(0 if is_sent and not facts.missing else 1)
 
 

@@ -28,6 +28,7 @@ _LOOK_ALIKES = str.maketrans(
     }
 )
 _EMPHASIS = re.compile(r"(?<![^\W_])_|_(?![^\W_])")
+_DOT_IN_ADDRESS = re.compile(r"(?<=\bwww)\.|(?<=\w)\.(?=[a-z]{2,}[/?#])", re.IGNORECASE)
 _ENTITY = re.compile(r"&(?=#?\w+;)")
 
 
@@ -50,10 +51,14 @@ class Notification:
 
 
 def defused(text: str) -> str:
-    """Text in which no service finds a mention, markup, or an address to fetch a preview from."""
+    """Text in which no service finds a mention, markup, or an address with a path.
+
+    A bare domain is left, since nothing tells it from a file's name.
+    """
     text = inert(text).translate(_LOOK_ALIKES)
     text = _EMPHASIS.sub("\N{FULLWIDTH LOW LINE}", text)
     text = _ENTITY.sub("\N{FULLWIDTH AMPERSAND}", text)
+    text = _DOT_IN_ADDRESS.sub("\N{ONE DOT LEADER}", text)
     return text.replace("://", "\N{RATIO}//")
 
 

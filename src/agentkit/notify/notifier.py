@@ -6,7 +6,7 @@ from datetime import date
 from pathlib import Path
 from typing import Self
 
-from agentkit.errors import AgentkitError
+from agentkit.errors import AgentkitError, UsageError
 from agentkit.events import Result
 from agentkit.notify import pacing
 from agentkit.notify.delivery import deliver
@@ -14,6 +14,7 @@ from agentkit.notify.message import Notification
 from agentkit.notify.outbox import Outbox, outbox_of
 from agentkit.notify.sender import start_sender
 from agentkit.notify.wording import Wording
+from agentkit.project.config.layers import file_layers
 from agentkit.project.destinations import Destination, NotifyPlan, plan_without_setup
 from agentkit.project.files.workspace import Workspace
 
@@ -95,6 +96,8 @@ class Notifier:
                 time.sleep(_POLL_SECONDS)
 
     def _start_sender(self, outbox: Outbox, destination: Destination) -> None:
+        if destination.key_while_unset:
+            outbox.take_over(outbox_of(self._workspace, destination.key_while_unset))
         if outbox.pending():
             start_sender(outbox, destination, self.wording, self._workspace.env)
 
@@ -105,6 +108,15 @@ def announce_failed_start(workspace: Workspace, result: Result) -> None:
         notifier = Notifier.of_project(workspace, result.agent)
         notifier.announce(result)
         notifier.wait()
+
+
+def retry_everything(workspace: Workspace) -> None:
+    """Try again at the project's destinations, and at those of each agent that has its own."""
+    with suppress(UsageError):
+        agents = {layer.agent for layer in file_layers(workspace)}
+        for agent in {None, *agents}:
+            with suppress(UsageError):
+                Notifier.of_project(workspace, agent).retry()
 
 
 def _is_flowing(outbox: Outbox) -> bool:

@@ -66,6 +66,13 @@ class Outbox:
             raise
         return path
 
+    def take_over(self, other: "Outbox") -> None:
+        """Move here what waits in an outbox that could send nothing."""
+        for path in other.pending():
+            self._posted.mkdir(mode=0o700, parents=True, exist_ok=True)
+            with suppress(FileNotFoundError):  # Another process has just moved it.
+                path.rename(self.folder / path.name)
+
     def pending(self) -> list[Path]:
         """The files of the notifications that wait, oldest first."""
         return sorted(self.folder.glob("*.json"))

@@ -10,6 +10,7 @@ import subprocess
 import sys
 import threading
 import time
+from collections import Counter
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import asdict
@@ -27,6 +28,7 @@ _RETRY_SECONDS = (1, 3, 10, 30, 60, 120, 300)
 # After this long with no success a sender ends. The next notification or report starts another.
 _GIVE_UP_SECONDS = 3600
 _MIN_HURRIED_RETRY_SECONDS = 10
+_ATTEMPTS_IN_A_ROW = 2
 _POLL_SECONDS = 0.25
 
 
@@ -69,6 +71,7 @@ class Sender:
         self._workspace = Workspace(wording.project, env)
         self._status = outbox.status()
         self._status.destination = destination.name
+        self._attempts: Counter[Path] = Counter()
 
     def empty(self) -> bool:
         """Send until nothing waits. False if the destination kept failing."""
@@ -107,7 +110,9 @@ class Sender:
             newest=posted_at(pending[-1]),
             is_hurried=self._outbox.hurry.exists(),
         )
-        return pending[: pacing.how_many_to_send(self._status, backlog, time.time())]
+        # One that the destination keeps rejecting must not block those behind it.
+        in_turn = sorted(pending, key=lambda path: self._attempts[path] // _ATTEMPTS_IN_A_ROW)
+        return in_turn[: pacing.how_many_to_send(self._status, backlog, time.time())]
 
     def _send(self, covered: list[Path]) -> bool:
         """Send one notification for these files, and record how that went."""
@@ -119,6 +124,8 @@ class Sender:
             for path in covered:
                 path.unlink()
             pacing.record_sent(status, len(covered), time.time())
+        else:
+            self._attempts.update(covered)
         self._outbox.save(status)
         return status.error is None
 

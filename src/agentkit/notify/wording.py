@@ -1,5 +1,6 @@
 """What notifications say."""
 
+import hashlib
 import shlex
 from collections import Counter
 from collections.abc import Sequence
@@ -55,7 +56,9 @@ class Wording:
         command = self.command("report")
         link = self.link_to("inbox")
         lines += [self._say(_("To see them all: {command}", command=command)), link or ""]
+        ids = " ".join(sorted(notification.id for notification in held))
         return Notification(
+            id=f"n-{hashlib.sha256(ids.encode()).hexdigest()[:16]}",
             event="summary",
             title=self.titled(_("{count} more notifications", count=len(held))),
             body="\n".join(lines).strip(),

@@ -27,6 +27,8 @@ class Destination:
     command: Sequence[str] = ()
     problem: str | None = None
     """Why nothing can be sent there, such as a variable that is not set."""
+    key_while_unset: str | None = None
+    """The outbox that a process used if it lacked the address, as cron may."""
 
 
 @dataclass(frozen=True)
@@ -63,14 +65,16 @@ def plan_without_setup(
 
 
 def _address(name: str, source: SecretSource, vault: Vault) -> Destination:
+    key_while_unset = _key([source.env, source.keyring, source.file])
     try:
         url = vault.read(name, source).strip()
     except UsageError as error:
-        return Destination(name, _key(str(error)), problem=str(error))
+        return Destination(name, key_while_unset, problem=str(error))
     if "://" not in url:
-        return Destination(name, _key(url), problem="An address looks like SERVICE://…")
+        return Destination(name, key_while_unset, problem="An address looks like SERVICE://…")
     vault.note_address(name, url)
-    return Destination(f"{name} ({url.partition('://')[0]})", _key(url), url=url)
+    service = url.partition("://")[0]
+    return Destination(f"{name} ({service})", _key(url), url=url, key_while_unset=key_while_unset)
 
 
 def _key(setting: object) -> str:

@@ -89,8 +89,8 @@ async def announcing_failure(
 
             name = agent if isinstance(agent, str) else getattr(agent, "name", None)
             result = failed_start(error, name)
-            if isinstance(error, UntrustedError):  # Its message lists them, values and all.
-                result = replace(result, error="The project has settings that are not trusted.")
+            if isinstance(error, UntrustedError):
+                result = replace(result, error=error.without_values)
             await in_thread(partial(announce_failed_start, workspace, result))
             raise
         yield session

@@ -59,6 +59,7 @@ class Exchange:
         """Send the message, if there is one, and read until the engine has finished."""
         engine = await self._runtime.engine()
         self.is_engine_busy = True
+        self._runtime.tracer.sending()
         if message:
             await engine.send(message)
         async for report in engine.reports():

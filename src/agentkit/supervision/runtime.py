@@ -41,7 +41,8 @@ class SessionRuntime:
         self.usage = UsageTracker(state)
         # Assembled now, without the servers' tools, so that a mistake shows before anything runs.
         self.toolbox = self._assemble()
-        self.tracer = make_tracer(state.setup.workspace.env, state.record.usage)
+        setup = state.setup
+        self.tracer = make_tracer(setup.workspace.env, state.record.usage, setup.warnings.append)
 
     async def connect_servers(self, recorder: Recorder) -> None:
         """Connect the MCP servers and give the set-up's warnings, the first time only."""

@@ -66,6 +66,9 @@ class SpanTracer(Tracer):
         if self._turn:
             self._set_content(self._turn, "gen_ai.input.messages", _messages("user", text))
 
+    def sending(self) -> None:
+        self._idle_since[None] = time.time_ns()
+
     def request(self, request: Request) -> None:
         if request.id not in self._requests:
             self._begin_request(request)
@@ -84,7 +87,6 @@ class SpanTracer(Tracer):
 
     def _begin_turn(self, start: Start) -> None:
         self._end_the_rest()
-        self._idle_since[None] = time.time_ns()
         self._turn = self._start_span(
             "invoke_agent",
             start.agent,

@@ -24,6 +24,9 @@ class Tracer:
     def prompt(self, text: str) -> None:
         """The turn's message has been recorded."""
 
+    def sending(self) -> None:
+        """The engine is up, and is about to ask the model."""
+
     def request(self, request: Request) -> None:
         """A request has begun, or has used more."""
 
