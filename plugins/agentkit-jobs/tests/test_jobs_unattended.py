@@ -12,6 +12,7 @@ from agentkit import inbox
 from agentkit.testing import call, failure
 from agentkit_jobs import jobs, schedules, tables
 from agentkit_jobs.source import JobSource
+from agentkit_jobs.task import Task
 
 pytestmark = pytest.mark.timeout(600)
 
@@ -26,10 +27,17 @@ def test_only_the_last_word_on_a_job_is_announced(site, paged):
     site.reaches(retried, "done")
     (expiring,) = site.submit("Pay rent.", ask_expires=3)
     site.until(lambda: site.job(expiring).status == "refused")
-    site.until(lambda: len(site.pages()) >= 3)
-    assert [page["event"] for page in site.pages()] == ["failed", "parked", "refused"]
+    (site.project / "agentkit.toml").write_text(
+        '[mcp_servers.a]\ncommand = "a"\nargs = ["hunter22"]'
+    )
+    with site.database() as database:
+        untrusted = jobs.submit(database, Task("clerk", "Hello.", {}))
+    assert "mcp_servers.a" in site.reaches(untrusted.id, "failed").error
+    site.until(lambda: len(site.pages()) >= 4)
+    assert [page["event"] for page in site.pages()] == ["failed", "parked", "refused", "failed"]
+    assert "hunter22" not in json.dumps(site.pages())
     report = json.loads(site.agentkit("report", "-o", "json"))
-    assert report["runs"] == {"done": 1, "failed": 1, "refused": 1}
+    assert report["runs"] == {"done": 1, "failed": 2, "refused": 1}
 
 
 def test_jobs_wait_for_a_spent_budget_and_go_on_when_it_is_raised(site, paged, playing):

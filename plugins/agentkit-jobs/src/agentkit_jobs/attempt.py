@@ -7,7 +7,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from agentkit import AgentkitError, ProviderError, Session, UsageError
+from agentkit import AgentkitError, ProviderError, Session, UntrustedError, UsageError
 from agentkit.events import Result, to_dict
 from agentkit.runs import find_run
 from agentkit_jobs.backoff import retry_delay, seconds_to_midnight
@@ -79,6 +79,8 @@ class Attempt:
             raise
         except ProviderError as error:
             return {"status": "provider_error", "error": str(error)}
+        except UntrustedError as error:
+            return {"status": "failed", "error": error.without_values}
         except (AgentkitError, OSError) as error:
             return {"status": "failed", "error": str(error)}
         except Exception as error:  # Its message has not been scrubbed, so it is not stored.

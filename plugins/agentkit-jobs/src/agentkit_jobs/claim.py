@@ -138,16 +138,16 @@ class Claim:
             changes = changes | {"status": "interrupted", "question": None}
             changes["waits_for_budget"] = False
         claim = None if "status" in changes else self._token
-        jobs.update(connection, job.id, claim=claim, **changes)
+        agent = self.agent_name or job.agent_name
+        jobs.update(connection, job.id, claim=claim, agent_name=agent, **changes)
         if again_in is not None:
             jobs.requeue(self._database, connection, job, again_in)
         if changes.get("status") == "parked":
             jobs.set_expiry_timer(self._database, connection, self._locked(connection))
         if changes.get("waits_for_budget"):
             # One id for the day and the agent: many jobs on many machines make one notification.
-            id = f"budget/{date.today()}/{job.agent}"
-            agent = self.agent_name or job.agent
-            self._database.enqueue(connection, names.BUDGET_NEWS, id, job.id, agent)
+            id = f"budget/{date.today()}/{agent}"
+            self._database.enqueue(connection, names.BUDGET_NEWS, id, job.id)
 
     @contextmanager
     def _transaction(self) -> Iterator[tuple[sa.Connection, jobs.Job]]:

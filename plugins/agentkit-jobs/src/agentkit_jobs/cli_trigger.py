@@ -102,6 +102,10 @@ def _checked_glob(pattern: str, project: Path) -> str:
     check_text(pattern, "The glob")
     pattern = os.path.normpath(os.path.expanduser(pattern))  # noqa: PTH111
     pattern = pattern.removeprefix(f"{project}/")
+    if any("**" in part and part != "**" for part in pattern.split("/")):
+        raise UsageError("In a glob, ** stands alone between slashes, as in 'scans/**/*.pdf'.")
+    if pattern.endswith("**"):
+        return f"{pattern}/*"
     if (project / pattern).is_dir():
         return os.path.normpath(f"{glob.escape(pattern)}/*")
     return pattern

@@ -23,7 +23,7 @@ _QUESTIONS = TypeAdapter(Question)
 _ANSWERS = TypeAdapter(Answer)
 _NOT_SHOWN = (
     *("leg", "claim", "has_begun", "is_cancelled", "answer", "is_answer_used"),
-    *("file", "traceparent", "waits_for_budget"),
+    *("agent_name", "file", "traceparent", "waits_for_budget"),
 )
 
 
@@ -64,6 +64,8 @@ class Job:
     data: Any = None
     error: str | None = None
     cost_usd: float = 0
+    agent_name: str | None = None
+    """The agent's own name, once a worker has opened it. `agent` may be a file's path."""
     updated: float | None = None
     """When its row last changed. A worker of an earlier format leaves this unset."""
     trigger: str | None = None

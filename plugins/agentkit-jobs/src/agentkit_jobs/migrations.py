@@ -1,12 +1,14 @@
 """Bringing the tables of an earlier release up to date."""
 
 import json
+import zlib
 
 import sqlalchemy as sa
 from sqlalchemy.schema import CreateColumn
 
 from agentkit import UsageError
 from agentkit_jobs import spending, tables
+from agentkit_jobs.task import is_path
 
 
 def migrate(connection: sa.Connection, found: int) -> None:
@@ -36,7 +38,13 @@ def _wrap_answers(connection: sa.Connection) -> None:
 def _add_format_3_columns(connection: sa.Connection) -> None:
     """Format 3 adds triggers, charges, and the time of each job's latest change."""
     columns = tables.jobs.c
-    added = [columns.updated, columns.trigger, columns.file, columns.traceparent]
+    added = [
+        columns.agent_name,
+        columns.updated,
+        columns.trigger,
+        columns.file,
+        columns.traceparent,
+    ]
     added += [columns.waits_for_budget, tables.workers.c.checkout]
     for column in added:
         definition = CreateColumn(column).compile(connection)
@@ -50,7 +58,20 @@ def _add_format_3_columns(connection: sa.Connection) -> None:
 def _charge_past_jobs(connection: sa.Connection) -> None:
     """Earlier formats did not record when a job spent its cost, so it counts from its creation."""
     columns = tables.jobs.c
-    query = sa.select(columns.created, columns.run, columns.agent, columns.cost_usd)
+    query = sa.select(columns.id, columns.created, columns.run, columns.agent, columns.cost_usd)
     query = query.where(columns.run.is_not(None), columns.cost_usd != 0)
-    for created, run, agent, cost_usd in connection.execute(query).all():
+    for id, created, run, agent, cost_usd in connection.execute(query).all():
+        if is_path(agent):
+            agent = _agent_of(connection, run) or agent
+            connection.execute(
+                tables.jobs.update().where(columns.id == id).values(agent_name=agent)
+            )
         spending.charge(connection, created, run, agent, cost_usd)
+
+
+def _agent_of(connection: sa.Connection, run: str) -> str | None:
+    """The agent's name in a stored run."""
+    columns = tables.files.c
+    query = sa.select(columns.content).where(columns.run == run, columns.path == b"run.json")
+    content = connection.scalar(query)
+    return json.loads(zlib.decompress(content))["agent"] if content else None

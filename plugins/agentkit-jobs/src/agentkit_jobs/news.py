@@ -2,10 +2,9 @@
 
 from typing import Any
 
-from agentkit import AgentkitError, UsageError
+from agentkit import AgentkitError
 from agentkit.events import Result, Usage
 from agentkit.extending import announce
-from agentkit.runs import find_run
 from agentkit_jobs import jobs
 from agentkit_jobs.attempt import BUDGET_SPENT
 from agentkit_jobs.context import WorkerContext
@@ -21,7 +20,7 @@ def announce_ending(context: WorkerContext, id: str, attempt: int, turn_status: 
         status = turn_status  # A yes that met a limit leaves the question open, and is news.
     result = Result(
         run=job.run,
-        agent=_agent_name(context, job),
+        agent=job.agent_name or job.agent,
         status=status,
         text=job.text or "",
         question=job.asked_question,
@@ -31,21 +30,14 @@ def announce_ending(context: WorkerContext, id: str, attempt: int, turn_status: 
     _send(context, job, result)
 
 
-def announce_spent_budget(context: WorkerContext, id: str, agent: str) -> None:
+def announce_spent_budget(context: WorkerContext, id: str) -> None:
     """Announce that an agent's jobs wait for midnight. `id` is the first of them."""
     if job := jobs.get(context.database, id):
+        agent = job.agent_name or job.agent
         error = BUDGET_SPENT.format(agent=agent)
         _send(
             context, job, Result(run=None, agent=agent, status="limit", error=error, retryable=True)
         )
-
-
-def _agent_name(context: WorkerContext, job: jobs.Job) -> str:
-    """The job may name a markdown agent by its path. The run knows its name."""
-    try:
-        return find_run(job.run or "", context.project).agent
-    except UsageError:
-        return job.agent
 
 
 def _send(context: WorkerContext, job: jobs.Job, result: Result) -> None:

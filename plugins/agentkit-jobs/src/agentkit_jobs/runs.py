@@ -146,7 +146,7 @@ def _from_row(job: jobs.Job, project: Path) -> JobRun:
         project=project,
         folder=local_path(project, job.run),
         owner=NAME,
-        agent=job.agent,
+        agent=job.agent_name or job.agent,
         agent_file=job.agent if is_path(job.agent) else None,
         options=job.settings,
         title=" ".join(job.prompt.split())[:_TITLE_LENGTH],

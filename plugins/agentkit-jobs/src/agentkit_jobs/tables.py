@@ -38,6 +38,7 @@ jobs = sa.Table(
     sa.Column("data", sa.JSON),
     sa.Column("error", sa.JSON),
     sa.Column("cost_usd", sa.Double, nullable=False),
+    sa.Column("agent_name", sa.Text),
     sa.Column("updated", sa.Double, index=True),
     sa.Column("trigger", sa.Text),
     sa.Column("file", sa.JSON),
@@ -133,9 +134,10 @@ seen_files = sa.Table(
     metadata,
     sa.Column("trigger", sa.Text, primary_key=True),
     sa.Column("path", sa.LargeBinary, primary_key=True),
+    sa.Column("checkout", sa.Text, primary_key=True),
     sa.Column("stamp", sa.Text, nullable=False),
     sa.Column("digest", sa.Text, nullable=False),
-    sa.Column("checkout", sa.Text, nullable=False),
+    sa.Column("seen", sa.Double, nullable=False),
 )
 
 deliveries = sa.Table(

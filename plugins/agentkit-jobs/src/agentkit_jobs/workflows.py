@@ -113,8 +113,8 @@ class Workflows:
         while not _step("expire", expire):  # This machine's clock is behind the one that parked it.
             DBOS.sleep(1)
 
-    def _budget_news(self, job: str, agent: str) -> None:
-        _step("announce", lambda: news.announce_spent_budget(self._context, job, agent))
+    def _budget_news(self, job: str) -> None:
+        _step("announce", lambda: news.announce_spent_budget(self._context, job))
 
     def _schedule_change(self, name: str) -> None:
         _step("apply", lambda: self._apply_schedule(name))

@@ -1,10 +1,11 @@
 """Finding a trigger's files, and telling one version of a file from another."""
 
-import glob
 import hashlib
 import os
 import stat
+from collections.abc import Iterator
 from contextlib import suppress
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from agentkit import UsageError
@@ -16,18 +17,30 @@ _MAX_HASHED_BYTES = 32 * 2**20
 
 
 def stamps_at(project: Path, pattern: str) -> dict[str, str]:
-    """The files that a glob matches, each with its size and time. Hidden ones must be named."""
-    stamps = {}
-    for path in glob.iglob(pattern, root_dir=project, recursive=True):  # noqa: PTH207
-        if ".agentkit" in path.split("/"):  # Each job would write what starts the next.
-            continue
-        with suppress(FileNotFoundError):
-            found = os.stat(project / path)  # noqa: PTH116
-            if stat.S_ISREG(found.st_mode):
-                stamps[path] = f"{found.st_size} {found.st_mtime_ns}"
-        if len(stamps) > MAX_FILES:
+    """The files that a glob matches, each once however many links it has, with size and time."""
+    found: dict[tuple[int, int], tuple[str, str]] = {}
+    for path in _matches(project, pattern):
+        with suppress(OSError):  # Such as a link that leads nowhere.
+            status = (project / path).stat()
+            if stat.S_ISREG(status.st_mode):
+                file = (path, f"{status.st_size} {status.st_mtime_ns}")
+                identity = (status.st_dev, status.st_ino)
+                found[identity] = min(file, found.get(identity, file))
+        if len(found) > MAX_FILES:
             raise UsageError(f"{pattern} matches over {MAX_FILES:,} files. Move the old ones away.")
-    return stamps
+    return dict(found.values())
+
+
+def _matches(project: Path, pattern: str) -> Iterator[str]:
+    """With pathlib, whose `**` follows no link. A hidden name must be spelt with its dot."""
+    root = Path("/") if pattern.startswith("/") else project
+    dotted = [part for part in pattern.split("/") if part.startswith(".")]
+    for match in root.glob(pattern.lstrip("/")):
+        parts = match.relative_to(root).parts
+        hidden = [part for part in parts if part.startswith(".")]
+        is_named = all(any(fnmatchcase(part, named) for named in dotted) for part in hidden)
+        if is_named and ".agentkit" not in parts:  # Each job would write what starts the next.
+            yield str(match if root != project else match.relative_to(project))
 
 
 def digest_of(path: Path) -> str:

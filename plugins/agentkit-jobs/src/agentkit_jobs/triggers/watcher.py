@@ -94,7 +94,7 @@ class _Watch:
         if not settled:
             return None
         problem = None
-        seen = files.seen_stamps(self._context.database, trigger.name)
+        seen = files.seen_stamps(self._context.database, trigger.name, self._context.lease.checkout)
         for path, sighting in settled.items():
             try:
                 if seen.get(path) != sighting.stamp:

@@ -4,6 +4,7 @@ import json
 import os
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -84,9 +85,11 @@ def _job_of(connection: sa.Connection, name: str, delivery: Delivery) -> str | N
 
 def _scrubbed(body: bytes, trigger: store.Trigger, secret: str, project: Path) -> Any:
     """The body with every secret masked, since it is to be stored: as JSON data, or else text."""
-    text = body.decode("utf-8-sig", errors="replace").replace(secret, "[secret:webhook]")
-    agent = agent_in(project, trigger.agent)
-    text = mask_secrets(without_password(text), agent, project=project, **trigger.settings)
+    text = body.decode("utf-8-sig", errors="replace")
+    with suppress(ValueError, RecursionError):
+        text = json.dumps(json.loads(text), ensure_ascii=False)  # Senders escape in many ways.
+    text = without_password(text.replace(secret, "[secret:webhook]"))
+    text = mask_secrets(text, agent_in(project, trigger.agent), project=project, **trigger.settings)
     try:
         data = json.loads(text)
         store.as_payload({"body": [data]})  # What can be read may still be too deep to write.
