@@ -77,12 +77,14 @@ def stop_senders(project):
 
 
 class Pager:
-    """A script that keeps what it is given, and fails while the file `down` exists."""
+    """A script that keeps what it is given, and fails while `down` exists, or waits while `slow`."""
 
     def __init__(self, project):
         self._project = project
         script = project / "page me"
-        script.write_text("#!/bin/sh\ntest -e down && exit 3\ncat >> pages\n")
+        script.write_text(
+            "#!/bin/sh\ntest -e down && exit 3\nwhile test -e slow; do sleep 0.1; done\ncat >> pages\n"
+        )
         script.chmod(0o755)
 
     def so_far(self):

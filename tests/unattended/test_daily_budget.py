@@ -146,7 +146,7 @@ def test_a_source_that_cannot_say_what_it_spent_stops_only_runs_with_a_budget(
             name = "away"
             def spent(self, since):
                 raise AgentkitError("The store is down.")
-            runs = charges = spent
+            runs = charges = warnings = spent
 
         @hookimpl
         def agentkit_run_sources():

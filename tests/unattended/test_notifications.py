@@ -109,10 +109,34 @@ async def test_a_run_that_cannot_start_is_announced(project, pager):
     (project / "agentkit.toml").write_text('[mcp_servers.a]\ncommand = "a"\nargs = ["hunter22"]')
     with pytest.raises(UsageError):
         await Session.open(Shop, project=project).__aenter__()
-    no_key, untrusted = pager.all()
+    no_key, no_agent, untrusted = pager.all()
+    assert "no-such-agent" in no_agent["body"]
     assert (no_key["event"], no_key["agent"], no_key["run"]) == ("provider_error", "shop", None)
     assert "not trusted" in untrusted["body"]
     assert "hunter22" not in json.dumps(untrusted)
+
+
+@pytest.mark.parametrize(
+    ("addition", "said"),
+    [
+        ('link = "https://new.example"', "not trusted"),
+        ("[agents.shop]\ndaily_budget = 3", "daily_budget_usd"),
+    ],
+)
+def test_a_mistake_in_the_config_is_announced_by_the_rest_of_it(
+    project, pager, monkeypatch, addition, said
+):
+    monkeypatch.delenv("AGENTKIT_NOTIFY__COMMAND")
+    config = '[notify]\ncommand = ["./page me"]\n'
+    (project / "agentkit.toml").write_text(config)
+    workspace = Workspace.find(project)
+    trust.accept(Project.load(workspace).risky_settings(), workspace)
+    (project / "agentkit.toml").write_text(config + addition)
+    with pytest.raises(UsageError):
+        library.run(Shop, "Go.", project=project)
+    (page,) = pager.all()
+    assert said in page["body"]
+    assert "new.example" not in json.dumps(page)
 
 
 def test_a_spent_day_is_announced_once(project, priced, pager):
@@ -124,7 +148,10 @@ def test_a_spent_day_is_announced_once(project, priced, pager):
 
 def test_a_batchs_flood_becomes_a_summary_that_leaves_nothing_out(agentkit, project, model, pager):
     model.add(*[call("order")] * 12)
-    lines = agentkit("run", "shop", "Go.", "--each", input="x\n" * 12, code=5).stdout.splitlines()
+    (project / "slow").touch()  # So that all come together, however slow this machine is.
+    batch = agentkit("run", "shop", "Go.", "--each", "--jobs=12", input="x\n" * 12, code=5)
+    (project / "slow").unlink()
+    lines = batch.stdout.splitlines()
     *singles, summary = pager.all()
     assert (len(singles), summary["event"]) == (5, "summary")
     assert "7 parked" in summary["body"]

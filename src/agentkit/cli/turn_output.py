@@ -86,6 +86,9 @@ class TurnOutput:
         command = (
             f"agentkit resume {result.run} continue{budget_flag}{_location_flags(self._options)}"
         )
+        if result.status == "limit" and result.retryable:
+            advice = _("Wait for midnight, or raise daily_budget_usd in the config. No flag can.")
+            return [advice, _("To continue: {command}", command=command)]
         return [_("To continue: {command}", command=command)]
 
 

@@ -15,7 +15,8 @@ from agentkit.notify.message import MAX_BODY_LENGTH, Notification, one_line, quo
 _NAME_LENGTH = 60
 _TASK_LENGTH = 70
 _MIN_QUOTE_LENGTH = 200
-_RUNS_IN_A_SUMMARY = 8
+_RUNS_IN_A_SUMMARY = 6
+_SUMMARY_LINE_LENGTH = 90
 
 
 @dataclass(frozen=True)
@@ -49,8 +50,7 @@ class Wording:
         counts = Counter(notification.event for notification in held)
         lines = [" · ".join(f"{count} {event}" for event, count in counts.most_common())]
         for notification in held[:_RUNS_IN_A_SUMMARY]:
-            run = notification.details.get("run") or ""
-            lines.append(one_line(f"{run} {notification.event} {_agent_of(notification)}", 70))
+            lines.append(quoted(one_line(_gist_of(notification), _SUMMARY_LINE_LENGTH)))
         if len(held) > _RUNS_IN_A_SUMMARY:
             lines.append("…")
         command = self.command("report")
@@ -150,5 +150,10 @@ class Wording:
         return translate(text, self.language)
 
 
-def _agent_of(notification: Notification) -> str:
-    return str(notification.details.get("agent") or "")
+def _gist_of(notification: Notification) -> str:
+    """Which agent, what became of it, and why."""
+    details = notification.details
+    question = details.get("question") or {}
+    parts = [details.get("agent"), f"{notification.event}:", details.get("error")]
+    parts += [question.get("title"), question.get("detail")]
+    return " ".join(filter(None, parts)).removesuffix(":")

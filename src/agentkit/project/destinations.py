@@ -2,13 +2,13 @@
 
 import hashlib
 import json
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
 
 from agentkit.errors import UsageError
 from agentkit.project.config import trust
 from agentkit.project.config.language import choose_language
-from agentkit.project.config.layers import Layer, file_layers, variable_layer
+from agentkit.project.config.layers import Layer, salvaged_layers, variable_layer
 from agentkit.project.config.merge import merge
 from agentkit.project.files.workspace import Workspace
 from agentkit.project.secrets.vault import Vault
@@ -56,12 +56,35 @@ def plan_notifications(notify: Notify, language: str, vault: Vault) -> NotifyPla
 def plan_without_setup(
     workspace: Workspace, agent: str | None, given: Sequence[Layer] = ()
 ) -> NotifyPlan:
-    """The plan, for an agent that may not even start. Only `[notify]` itself need be trusted."""
-    layers = [layer for layer in file_layers(workspace) if layer.agent in (None, agent)]
+    """The plan for an agent that may not even start, from as much as can be read and is trusted.
+
+    Raises `UsageError` only if what had to be left out leaves nowhere to send to.
+    """
+    from_files, errors = salvaged_layers(workspace, ("notify", "language"))
+    from_files = [layer for layer in from_files if layer.agent in (None, agent)]
+    risky = trust.notify_settings(from_files)
+    untrusted = trust.untrusted(risky, workspace)
+    layers = [_without(untrusted, layer) for layer in from_files]
     layers += [variable_layer(workspace.env), *given]
-    trust.require_trust([], workspace, trust.notify_settings(layers))
     language = choose_language(layers, workspace.env).code
-    return plan_notifications(merge(layers, workspace.root).notify, language, Vault(workspace))
+    plan = plan_notifications(merge(layers, workspace.root).notify, language, Vault(workspace))
+    if not plan.destinations:
+        if errors:
+            raise errors[0]
+        trust.require_trust([], workspace, risky)
+    return plan
+
+
+def _without(untrusted: Collection[str], layer: Layer) -> Layer:
+    """The layer less those of its `[notify]` keys that have not been trusted."""
+    if layer.origin != "project":
+        return layer
+    notify = layer.options.notify
+    kept = {}
+    for name in notify.model_fields_set:
+        if layer.key(f"notify.{name}") not in untrusted:
+            kept[name] = getattr(notify, name)
+    return replace(layer, options=layer.options.model_copy(update={"notify": Notify(**kept)}))
 
 
 def _address(name: str, source: SecretSource, vault: Vault) -> Destination:

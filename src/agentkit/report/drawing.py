@@ -1,13 +1,15 @@
 """A report on a terminal: what needs the person first, and then what it cost."""
 
 import shutil
-from collections import Counter
+import textwrap
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from datetime import date, datetime, timedelta
+from itertools import islice
 
 from agentkit.i18n import _
 from agentkit.report.facts import Report
-from agentkit.report.wording import period, statuses, totals
+from agentkit.report.wording import budget_amount, gist, period, statuses, totals
 from agentkit.terminal.screen import Screen
 from agentkit.terminal.wording import age, money
 
@@ -22,6 +24,8 @@ def draw(report: Report, screen: Screen) -> None:
     screen.say(totals(report), "person")
     if report.runs:
         screen.say(statuses(report))
+    for warning in report.warnings:
+        screen.say(warning, "error")
     _draw_waiting(report, screen)
     _draw_failures(report, screen)
     _draw_undelivered(report, screen)
@@ -37,17 +41,26 @@ def _draw_waiting(report: Report, screen: Screen) -> None:
     for run in report.waiting:
         question = run["question"]
         asked = datetime.fromisoformat(question["asked"] or run["updated"])
-        rows.append([run["run"], run["agent"], age(asked), question["title"]])
+        rows.append([run["run"], run["agent"], age(asked), gist(question)])
     _draw_list(_("Waiting for you: {count}", count=len(rows)), rows, screen, "warning")
     if rows:
         screen.say(_("  To answer: agentkit inbox"), "muted")
 
 
 def _draw_failures(report: Report, screen: Screen) -> None:
-    rows = []
+    """Those with one cause are drawn once, as the latest of them, and the cause is not cut."""
+    alike = defaultdict(list)
     for run in report.failures:
-        rows.append([run["run"], run["agent"], run["status"], run["error"] or run["title"]])
-    _draw_list(_("Did not finish: {count}", count=len(rows)), rows, screen, "error")
+        alike[run["agent"], run["status"], run["error"]].append(run)
+    if alike:
+        screen.say()
+        screen.say(_("Did not finish: {count}", count=len(report.failures)), "error")
+    for latest, *others in islice(alike.values(), _SHOWN):
+        status = f"{latest['status']} ({len(others) + 1}×)" if others else latest["status"]
+        screen.columns([["", latest["run"], latest["agent"], status, latest["title"]]])
+        for line in textwrap.wrap(latest["error"] or "", _columns() - 5, max_lines=4):
+            screen.say(f"    {line}", "muted")
+    _say_how_many_more(len(alike), screen)
 
 
 def _draw_undelivered(report: Report, screen: Screen) -> None:
@@ -76,8 +89,12 @@ def _draw_list(heading: str, rows: Sequence[list[str]], screen: Screen, role: st
     screen.say()
     screen.say(heading, role)
     screen.columns([["", *row] for row in rows[:_SHOWN]])
-    if len(rows) > _SHOWN:
-        screen.say(_("  {count} more, in --output json", count=len(rows) - _SHOWN), "muted")
+    _say_how_many_more(len(rows), screen)
+
+
+def _say_how_many_more(count: int, screen: Screen) -> None:
+    if count > _SHOWN:
+        screen.say(_("  {count} more, in --output json", count=count - _SHOWN), "muted")
 
 
 def _draw_budgets(report: Report, screen: Screen) -> None:
@@ -85,12 +102,9 @@ def _draw_budgets(report: Report, screen: Screen) -> None:
         return
     rows = []
     for budget in report.budgets:
-        spent = budget["spent_usd"]
-        limit = budget["limit_usd"]
-        amount = _("{spent} of {limit}", spent=money(spent), limit=money(limit))
-        width = _bar_width()
-        gauge = ("█" * int(width * min(1, max(0, spent / limit)))).ljust(width, "░")
-        rows.append(["", budget["agent"] or _("all agents"), amount, gauge])
+        share = min(1, budget["spent_usd"] / budget["limit_usd"])
+        gauge = ("█" * int(share * _bar_width())).ljust(_bar_width(), "░")
+        rows.append(["", budget["agent"] or _("all agents"), budget_amount(budget), gauge])
     screen.say()
     screen.say(_("Today's budget"), "accent")
     screen.columns(rows)
@@ -114,7 +128,11 @@ def _bar(share: float) -> str:
 
 
 def _bar_width() -> int:
-    return max(10, min(_MAX_BAR_WIDTH, shutil.get_terminal_size().columns - 40))
+    return max(10, min(_MAX_BAR_WIDTH, _columns() - 40))
+
+
+def _columns() -> int:
+    return max(20, shutil.get_terminal_size().columns)
 
 
 def _every_day(by_day: Mapping[str, float]) -> dict[str, float]:

@@ -36,6 +36,7 @@ class Report:
     denials: list[dict[str, Any]] = field(default_factory=list)
     changed_files: list[dict[str, Any]] = field(default_factory=list)
     undelivered: list[dict[str, Any]] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
     missing: list[str] = field(default_factory=list)
     """Why part of the report could not be read."""
 
@@ -50,6 +51,7 @@ def gather(workspace: Workspace, since: datetime) -> Report:
         for source in history.sources:
             with blaming(f"The run source '{source.name}'"):
                 charges += source.charges(since)
+                report.warnings += source.warnings()
                 _add_owned(source.runs(since), activities, workspace, since)
         report.budgets = _budgets(workspace, history)
     except AgentkitError as error:

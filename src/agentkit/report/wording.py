@@ -1,6 +1,7 @@
 """The parts of a report that read the same on a terminal and on a phone."""
 
 from datetime import datetime
+from typing import Any
 
 from agentkit.i18n import _, translate
 from agentkit.notify.message import MAX_BODY_LENGTH, Notification, one_line
@@ -27,14 +28,31 @@ def statuses(report: Report) -> str:
     return " · ".join(f"{count} {status}" for status, count in report.runs.items())
 
 
+def budget_amount(budget: dict[str, Any]) -> str:
+    spent = money(budget["spent_usd"])
+    return _("{spent} of {limit}", spent=spent, limit=money(budget["limit_usd"]))
+
+
+def gist(question: dict[str, Any]) -> str:
+    """A question's title, and enough of its detail to tell it from others like it."""
+    first_line = question["detail"].partition("\n")[0]
+    return f"{question['title']} {first_line[:_LINE_LENGTH]}".rstrip()
+
+
 def as_notification(report: Report, wording: Wording) -> Notification:
     """The report in a few lines, with all of it for a command."""
     lines = [period(report), totals(report), statuses(report)]
     spending = [f"{agent} {money(cost)}" for agent, cost in report.by_agent.items()]
     lines.append(one_line(" · ".join(spending), _LINE_LENGTH))
+    for budget in report.budgets[:_SHOWN]:
+        whose = one_line(budget["agent"], _LINE_LENGTH) if budget["agent"] else _("all agents")
+        lines.append(_("Today, {agent}: {amount}", agent=whose, amount=budget_amount(budget)))
+    lines += [one_line(warning, _LINE_LENGTH) for warning in report.warnings[:_SHOWN]]
+    if report.undelivered:
+        lines.append(_("Notifications not delivered: {count}", count=len(report.undelivered)))
     if report.waiting:
         lines.append(_("Waiting for you: {count}", count=len(report.waiting)))
-        lines += [_item(run, run["question"]["title"]) for run in report.waiting[:_SHOWN]]
+        lines += [_item(run, gist(run["question"])) for run in report.waiting[:_SHOWN]]
     if report.failures:
         lines.append(_("Did not finish: {count}", count=len(report.failures)))
         lines += [_item(run, run["error"] or run["status"]) for run in report.failures[:_SHOWN]]

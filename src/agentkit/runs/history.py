@@ -34,6 +34,9 @@ class RunHistory(Protocol):
         Under a daily budget this is asked before each request, so it should be quick.
         """
 
+    def warnings(self) -> Iterable[str]:
+        """What keeps its runs from happening, such as a worker that is down, for the report."""
+
 
 class History:
     """The project's spending log, and the run sources that keep their own."""

@@ -9,9 +9,7 @@ from typing import TYPE_CHECKING, TypeVar
 from agentkit.asking import Question
 from agentkit.errors import (
     AgentkitError,
-    NotConfiguredError,
-    PluginError,
-    ProviderError,
+    RunBusyError,
     UntrustedError,
     describe,
 )
@@ -76,15 +74,16 @@ class Announcer:
 async def announcing_failure(
     entering: AbstractAsyncContextManager[T], workspace: Workspace, agent: AgentRef | None
 ) -> AsyncIterator[T]:
-    """Enter a session, and announce it if the project or the machine keeps the run from starting.
+    """Enter a session, and announce it if the run cannot start.
 
-    That is how a cron job fails when a key is missing from its environment. A mistake in the
-    caller's own arguments is only for the caller to hear of.
+    That is how a cron job fails after a typo in the config, or with no key in its environment.
     """
     async with AsyncExitStack() as stack:
         try:
             session = await stack.enter_async_context(entering)
-        except (ProviderError, NotConfiguredError, UntrustedError, PluginError) as error:
+        except RunBusyError:
+            raise  # Whoever has the run is carrying it on.
+        except AgentkitError as error:
             from agentkit.notify.notifier import announce_failed_start
 
             name = agent if isinstance(agent, str) else getattr(agent, "name", None)

@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
@@ -63,6 +63,28 @@ def file_layers(workspace: Workspace) -> list[Layer]:
         *_read_file("user", workspace.user_config_file),
         *_read_file("project", workspace.config_file),
     ]
+
+
+def salvaged_layers(
+    workspace: Workspace, keys: Collection[str]
+) -> tuple[list[Layer], list[UsageError]]:
+    """Those keys alone from the two files, whatever else is wrong, and why any were unreadable."""
+    layers = []
+    errors = []
+    files: dict[Origin, Path] = {
+        "user": workspace.user_config_file,
+        "project": workspace.config_file,
+    }
+    for origin, path in files.items():
+        try:
+            top = _read_toml(path)
+            agents = top["agents"] if _is_table_of_tables(top.get("agents")) else {}
+            for agent, table in {None: top, **agents}.items():
+                wanted = {key: table[key] for key in keys if key in table}
+                layers.append(make_layer(origin, str(path), wanted, agent))
+        except UsageError as error:
+            errors.append(error)
+    return layers, errors
 
 
 def variable_layer(env: Mapping[str, str], config_fields: Iterable[str] = ()) -> Layer:
