@@ -1,6 +1,7 @@
 """Jobs with nobody there: notifications, budgets, schedules, crashes and pruning."""
 
 import json
+import os
 import time
 from datetime import UTC, datetime
 
@@ -40,11 +41,31 @@ def test_only_the_last_word_on_a_job_is_announced(site, paged):
     assert report["runs"] == {"done": 1, "failed": 2, "refused": 1}
 
 
+def test_a_job_that_a_broken_config_failed_is_announced_once_it_is_mended_and_can_be_retried(
+    site, paged, playing, monkeypatch
+):
+    config = f"[notify]\ncommand = {os.environ['AGENTKIT_NOTIFY__COMMAND']}"
+    monkeypatch.delenv("AGENTKIT_NOTIFY__COMMAND")
+    monkeypatch.setenv("AGENTKIT_TRUST", "1")
+    (id,) = site.submit("Hello.")
+    source = JobSource(site.project)
+    assert source.warnings() == ["No worker is running (jobs: 1). Start `agentkit jobs worker`."]
+    (site.project / "agentkit.toml").write_text(f"oops = $\n{config}")
+    worker = site.worker()
+    site.until(lambda: "could not be announced" in worker.log.read_text())
+    (site.project / "agentkit.toml").write_text(config)
+    (page,) = site.until(site.pages)
+    assert "not valid TOML" in page["body"]
+    assert inbox.find(id, site.project).status == "failed"
+    assert site.reaches(site.command("retry", id).strip(), "done").prompt == "Hello."
+    assert source.warnings() == []
+
+
 def test_jobs_wait_for_a_spent_budget_and_go_on_when_it_is_raised(site, paged, playing):
     (site.project / "agentkit.toml").write_text("daily_budget_usd = 0.4")
     assert agentkit.run("clerk", "Hello.", project=site.project).status == "done"
     ids = site.submit("Pay rent.", "Hello.", "Hello.", rules={"allow": ["pay"]})
-    site.worker("--concurrency", "1")
+    worker = site.worker("--concurrency", "1")
     site.until(lambda: all(site.job(id).waits_for_budget for id in ids))
     cut_off, waiting, _ = map(site.job, ids)
     assert (cut_off.status, cut_off.cost_usd, waiting.run) == ("queued", 0.2, None)
@@ -53,6 +74,8 @@ def test_jobs_wait_for_a_spent_budget_and_go_on_when_it_is_raised(site, paged, p
     assert agentkit.run("clerk", "Hello.", **quiet).status == "limit"
     assert len(site.model.requests) == 2
 
+    (site.project / "agentkit.toml").write_text("daily_budget_usd = $5")
+    site.until(lambda: f"{ids[-1]} still waits" in worker.log.read_text())
     (site.project / "agentkit.toml").write_text("daily_budget_usd = 5")
     assert [site.reaches(id, "done").text for id in ids] == ["Carried on.", *["Finished."] * 2]
     assert [page["event"] for page in site.pages()] == ["limit"]

@@ -8,7 +8,7 @@ from typer import Argument, Option, Typer
 
 from agentkit import StaleQuestionError, inbox
 from agentkit.extending import find_project
-from agentkit_jobs import cli_schedule, cli_trigger, display, jobs, pruning
+from agentkit_jobs import cli_schedule, cli_trigger, display, health, jobs, pruning
 from agentkit_jobs.database import Database
 from agentkit_jobs.location import NAME
 from agentkit_jobs.options import (
@@ -60,6 +60,7 @@ def list_jobs(
     """List the jobs, newest first."""
     with Database.open(find_project(project)) as database:
         found = jobs.newest(database, status, limit)
+        display.warn(health.missing_worker(database))
     display.emit(output, [jobs.describe(job) for job in found], display.job_table)
 
 
@@ -78,6 +79,14 @@ def cancel(job: JobRef, project: Project = None) -> None:
         found = jobs.find(database, job)
         jobs.cancel(database, found.id)
     print(f"Cancelled {found.id}.")
+
+
+@app.command()
+def retry(job: JobRef, project: Project = None, output: Output = "text") -> None:
+    """Start a job that has ended afresh, and print the new job's id."""
+    with Database.open(find_project(project)) as database:
+        again = jobs.retry(database, jobs.find(database, job))
+    display.emit(output, jobs.describe(again), lambda _: again.id)
 
 
 @app.command()

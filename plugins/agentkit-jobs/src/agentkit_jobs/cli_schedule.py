@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 from agentkit.extending import find_project
-from agentkit_jobs import display, schedules
+from agentkit_jobs import display, health, schedules
 from agentkit_jobs.database import Database
 from agentkit_jobs.options import (
     AgentName,
@@ -67,6 +67,7 @@ def list_schedules(project: Project = None, output: Output = "text") -> None:
     """List the schedules, with their next times."""
     with Database.open(find_project(project)) as database:
         found = schedules.every(database)
+        display.warn(health.missing_worker(database))
     described = [schedules.describe(schedule) for schedule in found]
     display.emit(output, described, display.schedule_table)
 

@@ -3,6 +3,7 @@
 import glob
 import os
 from dataclasses import asdict, replace
+from itertools import takewhile
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,7 +11,7 @@ from typer import Argument, Option, Typer
 
 from agentkit import UsageError
 from agentkit.extending import find_project
-from agentkit_jobs import display
+from agentkit_jobs import display, health
 from agentkit_jobs.database import Database
 from agentkit_jobs.options import (
     AgentName,
@@ -67,6 +68,7 @@ def add(
         else:
             trigger = replace(trigger, watch=_checked_glob(watch, root), settle=settle)
             existing = files.add(database, root, trigger)
+            display.warn(_folder_warnings(str(trigger.watch), root))
             added = store.describe(trigger) | {"existing_files": existing}
     display.emit(output, added, display.new_trigger)
 
@@ -76,6 +78,7 @@ def list_triggers(project: Project = None, output: Output = "text") -> None:
     """List the triggers, each with its latest job or what holds it up."""
     with Database.open(find_project(project)) as database:
         found = store.every(database)
+        display.warn(health.missing_worker(database))
     display.emit(output, [store.describe(trigger) for trigger in found], display.trigger_table)
 
 
@@ -109,3 +112,10 @@ def _checked_glob(pattern: str, project: Path) -> str:
     if (project / pattern).is_dir():
         return os.path.normpath(f"{glob.escape(pattern)}/*")
     return pattern
+
+
+def _folder_warnings(pattern: str, project: Path) -> list[str]:
+    """A folder may be made later, but one that is missing is more often a typo."""
+    plain = takewhile(lambda part: glob.escape(part) == part, Path(pattern).parent.parts)
+    folder = project.joinpath(*plain)
+    return [] if folder.is_dir() else [f"There is no folder {folder} yet."]

@@ -1,6 +1,7 @@
 """Jobs, schedules and triggers, as text for a terminal."""
 
 import json
+import sys
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
@@ -10,7 +11,7 @@ T = TypeVar("T")
 Fields = dict[str, Any]
 """A job, a schedule or a trigger, as its module's `describe` gives it."""
 
-_JOB_KEYS = ("id", "status", "agent", "prompt", "settings", "schedule", "trigger")
+_JOB_KEYS = ("id", "status", "agent", "prompt", "settings", "schedule", "trigger", "file")
 _TIME_KEYS = ("created", "updated", "not_before")
 _RUN_KEYS = ("run", "worker", "retries", "takeovers", "cost_usd", "error")
 _PROMPT_WIDTH = 40
@@ -22,6 +23,11 @@ def emit(output: str, data: T, as_text: Callable[[T], str]) -> None:
         print(json.dumps(data))
     else:
         print(inert(as_text(data)))
+
+
+def warn(warnings: list[str]) -> None:
+    for warning in warnings:
+        print(inert(warning), file=sys.stderr)
 
 
 def job_table(jobs: list[Fields]) -> str:
@@ -86,7 +92,8 @@ def new_trigger(trigger: Fields) -> str:
 
 
 def _job_row(job: Fields) -> list[str]:
-    return [job["id"], job["status"], job["agent"], job["created"], _shorten(job["prompt"])]
+    task = f"{job['file']}: {job['prompt']}" if job["file"] else job["prompt"]
+    return [job["id"], job["status"], job["agent"], job["created"], _shorten(task)]
 
 
 def _schedule_row(schedule: Fields) -> list[str]:

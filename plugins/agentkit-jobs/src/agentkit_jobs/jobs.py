@@ -23,7 +23,7 @@ _QUESTIONS = TypeAdapter(Question)
 _ANSWERS = TypeAdapter(Answer)
 _NOT_SHOWN = (
     *("leg", "claim", "has_begun", "is_cancelled", "answer", "is_answer_used"),
-    *("agent_name", "file", "traceparent", "waits_for_budget"),
+    *("agent_name", "traceparent", "waits_for_budget"),
 )
 
 
@@ -195,6 +195,19 @@ def cancel(database: Database, id: str) -> None:
         database.dbos.cancel_workflow(job.workflow_id)
 
 
+def retry(database: Database, ended: Job) -> Job:
+    """Queue the same task as a new job with a new run, with the trigger's data if it had any."""
+    if ended.status in (*LIVE, "parked"):
+        raise UsageError(f"The job {ended.id} has not ended: it is {ended.status}.")
+    task = Task(ended.agent, ended.prompt, ended.settings)
+    payload = payload_of(database, ended)
+    with database.begin() as connection:
+        job = insert(database, connection, task, trigger=ended.trigger, file=ended.file)
+        if payload:
+            connection.execute(tables.payloads.insert().values(job=job.id, text=payload))
+    return job
+
+
 def answer(database: Database, id: str, question_id: str, given: Answer) -> bool:
     """Store the answer and queue the job again. False if it no longer waits on that question."""
     with database.begin() as connection:
@@ -264,6 +277,7 @@ def describe(job: Job) -> dict[str, Any]:
     fields["status"] = job.current_status
     fields["created"] = _iso(job.created)
     fields["updated"] = _iso(job.updated or job.created)
+    fields["file"] = job.file and job.file["path"]
     if job.not_before:
         fields["not_before"] = _iso(job.not_before)
     if job.current_status != "parked":

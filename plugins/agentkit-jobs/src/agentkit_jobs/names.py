@@ -21,6 +21,7 @@ class Workflow:
 INTAKE = Workflow("agentkit-leg", JOB_QUEUE)
 ATTEMPT = Workflow("agentkit-attempt")
 EXPIRY = Workflow("agentkit-expiry")
+LATE_NEWS = Workflow("agentkit-late-news")
 BUDGET_NEWS = Workflow("agentkit-budget-news")
 SCHEDULE_CHANGE = Workflow("agentkit-schedule-change")
 SCHEDULE_SLOT = Workflow("agentkit-schedule-slot")

@@ -5,12 +5,17 @@ from typing import Any
 from agentkit import AgentkitError
 from agentkit.events import Result, Usage
 from agentkit.extending import announce
-from agentkit_jobs import jobs
+from agentkit_jobs import jobs, names
 from agentkit_jobs.attempt import BUDGET_SPENT
 from agentkit_jobs.context import WorkerContext
 
+_MAX_TRIES = 15
+"""With delays that double from two seconds, that is about 18 hours."""
 
-def announce_ending(context: WorkerContext, id: str, attempt: int, turn_status: str | None) -> None:
+
+def announce_ending(
+    context: WorkerContext, id: str, attempt: int, turn_status: str | None, tries: int = 0
+) -> None:
     """Announce a job that this attempt ended or parked, unless it has gone on since."""
     job = jobs.get(context.database, id)
     if job is None or job.leg != attempt or job.status in jobs.LIVE:
@@ -27,7 +32,11 @@ def announce_ending(context: WorkerContext, id: str, attempt: int, turn_status: 
         usage=Usage(cost_usd=job.cost_usd),
         error=job.error,
     )
-    _send(context, job, result)
+    if not _send(context, job, result) and tries < _MAX_TRIES:
+        # The config may be the very thing that failed the job, and be mended in a moment.
+        later = (f"{job.workflow_id}/news/{tries}", id, attempt, turn_status, tries + 1)
+        with context.database.begin() as connection:
+            context.database.enqueue(connection, names.LATE_NEWS, *later, delay=2 * 2**tries)
 
 
 def announce_spent_budget(context: WorkerContext, id: str) -> None:
@@ -40,9 +49,12 @@ def announce_spent_budget(context: WorkerContext, id: str) -> None:
         )
 
 
-def _send(context: WorkerContext, job: jobs.Job, result: Result) -> None:
-    title = f"{job.id}: {job.prompt}"
+def _send(context: WorkerContext, job: jobs.Job, result: Result) -> bool:
+    """Put it in the outbox. False if the config does not say where, or the outbox is unwritable."""
+    title = f"{job.id} {job.file['path']}: {job.prompt}" if job.file else f"{job.id}: {job.prompt}"
     try:
         announce(result, title=title, once=job.workflow_id, project=context.project, **job.settings)
     except (AgentkitError, OSError) as error:
         context.log.warning("%s could not be announced: %s", job.id, error)
+        return False
+    return True

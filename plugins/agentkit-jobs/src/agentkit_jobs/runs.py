@@ -59,6 +59,9 @@ def matching(project: Path, ref: str) -> list[Run]:
             is_named_as_job = job.id.startswith(ref)
             if is_named_as_job or not _has_become_ordinary_run(database, job, project):
                 found.append(_as_run(job, project))
+        without_run = None if found else jobs.get(database, ref)
+        if without_run:  # The report names it so.
+            found.append(_from_row(replace(without_run, run=ref), project))
     return found
 
 

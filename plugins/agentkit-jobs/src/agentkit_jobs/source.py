@@ -71,3 +71,13 @@ class JobSource:
 
         with Database.open(self._project) as database, database.begin() as connection:
             return spending.by_agent(connection, since)
+
+    def warnings(self) -> list[str]:
+        """What keeps jobs from running."""
+        if not has_database(self._project):
+            return []
+        from agentkit_jobs import health
+        from agentkit_jobs.database import Database
+
+        with Database.open(self._project) as database:
+            return [*health.missing_worker(database), *health.held_up_triggers(database)]

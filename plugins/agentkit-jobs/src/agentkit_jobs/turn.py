@@ -7,6 +7,7 @@ from contextlib import suppress
 
 from agentkit import Session, UsageError
 from agentkit.events import Event, Result
+from agentkit.extending import inert
 from agentkit_jobs.claim import ClaimLostError
 from agentkit_jobs.context import WorkerContext
 from agentkit_jobs.database import UNREACHABLE
@@ -57,6 +58,8 @@ class JobTurn:
             async for event in self._start():
                 if event.type == "tool_result":
                     self._has_new_result.set()
+                elif event.type == "notice" and event.level == "warning":
+                    self._context.log.warning("%s: %s", self._job.id, inert(event.text))
         finally:
             watching.cancel()
             saving.cancel()

@@ -3,6 +3,7 @@
 intake            leaves the shared queue when this worker has room, and starts the next one here
 attempt           runs one attempt of a job, and then announces how the job stands
 expiry            is delayed until a parked job's question expires
+late news         announces a job later, if the config could not be read at the time
 budget news       announces, once a day, that an agent's jobs wait for midnight
 schedule change   makes DBOS's schedule match one of ours
 schedule slot     is what such a schedule starts at each of its times
@@ -20,12 +21,15 @@ from typing import Any, TypeVar
 
 from dbos import DBOS, DBOSPortableJSONSerializer, SetWorkflowID
 
+from agentkit import AgentkitError
+from agentkit.extending import prepare
 from agentkit_jobs import jobs, names, news, schedules, tables
 from agentkit_jobs.attempt import Attempt
 from agentkit_jobs.claim import hand_back
 from agentkit_jobs.context import WorkerContext
 from agentkit_jobs.database import retry_until_reachable
 from agentkit_jobs.slots import Slots
+from agentkit_jobs.task import agent_in
 
 T = TypeVar("T")
 
@@ -61,6 +65,7 @@ class Workflows:
         )
         _register(names.INTAKE, self._intake)
         _register(names.EXPIRY, self._expiry)
+        _register(names.LATE_NEWS, self._late_news)
         _register(names.BUDGET_NEWS, self._budget_news)
         _register(names.SCHEDULE_CHANGE, self._schedule_change)
         self._attempt_workflow = _register(names.ATTEMPT, self._attempt)
@@ -75,8 +80,15 @@ class Workflows:
         DBOS.recover_workflows(dead_workers)
 
     def wake_jobs_waiting_for_budget(self) -> None:
+        """Have them look again, unless the config now has a mistake that would fail them."""
+        project = self._context.project
         query = tables.jobs.select().where(tables.jobs.c.status == "queued")
         for job in jobs.select(self._database, query.where(tables.jobs.c.waits_for_budget)):
+            try:
+                prepare(agent_in(project, job.agent), project=project, **job.settings)
+            except AgentkitError:
+                self._context.log.warning("%s still waits. See `agentkit check`", job.id)
+                continue
             DBOS.set_workflow_delay(job.workflow_id, delay_seconds=0)
 
     # The workflows.
@@ -112,6 +124,10 @@ class Workflows:
         expire = partial(jobs.requeue_if_expired, self._database, job, attempt)
         while not _step("expire", expire):  # This machine's clock is behind the one that parked it.
             DBOS.sleep(1)
+
+    def _late_news(self, job: str, attempt: int, turn_status: str | None, tries: int) -> None:
+        announce = partial(news.announce_ending, self._context, job, attempt, turn_status, tries)
+        _step("announce", announce)
 
     def _budget_news(self, job: str) -> None:
         _step("announce", lambda: news.announce_spent_budget(self._context, job))

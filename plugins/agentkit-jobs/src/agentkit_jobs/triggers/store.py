@@ -83,7 +83,7 @@ def start_job(
     _check_rate(connection, trigger.name, database.now(connection))
     task = Task(trigger.agent, trigger.prompt, trigger.settings)
     job = jobs.insert(database, connection, task, trigger=trigger.name, **origin)
-    payload = as_payload({"trigger": trigger.name, "note": _NOTE, **data})
+    payload = as_payload({**data, "trigger": trigger.name, "note": _NOTE})
     connection.execute(tables.payloads.insert().values(job=job.id, text=payload))
     _update(connection, trigger.name, last_job=job.id, problem=None)
     return job

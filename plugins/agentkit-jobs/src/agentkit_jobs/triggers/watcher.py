@@ -96,6 +96,11 @@ class _Watch:
         problem = None
         seen = files.seen_stamps(self._context.database, trigger.name, self._context.lease.checkout)
         for path, sighting in settled.items():
+            if _is_misencoded(path):
+                problem = inert(
+                    f"The name {path} is not UTF-8, so no model can read it. Rename it."
+                )
+                continue
             try:
                 if seen.get(path) != sighting.stamp:
                     self._start_job(trigger.name, path, sighting.stamp)
@@ -108,3 +113,7 @@ class _Watch:
         version = files.version_of(self._context.project, path, stamp)
         if job := files.start_job_if_new(self._context.database, name, path, version):
             self._context.log.info("%s queued by the trigger %s", job.id, name)
+
+
+def _is_misencoded(path: str) -> bool:
+    return any("\ud800" <= character <= "\udfff" for character in path)
