@@ -11,6 +11,12 @@ from tests.support.command import processes_in, wait_for
 
 PATH_TOKEN = "hook-token-8675309"
 
+_PAGER = """#!/bin/sh
+test -e down && exit 3
+while test -e slow; do sleep 0.1; done
+cat >> pages
+"""
+
 
 class Receiver:
     def __init__(self):
@@ -77,14 +83,12 @@ def stop_senders(project):
 
 
 class Pager:
-    """A script that keeps what it is given, and fails while `down` exists, or waits while `slow`."""
+    """A script that keeps its input. It fails while `down` exists, and waits while `slow` does."""
 
     def __init__(self, project):
         self._project = project
         script = project / "page me"
-        script.write_text(
-            "#!/bin/sh\ntest -e down && exit 3\nwhile test -e slow; do sleep 0.1; done\ncat >> pages\n"
-        )
+        script.write_text(_PAGER)
         script.chmod(0o755)
 
     def so_far(self):
