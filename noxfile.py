@@ -9,7 +9,6 @@ import nox
 nox.options.default_venv_backend = "uv|virtualenv"
 nox.options.reuse_venv = "yes"
 # Without bytecode, each of the tests' thousands of commands would compile all that it imports.
-os.environ["UV_COMPILE_BYTECODE"] = "1"
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 PLUGINS = sorted(Path("plugins").glob("agentkit-*"))
@@ -71,6 +70,7 @@ def faults(session: nox.Session) -> None:
 @nox.session(default=False, reuse_venv=False)
 def bench(session: nox.Session) -> None:
     """Speed beside a bare SDK script, the engine and llm, and growth with the size of the job."""
+    session.env["UV_COMPILE_BYTECODE"] = "1"  # As pip does.
     folders = [".", "./benchmarks/counter", *(f"./{plugin}" for plugin in PLUGINS)]
     session.install(*folders, "llm", "llm-anthropic")
     session.run("python", "-m", "benchmarks.speed", *session.posargs)

@@ -37,7 +37,8 @@ def from_git(tmp_path):
 def test_a_fresh_install_reviews_a_diff_outside_the_checkout(tmp_path, source):
     sh(sys.executable, "-m", "venv", tmp_path / "venv")
     sh(sys.executable, "-m", "agentkit", "new", "tea", cwd=tmp_path)
-    sh(tmp_path / "venv/bin/pip", "install", *source(tmp_path), tmp_path / "agentkit-tea")
+    packages = [*source(tmp_path), tmp_path / "agentkit-tea"]
+    sh(tmp_path / "venv/bin/pip", "install", "--no-compile", *packages)
     agentkit = tmp_path / "venv/bin/agentkit"
     result = call("StructuredOutput", summary="Looks right.", findings=[])
     with ScriptedModel([result, result]) as model:

@@ -157,4 +157,4 @@ def test_pruning_removes_the_record_of_a_batch(agentkit, model, project):
     agentkit("runs", "prune", "--older-than", 0, "--keep", 1)
     assert column(agentkit(*EACH, "--continue", input="a\n"), "text") == ["Saw a."]
     agentkit("runs", "prune", "--older-than", 0)
-    assert list(project.glob(".agentkit/*/*")) == []
+    assert {path.parent.name for path in project.glob(".agentkit/*/*")} == {"spending"}

@@ -5,7 +5,7 @@ import sys
 import time
 from pathlib import Path
 
-from tests.support.warm import run_warm
+from tests.support.warm import WarmProcess
 
 REPO = Path(__file__).parents[2]
 PROGRAM = [sys.executable, "-m", "agentkit"]
@@ -20,13 +20,20 @@ class Command:
     def __call__(self, *args, input=b"", code=0, env=None, cwd=None):
         args = list(map(str, args))
         content = input.encode() if isinstance(input, str) else input
-        options = {"input": content, "cwd": cwd or self.cwd, "timeout": self._timeout}
         if env is None and self._program == PROGRAM:
-            done = run_warm(args, **options)
+            process = WarmProcess(args, cwd or self.cwd, content)
+            printed = process.communicate(self._timeout)
+            done = subprocess.CompletedProcess(args, process.returncode, *printed)
         else:
-            env = {**os.environ, **(env or {})}
-            done = subprocess.run([*self._program, *args], capture_output=True, env=env, **options)
-        done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
+            done = subprocess.run(
+                [*self._program, *args],
+                input=content,
+                capture_output=True,
+                cwd=cwd or self.cwd,
+                env={**os.environ, **(env or {})},
+                timeout=self._timeout,
+            )
+            done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
         assert done.returncode == code, done.stderr + done.stdout
         assert "Traceback" not in done.stderr
         return done
@@ -35,6 +42,9 @@ class Command:
         return json.loads(self(*args, "--output", "json", **options).stdout)
 
     def start(self, *args, stdin=subprocess.DEVNULL, env=None):
+        if env is None and stdin == subprocess.DEVNULL and self._program == PROGRAM:
+            self.started.append(WarmProcess(list(map(str, args)), self.cwd))
+            return self.started[-1]
         process = subprocess.Popen(
             [*self._program, *map(str, args)],
             stdin=stdin,
