@@ -120,12 +120,19 @@ def submit(database: Database, task: Task) -> Job:
         return insert(database, connection, task, traceparent=os.environ.get("TRACEPARENT"))
 
 
-def insert(database: Database, connection: sa.Connection, task: Task, **origin: Any) -> Job:
-    """Queue a new job, in the caller's transaction. `origin` has more of its fields."""
+def insert(
+    database: Database, connection: sa.Connection, task: Task, *, payload: str = "", **origin: Any
+) -> Job:
+    """Queue a new job, in the caller's transaction.
+
+    `payload` is the data that a trigger starts it with, and `origin` has more of its fields.
+    """
     id = f"j-{secrets.token_hex(6)}"
     now = database.now(connection)
     job = Job(id=id, created=now, updated=now, **asdict(task), **origin)
     connection.execute(tables.jobs.insert().values(asdict(job)))
+    if payload:
+        connection.execute(tables.payloads.insert().values(job=job.id, text=payload))
     database.enqueue(connection, names.INTAKE, job.workflow_id, job.id, job.leg)
     return job
 
@@ -202,10 +209,9 @@ def retry(database: Database, ended: Job) -> Job:
     task = Task(ended.agent, ended.prompt, ended.settings)
     payload = payload_of(database, ended)
     with database.begin() as connection:
-        job = insert(database, connection, task, trigger=ended.trigger, file=ended.file)
-        if payload:
-            connection.execute(tables.payloads.insert().values(job=job.id, text=payload))
-    return job
+        return insert(
+            database, connection, task, payload=payload, trigger=ended.trigger, file=ended.file
+        )
 
 
 def answer(database: Database, id: str, question_id: str, given: Answer) -> bool:

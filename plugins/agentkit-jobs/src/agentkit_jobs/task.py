@@ -43,9 +43,13 @@ def check_text(text: str, what: str) -> None:
     """Raise `UsageError` if the text is blank or cannot be stored. `what` names it in the error."""
     if not text.strip():
         raise UsageError(f"{what} is empty.")
-    has_surrogate = any("\ud800" <= character <= "\udfff" for character in text)
-    if has_surrogate or "\0" in text:
+    if is_misencoded(text) or "\0" in text:
         raise UsageError(f"{what} is not UTF-8 text.")
+
+
+def is_misencoded(text: str) -> bool:
+    """Whether it has a surrogate, which is how Python keeps a byte that was not UTF-8."""
+    return any("\ud800" <= character <= "\udfff" for character in text)
 
 
 def check_name(name: str, kind: str) -> None:

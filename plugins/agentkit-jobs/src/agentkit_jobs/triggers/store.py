@@ -82,9 +82,8 @@ def start_job(
     """Queue a job with that data, under the trigger's lock. Raises `TooManyJobsError`."""
     _check_rate(connection, trigger.name, database.now(connection))
     task = Task(trigger.agent, trigger.prompt, trigger.settings)
-    job = jobs.insert(database, connection, task, trigger=trigger.name, **origin)
     payload = as_payload({**data, "trigger": trigger.name, "note": _NOTE})
-    connection.execute(tables.payloads.insert().values(job=job.id, text=payload))
+    job = jobs.insert(database, connection, task, payload=payload, trigger=trigger.name, **origin)
     _update(connection, trigger.name, last_job=job.id, problem=None)
     return job
 

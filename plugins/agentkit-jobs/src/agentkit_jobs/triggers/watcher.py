@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from agentkit import UsageError
 from agentkit.extending import inert
 from agentkit_jobs.context import WorkerContext
+from agentkit_jobs.task import is_misencoded
 from agentkit_jobs.triggers import files, store
 from agentkit_jobs.triggers.versions import stamps_at
 
@@ -96,7 +97,7 @@ class _Watch:
         problem = None
         seen = files.seen_stamps(self._context.database, trigger.name, self._context.lease.checkout)
         for path, sighting in settled.items():
-            if _is_misencoded(path):
+            if is_misencoded(path):
                 problem = inert(
                     f"The name {path} is not UTF-8, so no model can read it. Rename it."
                 )
@@ -113,7 +114,3 @@ class _Watch:
         version = files.version_of(self._context.project, path, stamp)
         if job := files.start_job_if_new(self._context.database, name, path, version):
             self._context.log.info("%s queued by the trigger %s", job.id, name)
-
-
-def _is_misencoded(path: str) -> bool:
-    return any("\ud800" <= character <= "\udfff" for character in path)
