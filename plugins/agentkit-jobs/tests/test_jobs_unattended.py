@@ -128,6 +128,9 @@ def test_pruning_keeps_what_is_live_and_what_was_spent(site, paged, playing):
     worker = site.worker()
     site.reaches(done, "done")
     kept_run = site.reaches(parked, "parked").run
+    with site.database() as database:  # A workflow ends after its job, and is kept until it has.
+        workflow = database.dbos.retrieve_workflow(f"{done}/0/attempt")
+        site.until(lambda: workflow.get_status().status == "SUCCESS")
     worker.terminate()
     worker.wait()
     cancelled, queued = site.submit("Never.", "Later.")
