@@ -158,8 +158,9 @@ class Session:
         early interrupts the turn.
         """
         self._state.require_open()
-        blocks = compose(with_input(prompt, piped), attach, self.agent.files, self._state.scrub)
-        message = Message(prompt, piped, blocks)
+        paths = list(attach)
+        blocks = compose(with_input(prompt, piped), paths, self.agent.files, self._state.scrub)
+        message = Message(prompt, piped, blocks, attachments=_names_of(paths))
         return self._turns.stream(lambda turn: turn.send_message(message), timeout)
 
     def command(
@@ -172,7 +173,9 @@ class Session:
     ) -> AsyncIterator[Event]:
         """Like `send`, for `/name arguments`: a skill, or another of `status().commands`."""
         message = self._as_command(line, piped)
-        message = replace(message, blocks=attached(attach, self.agent.files, self._state.scrub))
+        paths = list(attach)
+        blocks = attached(paths, self.agent.files, self._state.scrub)
+        message = replace(message, blocks=blocks, attachments=_names_of(paths))
         return self._turns.stream(lambda turn: turn.send_message(message), timeout)
 
     async def run_skill(self, name: str, arguments: str = "", *, output: type[ModelT]) -> ModelT:
@@ -348,3 +351,7 @@ async def last_event(events: AsyncIterator[Event]) -> Result:
         last = event
     assert isinstance(last, Result)
     return last
+
+
+def _names_of(paths: Iterable[str | Path]) -> list[str]:
+    return [Path(path).name for path in paths]

@@ -11,6 +11,7 @@ from rich.text import Text
 from agentkit import events
 from agentkit.chat.blocks import Blocks
 from agentkit.i18n import _
+from agentkit.inert import spelt_out
 from agentkit.terminal.drawing import call_line, markdown, marked, question_panel
 from agentkit.terminal.theme import Look
 
@@ -122,7 +123,8 @@ class Transcript:
 
     def _details(self, call: events.ToolCall, result: events.ToolResult) -> RenderableType:
         """A call's arguments and the start of its output."""
-        lines = [json.dumps(call.arguments, ensure_ascii=False), *result.text.splitlines()]
+        arguments = spelt_out(json.dumps(call.arguments, ensure_ascii=False))
+        lines = [arguments, *result.text.splitlines()]
         shown = [self.look.words(line[:500]) for line in lines[:_FULL_LINES]]
         if len(lines) > _FULL_LINES:
             more = _("… and {count} more lines", count=len(lines) - _FULL_LINES)

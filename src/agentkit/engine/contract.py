@@ -133,6 +133,8 @@ class Returned:
     call_id: str
     text: str
     is_error: bool
+    images: tuple[tuple[str, str], ...] = ()
+    """Each as its media type and its bytes in base64."""
 
 
 @dataclass(frozen=True)

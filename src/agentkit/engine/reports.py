@@ -158,7 +158,10 @@ class Reader:
     def _to_model(self, message: sdk.UserMessage) -> Iterator[Returned]:
         for block in message.content:
             if isinstance(block, sdk.ToolResultBlock):
-                yield Returned(block.tool_use_id, _text(block.content), bool(block.is_error))
+                text = _text(block.content)
+                yield Returned(
+                    block.tool_use_id, text, bool(block.is_error), _images(block.content)
+                )
             elif isinstance(block, sdk.TextBlock) and message.parent_tool_use_id is None:
                 self._answer.interject(block.text)
 
@@ -232,3 +235,14 @@ def _text(content: str | list[dict[str, Any]] | None) -> str:
     if isinstance(content, list):
         return "\n".join(block.get("text", f"({block.get('type')})") for block in content)
     return (content or "").removeprefix("<tool_use_error>").removesuffix("</tool_use_error>")
+
+
+def _images(content: str | list[dict[str, Any]] | None) -> tuple[tuple[str, str], ...]:
+    if not isinstance(content, list):
+        return ()
+    images = []
+    for part in content:
+        source = part.get("source", {})
+        if part.get("type") == "image" and source.get("type") == "base64":
+            images.append((source["media_type"], source["data"]))
+    return tuple(images)

@@ -1,18 +1,21 @@
 """The mode table, and the rules that override it."""
 
 from agentkit.gates.paths import written_path
-from agentkit.gates.policy import Call, Permissions, Policy, Verdict, deny, is_named
+from agentkit.gates.policy import Call, Permissions, Policy, Verdict, is_named
 from agentkit.spec.settings import Mode
 from agentkit.spec.tools import Effect
 
-_RUN = Verdict("allow")
+_RUN = Verdict("allow", by="mode")
 _ASK = Verdict("ask")
 _ASK_ONCE = Verdict("ask", repeatable=True)
-_PLANNING = deny("This is plan mode: look, change nothing, and then call present_plan.")
+_PLANNING = Verdict(
+    "deny", "This is plan mode: look, change nothing, and then call present_plan.", by="mode"
+)
 _UNATTENDED = Verdict(
     "deny",
     "A destructive call needs a person, and autonomous mode has none. Say what you left undone.",
     unasked=True,
+    by="mode",
 )
 
 TABLE: dict[Effect, dict[Mode, Verdict]] = {
@@ -51,7 +54,7 @@ def by_effect(tool: str, effect: Effect, policy: Policy, permissions: Permission
     if is_named(tool, rules.ask):
         return _ASK
     if is_named(tool, rules.allow):
-        return _RUN
+        return Verdict("allow", by="rule")
     if verdict.repeatable and tool in permissions.approved:
-        return _RUN
+        return Verdict("allow", by="earlier_yes")
     return verdict

@@ -36,6 +36,10 @@ class Call:
         )
 
 
+Authority = Literal["gate", "mode", "rule", "earlier_yes", "person", "nobody"]
+"""Who or what settled a call. `nobody` is for a question that got no answer."""
+
+
 @dataclass(frozen=True)
 class Verdict:
     """The decision on a call: allow it, deny it, or ask a person."""
@@ -48,6 +52,7 @@ class Verdict:
     """A question to which "yes for this run" is offered."""
     fault: BaseException | None = None
     """What a gate raised, if that is why the call is denied."""
+    by: Authority = "gate"
 
 
 @dataclass(frozen=True)

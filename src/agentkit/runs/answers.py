@@ -12,6 +12,7 @@ from agentkit.arguments import check_changes, is_mistyped_change
 from agentkit.asking import Answer, Question, asks_consent, interpret, is_refusal, normalise
 from agentkit.errors import StaleQuestionError, UsageError
 from agentkit.i18n import _
+from agentkit.inert import spelt_out
 from agentkit.project.secrets.scrub import map_strings
 
 Scrub = Callable[[str], str]
@@ -86,7 +87,7 @@ def describe_entry(entry: Entry) -> str:
     """An answer's line in the transcript as a person reads it: what, who and when."""
     text = entry.get("meaning", entry["text"])
     for key, value in (entry.get("arguments") or {}).items():
-        text += f", {key}={json.dumps(value, ensure_ascii=False)}"
+        text += spelt_out(f", {key}={json.dumps(value, ensure_ascii=False)}")
     if len(text) > _SHOWN_CHARACTERS:
         text = f"{text[:_SHOWN_CHARACTERS]}…"
     if not (entry.get("by") and entry.get("answered")):  # Format 1 recorded neither.

@@ -13,7 +13,11 @@ from agentkit.runs.record import now
 TRANSCRIPT = "transcript.jsonl"
 
 _KEPT = 2000
-_OWN_KEYS = ("id", "verdict", "status", "level", "answered", "expires")
+_KEPT_OF_A_DIFF = 200_000
+_OWN_KEYS = (
+    *("id", "verdict", "status", "level", "answered", "expires"),
+    *("kind", "decided_by", "question", "images"),
+)
 
 
 class Journal:
@@ -23,13 +27,16 @@ class Journal:
         self._folder = folder
         self._scrub = scrub
 
-    def write(self, kind: str, **fields: Any) -> None:
+    def write(self, kind: str, /, **fields: Any) -> None:
         entry = {"time": now(), "type": kind}
         for key, value in fields.items():
             if value is not None:
                 entry[key] = value if key in _OWN_KEYS else self._scrub.data(value)
         if kind in ("call", "result"):  # After scrubbing: half a secret would not be recognised.
+            diff = entry.get("diff")
             entry = map_strings(entry, shorten)
+            if diff:
+                entry["diff"] = shorten(diff, _KEPT_OF_A_DIFF)
         append_lines(self._folder / TRANSCRIPT, [entry])
         if line := as_line(entry):
             append_text(self._folder / "session.log", inert(line) + "\n")
@@ -61,7 +68,7 @@ def as_line(entry: Mapping[str, Any]) -> str:
     return ""
 
 
-def shorten(text: str) -> str:
-    if len(text) <= _KEPT:
+def shorten(text: str, length: int = _KEPT) -> str:
+    if len(text) <= length:
         return text
-    return f"{text[:_KEPT]}… ({len(text) - _KEPT} more characters)"
+    return f"{text[:length]}… ({len(text) - length} more characters)"

@@ -4,6 +4,7 @@ import hashlib
 import shutil
 import stat
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -132,6 +133,17 @@ class Undo:
     def _entry_file(self, path: Path) -> Path:
         name = self._files.shown(path).encode(errors="surrogateescape")
         return self._folder / f"{hashlib.sha256(name).hexdigest()[:24]}.json"
+
+
+def undoable(folder: Path) -> list[str]:
+    """The names of the files that undoing the run in that folder would try to restore."""
+    names = []
+    for path in (folder / "undo").glob("*.json"):
+        with suppress(FileNotFoundError):  # The run has just begun to change others.
+            entry = read_json(path, FORMAT)
+            if entry["before"] != entry["after"]:
+                names.append(entry["path"])
+    return sorted(names)
 
 
 def fingerprint(path: Path) -> str | None:

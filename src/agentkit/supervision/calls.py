@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from agentkit.asking import Answer
-from agentkit.gates.policy import Call
+from agentkit.gates.policy import Authority, Call
 
 # How long a hook waits for the message that announces its call, to keep events in order.
 _ANNOUNCEMENT_SECONDS = 0.25
@@ -42,6 +42,13 @@ class TrackedCall:
     """For a tool that asks a question of its own: the answer, as that tool gets it."""
     note: str = ""
     """What the model must be told of the call beside its result."""
+    decided_by: Authority = "gate"
+    question: str | None = None
+    """The id of the latest question about it."""
+    text_before: str | None = None
+    """That of the file which it is about to change, unless it is too large to compare."""
+    diff: str | None = None
+    """What it did to that file."""
 
 
 class Calls:

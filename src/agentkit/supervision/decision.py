@@ -8,7 +8,7 @@ from agentkit.asking import Answer, has_expired, normalise
 from agentkit.engine.contract import Decision
 from agentkit.errors import ToolError
 from agentkit.gates.judge import judge
-from agentkit.gates.policy import Call, Verdict, short_name
+from agentkit.gates.policy import Authority, Call, Verdict, short_name
 from agentkit.i18n import _
 from agentkit.supervision.approvals import Approvals, Resolution
 from agentkit.supervision.calls import TrackedCall
@@ -86,7 +86,7 @@ class Decider:
             # After a yes that lapsed, ask even if the mode would now allow the call.
             if verdict.action == "ask" or self._tool.question or was_answered:
                 return await self._ask(verdict)
-        return self._allow()
+        return self._allow(verdict.by)
 
     def _resume(self, resolution: Resolution) -> Decision | None:
         """Apply an earlier turn's answer to the call that was asked about, with nothing masked."""
@@ -102,6 +102,7 @@ class Decider:
             posted = question_about(
                 self._call, self._changes, self._tool, self._state, repeatable=verdict.repeatable
             )
+            self._tracked.question = posted.question.id
             resolution = await self._approvals.ask(posted, self._call)
             if resolution is None:
                 # The engine would drop a subagent's deferred call, and go on as if it had run.
@@ -112,10 +113,13 @@ class Decider:
     def _apply(self, resolution: Resolution) -> Decision | None:
         """The decision that follows from an answer. None if the person must be asked again."""
         question = resolution.posted.question
+        self._tracked.question = question.id
         if resolution.answer is None:
+            self._tracked.decided_by = "nobody"
             return _EXPIRED if has_expired(question) else _NOBODY
         answer = normalise(question, resolution.answer)
         if resolution.is_refusal and not self._tool.question:
+            self._tracked.decided_by = "person"
             return Decision("deny", f"The person said {answer.text}")
 
         new_changes = dict(resolution.answer.arguments or {})
@@ -132,9 +136,10 @@ class Decider:
         self._adopt(new_changes, answer)
         if answer.text == "always" and verdict.repeatable and not self._tool.question:
             self._state.approve_for_run(self._call.tool)
-        return self._allow()
+        return self._allow("person")
 
-    def _allow(self) -> Decision:
+    def _allow(self, by: Authority) -> Decision:
+        self._tracked.decided_by = by
         arguments = self._tracked.call.arguments
         return Decision("allow", arguments=None if arguments == self._offered else arguments)
 
@@ -175,6 +180,7 @@ class Decider:
         self._tracked.answer = answer
 
     def _refuse(self, verdict: Verdict) -> Decision:
+        self._tracked.decided_by = verdict.by
         if verdict.fault:
             self._state.record_fault(f"A check on {short_name(self._call.tool)}", verdict.fault)
         if verdict.unasked:

@@ -40,6 +40,14 @@ class Message:
     """Gives the text that the words stand for, if they are a slash command."""
     is_prompt: bool = True
     """Whether that text goes to the model. If not, it is the turn's answer."""
+    attachments: Sequence[str] = ()
+    """The names of the attached files."""
+
+    @property
+    def images(self) -> list[tuple[str, str]]:
+        """The media type and the base64 text of each attached picture."""
+        sources = [block["source"] for block in self.blocks if block["type"] == "image"]
+        return [(source["media_type"], source["data"]) for source in sources]
 
 
 def compose(

@@ -4,7 +4,6 @@ import hashlib
 import json
 from collections.abc import Iterator
 from dataclasses import asdict, replace
-from difflib import unified_diff
 from textwrap import indent
 from typing import Any
 
@@ -16,12 +15,10 @@ from agentkit.gates.policy import Call, short_name
 from agentkit.i18n import _
 from agentkit.runs.mailbox import PostedQuestion
 from agentkit.runs.undo import fingerprint
+from agentkit.supervision.diffs import diff, diff_of_edit, diff_of_lines, lines_of, text_of
 from agentkit.supervision.launch import SCHEMA_KEYS
 from agentkit.supervision.state import RunState
 from agentkit.toolbox.tool import Arguments, Tool
-
-# Comparing is quadratic at worst. Past this, the whole new text is shown instead.
-_MAX_DIFFED_LINES = 5000
 
 
 def question_about(
@@ -90,8 +87,8 @@ def what_has_changed(
     assert posted.call
     arguments = _shown_arguments(call, tool, state)
     names = []
-    if posted.is_format_1:  # It kept only the text, which had the diff but no defaults.
-        is_file_as_shown = posted.question.detail.endswith(_diff_of(call, arguments, state))
+    if posted.is_format_1:  # It kept only the text, which had a Write's diff but no defaults.
+        is_file_as_shown = posted.question.detail.endswith(_format_1_diff(call, arguments, state))
     else:
         is_file_as_shown = posted.file_fingerprint == _file_fingerprint(call, state)
         project = state.setup.settings.project
@@ -145,22 +142,19 @@ def _argument_lines(arguments: Arguments) -> Iterator[str]:
 
 
 def _diff_of(call: Call, arguments: Arguments, state: RunState) -> str:
+    if call.tool not in ("Edit", "Write"):
+        return ""
+    text = text_of(written_path(call, state.setup.files), state.scrub)
     if call.tool == "Edit":
-        return _diff(arguments["old_string"], arguments["new_string"])
+        return diff_of_edit(text, arguments)
+    if text is None:
+        return f"(This replaces a file too large to compare.)\n{diff('', arguments['content'])}"
+    return diff(text, arguments["content"])
+
+
+def _format_1_diff(call: Call, arguments: Arguments, state: RunState) -> str:
+    """A Write's diff as a question of that format had it. An Edit's told nothing of the file."""
     if call.tool != "Write":
         return ""
-    path = written_path(call, state.setup.files)
-    old = ""
-    if path and path.is_file():
-        old = state.scrub(path.read_text(encoding="utf-8", errors="replace"))
-    return _diff(old, arguments["content"])
-
-
-def _diff(old: str, new: str) -> str:
-    before = old.split("\n") if old else []
-    after = new.split("\n") if new else []
-    if max(len(before), len(after)) > _MAX_DIFFED_LINES:
-        header = f"@@ -1,{len(before)} +1,{len(after)} @@"
-        return "\n".join([header, *(f"+{line}" for line in after)])
-    lines = list(unified_diff(before, after, lineterm=""))
-    return "\n".join(lines[2:])  # The first two name the files.
+    text = text_of(written_path(call, state.setup.files), state.scrub) or ""
+    return diff_of_lines(lines_of(text), lines_of(arguments["content"]))

@@ -20,14 +20,18 @@ from agentkit.events import (
 )
 from agentkit.gates.policy import Call, short_name
 from agentkit.i18n import _, translate
+from agentkit.inert import spelt_out
 from agentkit.project.secrets.scrub import StreamScrubber
 from agentkit.runs.answers import as_entry
+from agentkit.runs.images import keep_images
 from agentkit.runs.journal import Journal
 from agentkit.runs.lines import damaged_lines
 from agentkit.spec.tools import Output
+from agentkit.supervision.calls import TrackedCall
+from agentkit.supervision.message import Message
 from agentkit.supervision.outcome import Outcome
 from agentkit.supervision.state import RunState
-from agentkit.toolbox.tool import Tool
+from agentkit.toolbox.tool import Arguments, Tool
 from agentkit.tracing.tracer import Tracer
 
 _MAX_THOUGHT_LENGTH = 500
@@ -71,9 +75,15 @@ class Recorder:
         agent = self._state.record.agent
         self._emit(Start(run=run, agent=agent, mode=settings.mode, model=settings.model))
 
-    def prompted(self, text: str, typed: str | None) -> None:
-        """`typed` is the person's own part of the text, if that is not all of it."""
-        self._journal.write("prompt", text=text, typed=typed)
+    def prompted(self, text: str, message: Message) -> None:
+        """`text` is what the person typed, with any piped text."""
+        self._journal.write(
+            "prompt",
+            text=text,
+            typed=message.typed if message.piped else None,
+            attachments=list(message.attachments) or None,
+            images=keep_images(self._state.folder, message.images) or None,
+        )
         self._tracer.prompt(self._scrub(text))
 
     def warn_of_damage(self) -> None:
@@ -120,19 +130,22 @@ class Recorder:
 
     def called(self, call: Call, tool: Tool) -> None:
         call = replace(call, arguments=self._scrub.data(call.arguments))
-        self._emit(call.as_event(self.clean(tool.label_for(call.arguments))))
+        self._emit(call.as_event(self._label(tool, call.arguments)))
 
-    def judged(self, call: Call, tool: Tool, verdict: str, reason: str = "") -> None:
+    def judged(self, tracked: TrackedCall, tool: Tool, verdict: str, reason: str = "") -> None:
+        call = tracked.call
         arguments = self._scrub.data(call.arguments)
         self._journal.write(
             "call",
             id=call.id,
             tool=short_name(call.tool),
             arguments=arguments,
-            label=self.clean(tool.label_for(arguments)),
+            label=self._label(tool, arguments),
             subagent=call.subagent,
             verdict=verdict,
             reason=reason or None,
+            decided_by=tracked.decided_by if verdict in ("allow", "deny") else None,
+            question=tracked.question,
         )
         self._tracer.verdict(call.id, verdict)
         if verdict == "deny":
@@ -144,7 +157,9 @@ class Recorder:
             )
             self._emit(self.denials[call.id])
 
-    def returned(self, call: Call, tool: Tool, output: Output) -> ToolResult:
+    def returned(
+        self, call: Call, tool: Tool, output: Output, diff: str | None = None
+    ) -> ToolResult:
         status: CallStatus = "error" if output.is_error else "ok"
         output = replace(output, text=self._scrub(output.text))
         if denial := self.denials.get(call.id):
@@ -159,17 +174,26 @@ class Recorder:
             subagent=call.subagent,
         )
         self._journal.write(
-            "result", id=call.id, status=status, text=result.text, summary=result.summary
+            "result",
+            id=call.id,
+            status=status,
+            text=result.text,
+            summary=result.summary,
+            diff=diff,
+            images=keep_images(self._state.folder, output.images) or None,
         )
         self._emit(result)
         return result
 
     def cleaned(self, question: Question) -> Question:
         """The question, ready to leave the session."""
+        detail = self.clean(question.detail)
+        if question.kind == "approval":
+            detail = spelt_out(detail)
         return replace(
             question,
             title=self.clean(question.title),
-            detail=self.clean(question.detail),
+            detail=detail,
             options=tuple(map(self.clean, question.options)),
         )
 
@@ -177,6 +201,7 @@ class Recorder:
         self._journal.write(
             "question",
             id=question.id,
+            kind=question.kind,
             title=question.title,
             detail=question.detail,
             expires=to_dict(question)["expires"],
@@ -218,6 +243,9 @@ class Recorder:
             retryable=result.retryable or None,
         )
         self._state.save()
+
+    def _label(self, tool: Tool, arguments: Arguments) -> str:
+        return spelt_out(self.clean(tool.label_for(arguments)))
 
     def _emit(self, event: Event) -> None:
         self._tracer.event(event)

@@ -8,11 +8,12 @@ from typing import get_args
 
 from agentkit.errors import UsageError, nearest
 from agentkit.gates.policy import Permissions
-from agentkit.i18n import _
+from agentkit.i18n import _, translate
 from agentkit.project.config import trust
 from agentkit.project.plugins.installed import Plugins
 from agentkit.project.secrets.scrub import Scrubber
 from agentkit.project.setup import Setup
+from agentkit.runs.journal import Journal
 from agentkit.runs.mailbox import Mailbox
 from agentkit.runs.record import Record
 from agentkit.runs.spending import Charge, SpendingLog
@@ -92,7 +93,10 @@ class RunState:
     def undo_changes(self) -> list[str]:
         restored = self.undo.restore()
         if restored:
-            self.tell_model(f"The person undid your latest changes to: {', '.join(restored)}")
+            names = ", ".join(restored)
+            notice = translate(_("Restored {path}", path=names), self.setup.settings.language)
+            Journal(self.folder, self.scrub).write("notice", text=notice, level="info")
+            self.tell_model(f"The person undid your latest changes to: {names}")
         return restored
 
     def tell_model(self, note: str) -> None:

@@ -15,6 +15,7 @@ from agentkit.spec.tools import Output
 from agentkit.supervision.approvals import Approvals
 from agentkit.supervision.calls import CallPhase, Calls, TrackedCall
 from agentkit.supervision.decision import Decider, tool_for
+from agentkit.supervision.diffs import diff, text_of
 from agentkit.supervision.execution import run_tool
 from agentkit.supervision.outcome import Outcome
 from agentkit.supervision.recorder import Recorder
@@ -77,13 +78,15 @@ class Supervisor:
         try:
             decision = await decider.decide()
             if decision.action == "allow":
-                self._prepare_undo(tracked.call)
+                self._before_write(tracked)
         except RefusedError as refusal:
+            tracked.decided_by = "gate"
             decision = Decision("deny", str(refusal))
         except ToolError as mistake:  # The model's own, which it hears of as any other failure.
             self._record(tracked, CallPhase.INVALID)
             return Decision("deny", self._state.scrub(str(mistake)))
         except Exception as error:
+            tracked.decided_by = "gate"
             self._state.record_fault(f"Deciding on {short_name(call.tool)}", error)
             decision = Decision("deny", f"The gate failed, so it refused: {describe(error)}")
         self._record(tracked, _PHASE_AFTER[decision.action], decision.reason)
@@ -116,8 +119,14 @@ class Supervisor:
     def succeeded(self, call: Call) -> None:
         tracked = self._calls.get(call.id)
         path = written_path(tracked.call if tracked else call, self._state.setup.files)
-        if path:
-            self._state.undo.after_write(path)
+        if path is None:
+            return
+        self._state.undo.after_write(path)
+        if tracked and tracked.text_before is not None:
+            text_after = text_of(path, self._state.scrub)
+            if text_after is not None:
+                tracked.diff = diff(tracked.text_before, text_after)
+            tracked.text_before = None
 
     def advise(self, calls: Sequence[Call]) -> str:
         """Say what the model may do instead of the calls that the engine refused."""
@@ -152,7 +161,8 @@ class Supervisor:
             self._approvals.consume()  # The engine turned the parked call down before the hook.
         if tracked := self._calls.get(report.call_id):
             call = self._catch_up(tracked.call).call
-            self._recorder.returned(call, self._tool(call), Output(report.text, report.is_error))
+            output = Output(report.text, report.is_error, report.images)
+            self._recorder.returned(call, self._tool(call), output, tracked.diff)
 
     def denied_by_engine(self, call_ids: Sequence[str]) -> None:
         """The engine guards a few paths of its own, such as `.claude/`, whatever the gate says."""
@@ -180,14 +190,18 @@ class Supervisor:
         """Write the verdict down first: a call whose record failed must not count as allowed."""
         call = tracked.call
         verdict = _RECORDED_VERDICTS[phase]
-        self._recorder.judged(call, self._tool(call), verdict, reason)
+        if tracked.phase in (CallPhase.ALLOWED, CallPhase.STARTED):
+            tracked.decided_by = "gate"  # It has met a limit since it was allowed.
+        self._recorder.judged(tracked, self._tool(call), verdict, reason)
         tracked.phase = phase
         if verdict in ("deny", "invalid"):
             self._repeats.refused(call)
 
-    def _prepare_undo(self, call: Call) -> None:
-        if path := written_path(call, self._state.setup.files):
+    def _before_write(self, tracked: TrackedCall) -> None:
+        """Keep what undo and the call's diff will need of the file that it changes, if any."""
+        if path := written_path(tracked.call, self._state.setup.files):
             self._state.undo.before_write(path)
+            tracked.text_before = text_of(path, self._state.scrub)
 
     def _tool(self, call: Call) -> Tool:
         return tool_for(call, self._toolbox())

@@ -112,7 +112,7 @@ class TurnRunner:
         prompt = with_input(message.typed, message.piped)
         record = self._state.record
         record.title = record.title or title_from(self._state.scrub(prompt))
-        self._recorder.prompted(prompt, message.typed if message.piped else None)
+        self._recorder.prompted(prompt, message)
         blocks = list(message.blocks)
         if message.command:
             await self.connect_servers()

@@ -1,0 +1,81 @@
+"""Unified diffs of a file: of what a call would do to it, and of what it did."""
+
+import re
+from collections.abc import Mapping
+from difflib import unified_diff
+from pathlib import Path
+from typing import Any
+
+from agentkit.project.secrets.scrub import Scrubber
+
+# Comparing is quadratic at worst. Past this, the lines are listed without being matched up.
+_MAX_COMPARED_LINES = 5000
+_MAX_FILE_BYTES = 8 * 2**20
+_CONTEXT_LINES = 3
+
+
+def text_of(path: Path | None, scrub: Scrubber) -> str | None:
+    """A file's scrubbed text: empty if there is no such file, and None if it is too large."""
+    if path is None or not path.is_file():
+        return ""
+    if path.stat().st_size > _MAX_FILE_BYTES:
+        return None
+    return scrub(path.read_text(encoding="utf-8", errors="replace"))
+
+
+def diff_of_edit(text: str | None, arguments: Mapping[str, Any]) -> str:
+    """What the Edit tool would do to a text. If that is not certain, its two strings compared."""
+    old = arguments["old_string"]
+    new = arguments["new_string"]
+    if not (text and old and old in text):
+        return diff(old, new)
+    if text.count(old) > 1 and not arguments.get("replace_all"):
+        return diff(old, new)
+    return diff(text, text.replace(old, new))
+
+
+def diff(old: str, new: str) -> str:
+    """The hunks that turn one text into another, with no file names above them."""
+    before = lines_of(old)
+    after = lines_of(new)
+    # A final line break is shown, as an empty last line, only if it comes or goes.
+    if not any(before[-1:] + after[-1:]):
+        before = before[:-1]
+        after = after[:-1]
+    return diff_of_lines(before, after)
+
+
+def lines_of(text: str) -> list[str]:
+    return text.split("\n") if text else []
+
+
+def diff_of_lines(before: list[str], after: list[str]) -> str:
+    skipped = 0
+    if max(len(before), len(after)) > _MAX_COMPARED_LINES:
+        skipped = _lines_to_skip(before, after)
+        ending = _lines_to_skip(before[skipped:][::-1], after[skipped:][::-1])
+        before = before[skipped : len(before) - ending]
+        after = after[skipped : len(after) - ending]
+    if max(len(before), len(after)) > _MAX_COMPARED_LINES:
+        lines = [f"@@ -1,{len(before)} +1,{len(after)} @@"]
+        lines += [f"-{line}" for line in before]
+        lines += [f"+{line}" for line in after]
+    else:
+        lines = list(unified_diff(before, after, lineterm=""))[2:]  # The first two name the files.
+    return "\n".join(_renumbered(line, skipped) for line in lines)
+
+
+def _lines_to_skip(before: list[str], after: list[str]) -> int:
+    """How many lines both begin with, less those that a hunk shows as its context."""
+    count = 0
+    for old, new in zip(before, after, strict=False):
+        if old != new:
+            break
+        count += 1
+    return max(0, count - _CONTEXT_LINES)
+
+
+def _renumbered(line: str, skipped: int) -> str:
+    if not line.startswith("@@"):
+        return line
+    return re.sub(r"(?<=[-+])\d+", lambda start: str(int(start[0]) + skipped), line)
