@@ -73,10 +73,12 @@ def is_same(question: Question, answer: Answer, first: Answer | None, scrub: Scr
 def as_entry(question: Question, answer: Answer) -> dict[str, Any]:
     """The fields of an answer's line in the transcript. `text` has only the person's own words."""
     said = [answer.text, *map(str, answer.picked), answer.words]
+    understood = normalise(question, answer)
     return {
         "id": question.id,
         "text": " ".join(filter(None, said)),
-        "meaning": normalise(question, answer).text,
+        "meaning": understood.text,
+        "words": understood.words or None,
         "arguments": answer.arguments,
         "by": answer.by,
         "answered": _timestamp(answer.answered),

@@ -32,16 +32,17 @@ def no_run(workspace: Workspace) -> RunInfo:
 
 def run_ids(workspace: Workspace) -> list[str]:
     """Newest first."""
-    return ids_having("run.json", workspace)
+    return list(ids_having("run.json", workspace))
 
 
-def ids_having(file: str, workspace: Workspace) -> list[str]:
+def ids_having(file: str, workspace: Workspace) -> Iterator[str]:
     """The runs whose folders hold a file, newest first. `Path.glob` is several times as slow."""
-    folder = runs_dir(workspace)
-    if not folder.is_dir():
-        return []
-    ids = os.listdir(folder)  # noqa: PTH208
-    return sorted((id for id in ids if os.access(f"{folder}/{id}/{file}", os.F_OK)), reverse=True)
+    folder = str(runs_dir(workspace))
+    if not os.path.isdir(folder):  # noqa: PTH112
+        return
+    for id in sorted(os.listdir(folder), reverse=True):  # noqa: PTH208
+        if os.access(f"{folder}/{id}/{file}", os.F_OK):
+            yield id
 
 
 def matching_ids(workspace: Workspace, ref: str) -> list[str]:

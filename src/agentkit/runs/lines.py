@@ -23,13 +23,24 @@ def append_text(path: Path, text: str) -> None:
 
 def read_from(path: Path, offset: int) -> Iterator[tuple[int, dict[str, Any]]]:
     """The whole entries past a byte offset, a megabyte or so, each with the offset after it."""
+    for end, _line, entry in _whole_lines(path, offset):
+        yield end, entry
+
+
+def raw_lines_from(path: Path, offset: int) -> Iterator[tuple[int, str]]:
+    """The same entries, as the JSON that they were written in."""
+    for end, line, _entry in _whole_lines(path, offset):
+        yield end, line.decode().strip()
+
+
+def _whole_lines(path: Path, offset: int) -> Iterator[tuple[int, bytes, dict[str, Any]]]:
     with suppress(FileNotFoundError), path.open("rb") as file:
         file.seek(offset)
         for line in file.readlines(2**20):
             offset += len(line)
             entry = _parsed(line)
             if entry is not None and line.endswith(b"\n"):
-                yield offset, entry
+                yield offset, line, entry
 
 
 def read_lines(path: Path) -> Iterator[dict[str, Any]]:

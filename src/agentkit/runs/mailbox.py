@@ -19,6 +19,7 @@ from agentkit.events import question_from, to_dict
 from agentkit.project.files.storage import read_json, write_json
 from agentkit.runs import answers
 from agentkit.runs.answer_file import AnswerFile, modified
+from agentkit.runs.changes import note_change
 from agentkit.runs.journal import TRANSCRIPT
 from agentkit.runs.lines import read_lines
 from agentkit.runs.locks import changing_question
@@ -79,6 +80,7 @@ class Mailbox:
         with changing_question(self._folder):
             self._remove_answers()  # They were meant for some other question.
             write_json(self._question_file, fields, FORMAT)
+        note_change(self._folder)
 
     def read(self) -> PostedQuestion | None:
         """The question, with its answer if it has one."""
@@ -217,6 +219,7 @@ class Mailbox:
         assert answer.answered
         fields = {**asdict(answer), "answered": answer.answered.isoformat()}
         write_json(self._answer_file, {"question": question.id, **fields}, FORMAT)
+        note_change(self._folder)
 
     def _remove_answers(self) -> None:
         self._answer_file.unlink(missing_ok=True)

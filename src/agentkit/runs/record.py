@@ -9,6 +9,7 @@ from typing import Any, Literal, Self
 from agentkit.errors import UsageError
 from agentkit.events import Status, Usage
 from agentkit.project.files.storage import read_json, write_json
+from agentkit.runs.changes import note_change
 
 FORMAT = 1
 """The version of a run's folder, but for its question and answer, which have their own."""
@@ -68,6 +69,7 @@ class Record:
     def save(self, folder: Path, *, durably: bool) -> None:
         self.updated = now()
         write_json(folder / "run.json", asdict(self), FORMAT, durably=durably)
+        note_change(folder)
 
 
 def now() -> str:

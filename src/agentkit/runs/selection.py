@@ -58,9 +58,9 @@ class RunFilter:
 
     def select(self, workspace: Workspace, before: str | None = None) -> Iterator[Run]:
         """The project's runs that match, newest first. With `before`, those older than that id."""
-        ids = folders.run_ids(workspace)
+        ids = folders.ids_having("run.json", workspace)
         if before:
-            ids = [id for id in ids if id < before]
+            ids = (id for id in ids if id < before)
         root = folders.runs_dir(workspace)
         candidates = (id for id in ids if self._may_have_been_said(f"{root}/{id}/{TRANSCRIPT}"))
         return filter(self.matches, read_runs(workspace, candidates))
@@ -78,7 +78,7 @@ class RunFilter:
         texts = [str(entry.get(key, "")) for key in _SAID.get(entry.get("type", ""), ())]
         if "data" in entry:
             texts.append(json.dumps(entry["data"], ensure_ascii=False))
-        return any(self._words in _folded(text) for text in texts)
+        return any(self._words in folded(text) for text in texts)
 
     def _may_have_been_said(self, transcript: str) -> bool:
         """A quick look at the whole file, which spares parsing nearly all that do not match."""
@@ -89,11 +89,11 @@ class RunFilter:
                 content = file.read()
         except OSError:
             return False
-        return self._longest_plain_word in _folded(content.decode("unicode_escape", "replace"))
+        return self._longest_plain_word in folded(content.decode("unicode_escape", "replace"))
 
     @cached_property
     def _words(self) -> str:
-        return _folded(self.search or "")
+        return folded(self.search or "")
 
     @cached_property
     def _longest_plain_word(self) -> str:
@@ -117,6 +117,6 @@ def parse_since(text: str) -> datetime:
         ) from None
 
 
-def _folded(text: str) -> str:
+def folded(text: str) -> str:
     """Text in which case, and how an accent was typed, make no difference."""
     return unicodedata.normalize("NFC", text).casefold()

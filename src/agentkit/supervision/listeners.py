@@ -1,4 +1,4 @@
-"""Passing each event to the agent and to plugins, before the front end gets it."""
+"""Passing each event to the agent, to plugins and to the event log, and then to the front end."""
 
 import asyncio
 import inspect
@@ -10,13 +10,15 @@ from typing import Self
 
 from agentkit.errors import describe
 from agentkit.events import Event, Notice, Text
+from agentkit.runs.event_log import log_event
 from agentkit.supervision.state import RunState
 
 
 class Listeners:
     """Relays one turn's events in order, in a task of its own. Leaving waits for the last.
 
-    `deliver` is the front end's. A listener that fails becomes a warning, and stops nothing.
+    `deliver` is the front end's. Without one there is no turn, and nothing is logged. A listener
+    that fails becomes a warning, and stops nothing.
     """
 
     def __init__(self, state: RunState, deliver: Callable[[Event], None] | None) -> None:
@@ -44,8 +46,12 @@ class Listeners:
                 on_event = partial(self._state.setup.agent.on_event, event)
                 await self._call(on_event, "The agent's on_event")
             await self._tell_plugins(event, time)
-            if self._deliver:
-                self._deliver(event)
+            self._publish(event)
+
+    def _publish(self, event: Event) -> None:
+        if self._deliver:
+            log_event(self._state.folder, event)
+            self._deliver(event)
 
     async def _tell_plugins(self, event: Event, time: datetime) -> None:
         for hook in self._hooks:
@@ -70,5 +76,4 @@ class Listeners:
                 return
             self._warnings.add(warning)
             self._state.record_fault(name, error)
-            if self._deliver:
-                self._deliver(Notice(text=warning, level="warning"))
+            self._publish(Notice(text=warning, level="warning"))

@@ -168,7 +168,14 @@ def _split_off_secrets(flags: dict[str, Any], scrub: Scrubber) -> tuple[dict[str
     """The flags that may be saved, and the keys of those that hold a secret."""
     kept = dict(flags)
     withheld = []
-    for table in flags.keys() & {"config", "secrets", "provider", "mcp_servers", "notify"}:
+    for table in flags.keys() & {
+        "config",
+        "secrets",
+        "provider",
+        "mcp_servers",
+        "notify",
+        "tokens",
+    }:
         kept[table] = {}
         for name, value in flags[table].items():
             if scrub.data(value) == value and _STARS not in str(value):
