@@ -10,10 +10,22 @@ from agentkit.inbox.resuming import needs_resuming, resuming
 from agentkit.project.files.workspace import Workspace
 from agentkit.runs import Run
 from agentkit.runs.history import RunHistory
+from agentkit.runs.queues import JobInfo, RunQueue, ScheduleInfo
 from agentkit.runs.reading import project_of
 from agentkit.runs.sources import RunSource
 
-__all__ = ["RunHistory", "RunSource", "answer", "find", "needs_resuming", "resuming", "waiting"]
+__all__ = [
+    "JobInfo",
+    "RunHistory",
+    "RunQueue",
+    "RunSource",
+    "ScheduleInfo",
+    "answer",
+    "find",
+    "needs_resuming",
+    "resuming",
+    "waiting",
+]
 
 
 def waiting(

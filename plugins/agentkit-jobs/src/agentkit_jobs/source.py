@@ -1,16 +1,17 @@
-"""Jobs as a run source, which puts them in the host's inbox, daily budget and report."""
+"""Jobs as a run source, which puts them in the host's inbox, budget, report and web page."""
 
 from collections.abc import Iterable
 from datetime import datetime
 from pathlib import Path
 
 from agentkit import Answer
+from agentkit.inbox import JobInfo, ScheduleInfo
 from agentkit.runs import Charge, Run
 from agentkit_jobs.location import JOB_LOCK, NAME, has_database, run_folder
 
 
 class JobSource:
-    """The `RunSource` and `RunHistory` through which the host finds, answers and counts jobs.
+    """The `RunSource`, `RunHistory` and `RunQueue` through which the host deals with jobs.
 
     The host asks it about every run, so it loads the database's libraries only when it must.
     """
@@ -81,3 +82,19 @@ class JobSource:
 
         with Database.open(self._project) as database:
             return [*health.missing_worker(database), *health.held_up_triggers(database)]
+
+    def jobs(self) -> Iterable[JobInfo]:
+        """Every job, newest first."""
+        if not has_database(self._project):
+            return []
+        from agentkit_jobs import listing
+
+        return listing.every_job(self._project)
+
+    def schedules(self) -> list[ScheduleInfo]:
+        """The schedules, and then the triggers."""
+        if not has_database(self._project):
+            return []
+        from agentkit_jobs import listing
+
+        return listing.every_schedule(self._project)
