@@ -1,6 +1,7 @@
 """Putting an agent together with its config, secrets and file scope."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
@@ -34,8 +35,8 @@ from agentkit.spec.member import RunInfo
 from agentkit.spec.prompts import render_prompt
 from agentkit.spec.settings import McpServer, Mode, Options, Settings
 
-# On an agent, `mcp_servers` is a method, and `notify` may well be a tool.
-_NOT_DEFAULTS = ("mcp_servers", "notify")
+# On an agent, `mcp_servers` is a method, and `notify` or `tokens` may well be a tool.
+_NOT_DEFAULTS = ("mcp_servers", "notify", "tokens")
 
 
 @dataclass(frozen=True)
@@ -169,6 +170,7 @@ def _fetch_secrets(settings: Settings, vault: Vault, warnings: list[str]) -> Cre
     """Add `[secrets]` and the provider's credentials to the vault, and return the credentials."""
     for name, source in settings.secrets.items():
         vault.fetch(name, source)
+    _note_server_tokens(settings, vault)
     credentials = find_credentials(settings, vault)
     address = credentials.description or ""
     if settings.provider.kind != "openai" and address.rstrip("/").endswith("/v1"):
@@ -182,6 +184,14 @@ def _fetch_secrets(settings: Settings, vault: Vault, warnings: list[str]) -> Cre
     if context and (settings.provider.max_output_tokens or 0) >= context:
         warnings.append("provider.max_output_tokens leaves no room in context_tokens. Lower it.")
     return credentials
+
+
+def _note_server_tokens(settings: Settings, vault: Vault) -> None:
+    """Have the server's tokens scrubbed: with one, whoever started a run could approve it."""
+    vault.note_credential("AGENTKIT_TOKEN", vault.workspace.env.get("AGENTKIT_TOKEN", ""))
+    for name, token in settings.tokens.items():
+        with suppress(UsageError):  # Only the server needs them, so a run may well lack some.
+            vault.note_credential(f"tokens.{name}", vault.read(name, token.secret))
 
 
 def _unusable_destinations(notify: NotifyPlan) -> Iterator[str]:
@@ -232,7 +242,9 @@ def _secret_files(project: Project) -> list[Path]:
     paths = []
     for layer in project.layers:
         options = layer.options
-        for source in (*options.secrets.values(), *options.notify.urls, options.provider.api_key):
+        sources = [*options.secrets.values(), *options.notify.urls, options.provider.api_key]
+        sources += [token.secret for token in options.tokens.values()]
+        for source in sources:
             if source and source.file is not None:
                 paths.append(project.workspace.named(source.file))
         for value in layer.config.values():

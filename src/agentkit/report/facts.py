@@ -1,7 +1,7 @@
 """Gathering a report: from run folders, the spending log, run sources and the outbox."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
@@ -30,6 +30,7 @@ class Report:
     cost_usd: float = 0
     by_agent: dict[str, float] = field(default_factory=dict)
     by_day: dict[str, float] = field(default_factory=dict)
+    by_day_and_agent: dict[str, dict[str, float]] = field(default_factory=dict)
     budgets: list[dict[str, Any]] = field(default_factory=list)
     waiting: list[dict[str, Any]] = field(default_factory=list)
     failures: list[dict[str, Any]] = field(default_factory=list)
@@ -41,8 +42,15 @@ class Report:
     """Why part of the report could not be read."""
 
 
-def gather(workspace: Workspace, since: datetime) -> Report:
-    """The report on all that has happened since that moment. Open questions count at any age."""
+def gather(workspace: Workspace, since: datetime, agents: Container[str] | None = None) -> Report:
+    """The report on all that has happened since that moment. Open questions count at any age.
+
+    With `agents` it tells of those alone, and leaves out what concerns the whole project.
+    """
+
+    def is_shown(agent: str | None) -> bool:
+        return agents is None or agent in agents
+
     report = Report(since.isoformat(timespec="seconds"))
     history = History(workspace)
     activities = {one.run: one for one in local_activity(workspace, since, report.missing.append)}
@@ -51,17 +59,21 @@ def gather(workspace: Workspace, since: datetime) -> Report:
         for source in history.sources:
             with blaming(f"The run source '{source.name}'"):
                 charges += source.charges(since)
-                report.warnings += source.warnings()
+                if agents is None:
+                    report.warnings += source.warnings()
                 _add_owned(source.runs(since), activities, workspace, since)
-        report.budgets = _budgets(workspace, history)
+        report.budgets = [one for one in _budgets(workspace, history) if is_shown(one["agent"])]
     except AgentkitError as error:
         report.missing.append(describe(error))
-    newest_first = sorted(activities.values(), key=lambda one: one.updated, reverse=True)
+    charges = [charge for charge in charges if is_shown(charge.agent)]
+    shown = [one for one in activities.values() if is_shown(one.agent)]
+    newest_first = sorted(shown, key=lambda one: one.updated, reverse=True)
     _add_runs(report, newest_first)
     _add_spending(report, [*charges, *_never_charged(newest_first, charges, since)])
     waiting = Inbox(workspace).waiting(lambda error: report.missing.append(describe(error)))
-    report.waiting = [describe_run(run) for run in waiting]
-    report.undelivered = _undelivered(workspace)
+    report.waiting = [describe_run(run) for run in waiting if is_shown(run.agent)]
+    if agents is None:
+        report.undelivered = _undelivered(workspace)
     report.missing = list(dict.fromkeys(report.missing))
     return report
 
@@ -99,14 +111,16 @@ def _never_charged(
 
 def _add_spending(report: Report, charges: list[Charge]) -> None:
     by_agent: dict[str, float] = defaultdict(float)
-    by_day: dict[str, float] = defaultdict(float)
+    by_day: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
     for charge in charges:
         by_agent[charge.agent] += charge.cost_usd
-        by_day[charge.time.astimezone().date().isoformat()] += charge.cost_usd
+        by_day[charge.time.astimezone().date().isoformat()][charge.agent] += charge.cost_usd
     dearest_first = sorted(by_agent, key=by_agent.__getitem__, reverse=True)
     report.cost_usd = round(sum(by_agent.values()), 8)
     report.by_agent = {agent: round(by_agent[agent], 8) for agent in dearest_first}
-    report.by_day = {day: round(by_day[day], 8) for day in sorted(by_day)}
+    for day, costs in sorted(by_day.items()):
+        report.by_day[day] = round(sum(costs.values()), 8)
+        report.by_day_and_agent[day] = {agent: round(cost, 8) for agent, cost in costs.items()}
 
 
 def _budgets(workspace: Workspace, history: History) -> list[dict[str, Any]]:

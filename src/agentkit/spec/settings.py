@@ -12,6 +12,7 @@ from agentkit.spec.patterns import check_pattern
 Mode = Literal["interactive", "guided", "autonomous", "plan"]
 OnAsk = Literal["park", "wait", "deny"]
 Announced = Literal["parked", "failed", "provider_error", "limit", "refused", "done"]
+Ability = Literal["read", "run", "answer"]
 Role = Literal["accent", "person", "muted", "success", "warning", "error", "code"]
 
 _STYLE_WORD = (
@@ -168,6 +169,14 @@ class Notify(_Table):
     link: Annotated[_Url, AfterValidator(_check_link)] | None = None
 
 
+class Token(_Table):
+    """A named way in to `agentkit serve`, and what it allows."""
+
+    secret: SecretSource
+    can: Annotated[tuple[Ability, ...], _Many]
+    agents: _Names | None = None
+
+
 class McpServer(_Table):
     """An outside MCP server: a command to start, or an address to call.
 
@@ -226,6 +235,7 @@ class Options(_Table):
     rules: Rules = Field(default_factory=Rules)
     notify: Notify = Field(default_factory=Notify)
     secrets: dict[_Name, SecretSource] = Field(default_factory=dict)
+    tokens: dict[_Name, Token] = Field(default_factory=dict)
     mcp_servers: dict[_Name, McpServer] = Field(default_factory=dict)
 
 

@@ -134,6 +134,10 @@ def _read_file(origin: Origin, path: Path) -> Iterator[Layer]:
         raise UsageError(f"{path}: agents: should hold one table for each agent, [agents.NAME].")
     yield make_layer(origin, str(path), table)
     for name, agent_table in agents.items():
+        if "tokens" in agent_table:
+            raise UsageError(
+                f'{path}: agents.{name}.tokens: write [tokens.NAME], with agents = ["{name}"].'
+            )
         yield make_layer(origin, str(path), agent_table, name)
 
 

@@ -17,7 +17,7 @@ ADDED_UP = (
     "extensions",
     "plugin_roots",
 )
-_MERGED_BY_NAME = ("secrets", "mcp_servers", "theme")
+_MERGED_BY_NAME = ("secrets", "mcp_servers", "theme", "tokens")
 _ONLY_TIGHTENED = ("ask_expires", "daily_budget_usd")
 ABOUT_THE_MODEL = ("price", "context_tokens", "max_output_tokens")
 

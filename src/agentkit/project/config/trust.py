@@ -59,6 +59,15 @@ def notify_settings(layers: Iterable[Layer]) -> dict[str, Any]:
     return risky
 
 
+def token_settings(layers: Iterable[Layer]) -> dict[str, Any]:
+    """Those of the risky settings that say who may call `agentkit serve`."""
+    risky: dict[str, Any] = {}
+    for layer in layers:
+        if layer.origin == "project":
+            risky |= to_jsonable_python(dict(_tokens(layer.options)))
+    return risky
+
+
 def untrusted(settings: Mapping[str, Any], workspace: Workspace) -> dict[str, Any]:
     """Those of the settings that the user has not accepted with exactly these values."""
     if not settings or trusts_everything(workspace):
@@ -174,8 +183,18 @@ def _privileged_settings(layer: Layer) -> Iterator[tuple[str, Any]]:
     for name, source in options.secrets.items():
         if source.value is None:
             yield f"secrets.{name}", source.model_dump(exclude_defaults=True)
+    yield from _tokens(options)
     yield from _destinations(options.notify)
     yield from _secret_references("config", layer.config)
+
+
+def _tokens(options: Options) -> Iterator[tuple[str, Any]]:
+    """The tokens, each of which lets someone in. A digest stands for one that is written out."""
+    for name, token in options.tokens.items():
+        shown = token.model_dump(exclude_defaults=True)
+        if token.secret.value is not None:
+            shown["secret"] = f"sha256 {_digest(token.secret.value.get_secret_value())[:32]}"
+        yield f"tokens.{name}", shown
 
 
 def _destinations(notify: Notify) -> Iterator[tuple[str, Any]]:
