@@ -1,9 +1,11 @@
 """Following a turn for a caller who stays connected, and whose disconnecting stops the turn."""
 
+import json
 from collections.abc import AsyncGenerator
 
-from agentkit.events import Event, Result, from_dict
+from agentkit.events import Event, Result, from_dict, is_known
 from agentkit.serve.bodies import RefusalError
+from agentkit.serve.callers import Caller
 from agentkit.serve.pool import EventCursor, SessionPool
 
 
@@ -16,12 +18,16 @@ async def attended(
     """
     is_over = False
     try:
-        async for _id, fields in pool.event_log.follow(cursor.run, cursor.after):
-            event = from_dict(fields) if fields else None
-            is_over = isinstance(event, Result)
-            yield event
-            if is_over:
-                return
+        async for batch in pool.followers.follow(pool.find(cursor.run, Caller()), cursor.after):
+            if not batch:
+                yield None
+            for logged in batch:
+                fields = json.loads(logged.json)
+                is_over = logged.is_a("result")
+                if is_known(fields):  # Another process may be of a later release.
+                    yield from_dict(fields)
+                if is_over:
+                    return
         raise RefusalError(503, f"The run {cursor.run} was cut off. It can be resumed.")
     finally:
         if is_callers and not is_over:
