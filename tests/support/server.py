@@ -27,3 +27,16 @@ def start_server(agentkit, args, token):
     url = line.split()[-1].rstrip("/")
     http = httpx2.Client(base_url=url, headers={"Authorization": f"Bearer {token}"}, timeout=60)
     return Served(process, url, http, Client(url))
+
+
+def write_tokens(project, monkeypatch, **tokens):
+    """Add trusted tokens to the config. The secret of each is `secret-of-NAME`."""
+    with (project / "agentkit.toml").open("a") as config:
+        for name, keys in tokens.items():
+            monkeypatch.setenv(f"TOKEN_{name}", f"secret-of-{name}")
+            config.write(f'\n[tokens.{name}]\nsecret = {{ env = "TOKEN_{name}" }}\n{keys}\n')
+    monkeypatch.setenv("AGENTKIT_TRUST", "1")
+
+
+def as_token(name):
+    return {"Authorization": f"Bearer secret-of-{name}"}

@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import re
 import secrets
 import signal
 import sys
@@ -14,7 +13,6 @@ from typer import Argument, Option
 
 from agentkit.cli.completion import agent_names
 from agentkit.cli.options import ProjectDir
-from agentkit.errors import UsageError
 from agentkit.project.files.workspace import Workspace
 
 _PORT = 8765
@@ -34,33 +32,39 @@ def serve(
     allow_host: Annotated[
         list[str] | None, Option(metavar="NAME", help="A name that it is reached by.")
     ] = None,
+    allow_origin: Annotated[
+        list[str] | None, Option(metavar="ORIGIN", help="Another web page that may call it.")
+    ] = None,
     max_live: Annotated[int, Option(min=1, help="Runs at work at once.")] = 32,
     idle: Annotated[
         float, Option(metavar="SECONDS", min=0.1, help="When a run gives up its engine.")
     ] = 120,
-    rate: Annotated[float, Option(min=1, help="Requests a second.")] = 500,
+    rate: Annotated[float, Option(min=1, help="Requests a second, for each token.")] = 500,
     project: ProjectDir = None,
 ) -> None:
     """Serve agents over HTTP: a run API, OpenAI's chat completions, MCP, and a web page."""
     from agentkit.serve import server  # These load the SDK's own dependencies, which help need not.
+    from agentkit.serve.app import App, as_origins
+    from agentkit.serve.callers import callers_by_token
     from agentkit.serve.guard import Access
     from agentkit.serve.pool import SessionPool
 
-    given_token = _token_from_environment()
-    hosts = [host, *(allow_host or ())]
-    access = Access(
-        token=given_token or secrets.token_urlsafe(32),
-        hosts=[name.lower() for name in hosts],
-        requests_a_second=rate,
-    )
+    given_token = os.environ.get("AGENTKIT_TOKEN", "").strip()
+    token = given_token or secrets.token_urlsafe(32)
     with ExitStack() as stack:
         out = sys.stdout
         stack.enter_context(redirect_stdout(sys.stderr))
-        pool = SessionPool(
-            Workspace.find(project), agents or (), max_live=max_live, idle_seconds=idle
+        workspace = Workspace.find(project)
+        access = Access(
+            callers_by_token(workspace, token),
+            hosts=[host, *(allow_host or ())],
+            origins=as_origins(allow_origin or ()),
+            requests_a_second=rate,
+            has_private_socket=True,
         )
-        import agentkit.engine.process  # noqa: F401 (now, so that the first run does not stall all)
-
+        app = App(
+            SessionPool(workspace, agents or (), max_live=max_live, idle_seconds=idle), access
+        )
         listeners = []
         if socket:
             listeners.append(stack.enter_context(server.listen_on_socket(socket)))
@@ -72,20 +76,12 @@ def serve(
             listeners.append(listener)
             url = _url(host, port=listener.getsockname()[1])
             if not given_token:
-                url += f"#token={access.token}"
+                url += f"#token={token}"
             print(f"Serving at {url}", file=out, flush=True)
         server.log_as_json()
         # uvicorn raises the signal again once it has stopped, and the socket is yet to be removed.
         signal.signal(signal.SIGTERM, lambda number, frame: None)
-        asyncio.run(server.serve(pool, access, listeners))
-
-
-def _token_from_environment() -> str:
-    """AGENTKIT_TOKEN, checked. Empty if it is not set."""
-    token = os.environ.get("AGENTKIT_TOKEN", "").strip()
-    if token and not re.fullmatch(r"[\w.~+/=-]+", token, re.ASCII):
-        raise UsageError("AGENTKIT_TOKEN may hold only letters, digits and . ~ + / = - _")
-    return token
+        asyncio.run(server.serve(app, listeners))
 
 
 def _url(host: str, port: int) -> str:

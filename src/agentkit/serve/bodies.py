@@ -10,6 +10,7 @@ from pydantic import Base64Bytes, BaseModel, ConfigDict, Field, StrictInt
 
 from agentkit.asking import Answer
 from agentkit.errors import AgentkitError
+from agentkit.runs import Run
 from agentkit.spec.settings import Duration, Mode, OnAsk, Settings
 
 _STRICTEST_FIRST: tuple[Mode, ...] = ("plan", "interactive", "guided", "autonomous")
@@ -48,6 +49,10 @@ class Switch(_Body):
                 raise RefusalError(403, f"{key}: a request cannot raise the project's, {cap:g}.")
         return given
 
+    def would_decide_for_person(self, run: Run) -> bool:
+        """Whether giving a run these settings is as good as answering it, now or later."""
+        return self.mode is not None and _is_looser(self.mode, than=run.options.get("mode", "plan"))
+
 
 # The settings that a request may give. None may be looser than the project's.
 class Narrowing(Switch):
@@ -60,6 +65,10 @@ class Narrowing(Switch):
     ask_expires: Duration | None = None
     denied_paths: list[str] | str | None = None
     disallowed_tools: list[str] | str | None = None
+
+    def would_decide_for_person(self, run: Run) -> bool:
+        refuses_question = run.question is not None and self.on_ask == "deny"
+        return refuses_question or super().would_decide_for_person(run)
 
 
 def within_project(saved: Mapping[str, Any], given: Narrowing, usual: Settings) -> Narrowing:

@@ -4,16 +4,18 @@ import hmac
 import ipaddress
 import logging
 import time
-from collections.abc import Sequence
-from dataclasses import dataclass
-from urllib.parse import urlsplit
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from urllib.parse import unquote, urlsplit
 
-from starlette.datastructures import Headers
+from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from agentkit.serve.bodies import RefusalError
-from agentkit.serve.page import Page
+from agentkit.serve.callers import SCOPE_KEY, Caller
+from agentkit.serve.page import ASSETS, Page
 
 MAX_BODY_BYTES = 32 * 2**20
 
@@ -25,10 +27,16 @@ _log = logging.getLogger("agentkit.serve")
 class Access:
     """Who may call the server, and how often."""
 
-    token: str
+    callers: Mapping[str, Caller] = field(repr=False)
+    """By their tokens."""
     hosts: Sequence[str]
     """The names by which it may be reached, beside localhost and bare addresses."""
+    origins: Sequence[str]
+    """Those of the other web pages that may call it."""
     requests_a_second: float
+    """For each caller."""
+    has_private_socket: bool = False
+    """Whether any Unix socket that it listens on is one that only its owner can open."""
 
 
 def error_fields(status: int, message: str, code: str | None = None) -> dict[str, object]:
@@ -53,9 +61,10 @@ class Guard:
         self._app = app
         self._access = access
         self._page = page
-        self._allowance = access.requests_a_second
-        """How many requests could be admitted at `_counted_at`."""
-        self._counted_at = time.monotonic()
+        self._hosts = {"localhost", *(name.lower() for name in access.hosts)}
+        self._limits: dict[Caller, _RateLimit] = defaultdict(
+            lambda: _RateLimit(access.requests_a_second)
+        )
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
@@ -67,6 +76,10 @@ class Guard:
         async def send_noting_status(message: Message) -> None:
             nonlocal status
             status = message.get("status", status)
+            if message["type"] == "http.response.start":
+                headers = MutableHeaders(scope=message)
+                headers.setdefault("Cache-Control", "no-store")
+                headers["X-Content-Type-Options"] = "nosniff"
             await send(message)
 
         try:
@@ -82,17 +95,21 @@ class Guard:
         headers = Headers(scope=scope)
         host = headers.get("host", "")
         origin = headers.get("origin")
-        if origin is not None and origin not in (f"http://{host}", f"https://{host}"):
-            raise RefusalError(403, "Pages from other origins may not call this server.")
-        if not _is_unix_socket(scope):  # Only its owner can open that, so it needs no token.
-            if not self._is_allowed_host(host):
-                raise RefusalError(403, "That Host is not this server's. See --allow-host.")
-            if scope["path"] == "/health":
-                return
-            self._authenticate(headers, scope.get("subprotocols", ()))
+        origins = (f"http://{host}", f"https://{host}", *self._access.origins)
+        if origin is not None and origin not in origins:
+            raise RefusalError(403, "That Origin may not call this server. See --allow-origin.")
+        if self._access.has_private_socket and _is_unix_socket(scope):
+            caller = Caller()
+        elif not self._is_allowed_host(host):
+            raise RefusalError(403, "That Host is not this server's. See --allow-host.")
+        elif _path(scope) == "/health" or _path(scope).startswith(ASSETS):
+            return
+        else:
+            caller = self._authenticate(headers, scope.get("subprotocols", ()))
         if int(headers.get("content-length", 0)) > MAX_BODY_BYTES:
             raise RefusalError(413, "A request can be at most 32 MiB.")
-        self._limit_rate()
+        self._limits[caller].count()
+        scope[SCOPE_KEY] = caller
 
     def _is_allowed_host(self, host: str) -> bool:
         """Whether a Host header is an allowed name or a bare IP address.
@@ -102,45 +119,60 @@ class Guard:
         """
         try:
             name = urlsplit(f"//{host}").hostname or ""
-            if name not in ("localhost", *self._access.hosts):
+            if name not in self._hosts:
                 ipaddress.ip_address(name)
         except ValueError:
             return False
         return True
 
-    def _authenticate(self, headers: Headers, subprotocols: Sequence[str]) -> None:
+    def _authenticate(self, headers: Headers, subprotocols: Sequence[str]) -> Caller:
         scheme, _, token = headers.get("authorization", "").partition(" ")
         offered = []
         if scheme.lower() == "bearer":
             offered.append(token)
-        # A browser can give a WebSocket the token only as a subprotocol.
-        offered += [name.removeprefix("bearer.") for name in subprotocols]
+        # A browser can give a WebSocket the token only as a subprotocol, where / and = are escaped.
+        offered += [unquote(name.removeprefix("bearer.")) for name in subprotocols]
         for candidate in offered:
-            if hmac.compare_digest(candidate.encode(), self._access.token.encode()):
-                return
+            for known, caller in self._access.callers.items():
+                if hmac.compare_digest(candidate.encode(), known.encode()):
+                    return caller
         raise RefusalError(401, "Send the server's token, as `Authorization: Bearer TOKEN`.")
-
-    def _limit_rate(self) -> None:
-        """Count the request against a token bucket that holds one second's worth."""
-        rate = self._access.requests_a_second
-        now = time.monotonic()
-        refill = (now - self._counted_at) * rate
-        self._allowance = min(rate, self._allowance + refill)
-        self._counted_at = now
-        if self._allowance < 1:
-            raise RefusalError(429, f"More than {rate:g} requests a second. Slow down.")
-        self._allowance -= 1
 
     async def _refuse(
         self, refusal: RefusalError, scope: Scope, receive: Receive, send: Send
     ) -> None:
         if scope["type"] == "websocket":
             await send({"type": "websocket.close"})
-        elif refusal.status == 401 and scope["path"] == "/":
+        elif refusal.status == 401 and _path(scope) == "/":
             # A browser cannot send a token as it navigates. This page has no data, and asks.
             await self._page.response(401)(scope, receive, send)
         else:
             await error_response(refusal.status, str(refusal))(scope, receive, send)
+
+
+class _RateLimit:
+    """A bucket that holds one second's worth of requests, and refills steadily."""
+
+    def __init__(self, rate: float) -> None:
+        self._rate = rate
+        self._allowance = rate
+        self._counted_at = time.monotonic()
+
+    def count(self) -> None:
+        now = time.monotonic()
+        refill = (now - self._counted_at) * self._rate
+        self._allowance = min(self._rate, self._allowance + refill)
+        self._counted_at = now
+        if self._allowance < 1:
+            raise RefusalError(429, f"More than {self._rate:g} requests a second. Slow down.")
+        self._allowance -= 1
+
+
+def _path(scope: Scope) -> str:
+    """The request's path, less the prefix under which the app is mounted."""
+    path: str = scope["path"]
+    prefix = scope.get("root_path", "")
+    return path.removeprefix(prefix) if path.startswith(f"{prefix}/") else path
 
 
 def _is_unix_socket(scope: Scope) -> bool:

@@ -10,9 +10,10 @@ from urllib.parse import quote, unquote
 from mcp import MCPError, types
 from mcp.server.lowlevel import Server
 
-from agentkit.errors import AgentkitError, ToolError
+from agentkit.errors import AgentkitError, ToolError, UsageError
 from agentkit.extensions.knowledge import Knowledge
 from agentkit.project.setup import Setup
+from agentkit.serve.callers import Caller
 from agentkit.serve.mcp_tools import AgentTools
 from agentkit.serve.pool import SessionPool
 
@@ -20,9 +21,10 @@ _SCHEME = "knowledge://"
 _RESOURCES_A_PAGE = 500
 
 
-def mcp_server(pool: SessionPool) -> Server[Any]:
-    tools = AgentTools(pool)
-    library = _Library(pool)
+def mcp_server(pool: SessionPool, caller: Caller) -> Server[Any]:
+    """A server that offers what one caller may use."""
+    tools = AgentTools(pool, caller)
+    library = _Library(pool, caller)
     return Server(
         "agentkit",
         version=version("agentkit-host"),
@@ -38,8 +40,9 @@ def mcp_server(pool: SessionPool) -> Server[Any]:
 class _Library:
     """Serves the agents' skills as prompts, and their knowledge pages as resources."""
 
-    def __init__(self, pool: SessionPool) -> None:
+    def __init__(self, pool: SessionPool, caller: Caller) -> None:
         self._pool = pool
+        self._agents = pool.agents_for(caller) if "read" in caller.can else []
 
     async def list_prompts(self, context: object, params: object) -> types.ListPromptsResult:
         arguments = [types.PromptArgument(name="arguments", required=False)]
@@ -62,7 +65,7 @@ class _Library:
     ) -> types.GetPromptResult:
         agent, _, name = params.name.rpartition(".")
         with suppress(AgentkitError):
-            setup = self._pool.setup_of(agent)
+            setup = self._setup_of(agent)
             command = setup.commands.get(name)
             if command and command.is_prompt:
                 given = params.arguments or {}
@@ -89,7 +92,7 @@ class _Library:
     ) -> types.ReadResourceResult:
         agent, _, page_id = params.uri.removeprefix(_SCHEME).partition("/")
         with suppress(AgentkitError, ToolError):
-            setup = self._pool.setup_of(unquote(agent))
+            setup = self._setup_of(unquote(agent))
             knowledge = _knowledge_of(setup)
             page = knowledge.wiki.store.read(page_id) if knowledge else None
             if page:
@@ -113,8 +116,13 @@ class _Library:
                     pages.append((uri, page_id))
         return sorted(pages)
 
+    def _setup_of(self, agent: str) -> Setup:
+        if agent not in self._agents:
+            raise UsageError("No such agent is offered.")
+        return self._pool.setup_of(agent)
+
     def _setups(self) -> Iterator[Setup]:
-        for name in self._pool.agents:
+        for name in self._agents:
             with suppress(AgentkitError):  # One that is not configured has nothing to show.
                 yield self._pool.setup_of(name)
 

@@ -15,6 +15,7 @@ from agentkit.events import Result, ToolCall, to_dict
 from agentkit.runs import Run
 from agentkit.runs.reading import open_question
 from agentkit.serve.bodies import NewRun, NextMessage, RefusalError, Reply
+from agentkit.serve.callers import Caller
 from agentkit.serve.pool import EventCursor, SessionPool
 from agentkit.serve.turns import attended, parked_notice
 from agentkit.spec.agent import description_of
@@ -39,9 +40,13 @@ class _Arguments(BaseModel):
 class AgentTools:
     """Lists the served agents as tools, and runs one when it is called."""
 
-    def __init__(self, pool: SessionPool) -> None:
+    def __init__(self, pool: SessionPool, caller: Caller) -> None:
         self._pool = pool
-        self._agents = {re.sub(r"[^\w.-]", "_", name, flags=re.ASCII): name for name in pool.agents}
+        self._caller = caller
+        self._agents: dict[str, str] = {}
+        """By the names of their tools."""
+        for name in pool.agents_for(caller):
+            self._agents[re.sub(r"[^\w.-]", "_", name, flags=re.ASCII)] = name
 
     async def list_tools(self, context: Context, params: object) -> types.ListToolsResult:
         schema = json_schema(_Arguments)
@@ -56,8 +61,9 @@ class AgentTools:
     ) -> types.CallToolResult | types.InputRequiredResult:
         if params.name not in self._agents:
             raise MCPError(types.INVALID_PARAMS, "No such agent is served here.")
+        call = _AgentCall(self._pool, self._caller, context, self._agents[params.name])
         try:
-            return await _AgentCall(self._pool, context, self._agents[params.name]).run(params)
+            return await call.run(params)
         except ValidationError:
             return _text("Give `prompt`, and at most `run` beside it.", is_error=True)
         except AgentkitError as error:
@@ -67,8 +73,9 @@ class AgentTools:
 class _AgentCall:
     """One call of an agent's tool: a turn, and the questions that the person is asked in it."""
 
-    def __init__(self, pool: SessionPool, context: Context, agent: str) -> None:
+    def __init__(self, pool: SessionPool, caller: Caller, context: Context, agent: str) -> None:
         self._pool = pool
+        self._caller = caller
         self._context = context
         self._agent = agent
         self._steps = 0
@@ -78,7 +85,7 @@ class _AgentCall:
     ) -> types.CallToolResult | types.InputRequiredResult:
         context = self._context
         result = await self._begin(params)
-        while result.question and _can_ask(context):
+        while result.question and "answer" in self._caller.can and _can_ask(context):
             form = _form(result.question)
             if context.protocol_version >= _ASKS_BY_RETURNING:
                 requests: types.InputRequests = {
@@ -97,6 +104,7 @@ class _AgentCall:
         """Start a run, continue one, or take up a reply, and follow the turn to its result."""
         given = _Arguments.model_validate(params.arguments or {})
         if params.request_state:
+            self._caller.require("answer")
             return await self._take_reply(self._find(params.request_state), params)
         # As piped text, since a calling model's words must not be remembered as the person's.
         message: dict[str, Any] = {
@@ -104,10 +112,14 @@ class _AgentCall:
             "settings": self._pool.never_waiting(self._agent),
         }
         if not given.run:
+            self._caller.require("run")
             return await self._follow(await self._pool.start(NewRun(agent=self._agent, **message)))
         run = self._find(given.run)
         if run.question and not run.answer:  # The question comes first, whoever holds the run.
+            if "answer" not in self._caller.can:
+                self._caller.require("read")
             return _parked(run)
+        self._caller.require("run")
         return await self._follow(await self._pool.send(run, NextMessage(**message)))
 
     async def _take_reply(self, run: Run, params: types.CallToolRequestParams) -> Result:
@@ -122,7 +134,8 @@ class _AgentCall:
         said = ""  # Where consent is at stake, that is a no.
         if reply.action == "accept" and reply.content:
             said = str(reply.content.get("answer") or "")
-        cursor = await self._pool.answer(run, Reply(question=question_id, answer=said), by="mcp")
+        body = Reply(question=question_id, answer=said)
+        cursor = await self._pool.answer(run, body, self._caller, route="mcp")
         return await self._follow(cursor, is_callers=run.status != "running")
 
     async def _follow(self, cursor: EventCursor, *, is_callers: bool = True) -> Result:
@@ -139,7 +152,7 @@ class _AgentCall:
         return event
 
     def _find(self, ref: str) -> Run:
-        run = self._pool.find(ref)
+        run = self._pool.find(ref, self._caller)
         if run.agent != self._agent:
             raise RefusalError(400, f"That run is {run.agent}'s.")
         return run

@@ -16,6 +16,7 @@ from agentkit.inbox.questions import Inbox
 from agentkit.project.files.workspace import Workspace
 from agentkit.project.setup import Project, Setup, set_up
 from agentkit.runs import Run, locks
+from agentkit.runs.event_log import ends_mid_turn, latest_id
 from agentkit.runs.folder import no_run
 from agentkit.runs.sources import owned_elsewhere
 from agentkit.serve.attachments import send_with_attachments
@@ -28,8 +29,8 @@ from agentkit.serve.bodies import (
     Turn,
     within_project,
 )
-from agentkit.serve.event_log import EventLog
-from agentkit.serve.outside_turns import OutsideTurns
+from agentkit.serve.callers import Caller
+from agentkit.serve.following import Followers, expect_outside_turn
 from agentkit.session import Session
 from agentkit.spec.settings import Settings
 
@@ -66,15 +67,14 @@ class SessionPool:
     ) -> None:
         self.workspace = workspace
         self.held: dict[str, PooledSession] = {}
-        self.event_log = EventLog(workspace)
         self.inbox = Inbox(workspace)
-        self.outside_turns = OutsideTurns(self.inbox, self.event_log, self._holds)
+        self.followers = Followers(self.inbox, self._holds)
+        self.is_closing = False
         self._only = only
         self._max_live = max_live
         self._idle_seconds = idle_seconds
         self._changing = asyncio.Lock()
         self._releasing: dict[str, asyncio.Task[None]] = {}
-        self._is_closing = False
         catalog = Project.load(workspace).catalog
         for name in set(only) - set(catalog.names):
             raise UsageError(f"No agent is named '{name}'. {nearest(name, catalog.names)}")
@@ -86,17 +86,26 @@ class SessionPool:
         self._require(agent)
         return set_up(Project.load(self.workspace), agent, no_run(self.workspace))
 
-    def serves(self, run: Run) -> bool:
-        return not self._only or run.agent in self._only
+    def agents_for(self, caller: Caller) -> list[str]:
+        """The names of the served agents that the caller may use, in order."""
+        return sorted(filter(caller.may_use, self.agents))
 
-    def find(self, ref: str) -> Run:
-        """A served run, by id, unique prefix or `last`. Any other is refused with a 404."""
+    def shows_all(self, caller: Caller) -> bool:
+        return not self._only and caller.agents is None
+
+    def shows(self, agent: str, caller: Caller) -> bool:
+        """Whether the caller may see an agent's runs. That agent need not be installed."""
+        return self._serves(agent) and caller.may_use(agent)
+
+    def find(self, ref: str, caller: Caller) -> Run:
+        """A run, by id, unique prefix or `last`, if it is served and the caller may use it."""
         try:
             run = self.inbox.find(ref)
         except UsageError as error:
             raise RefusalError(404, str(error)) from None
-        if not self.serves(run):
+        if not self._serves(run.agent):
             raise RefusalError(404, "That run's agent is not served here.")
+        caller.require_agent(run.agent)
         return run
 
     def usual(self, agent: str) -> Settings:
@@ -127,16 +136,21 @@ class SessionPool:
             more["schema"] = body.result_schema
         return await self.act(run, body, partial(send_with_attachments, body=body), **more)
 
-    async def answer(self, run: Run, body: Reply, *, by: str) -> EventCursor:
-        """Answer through the inbox, and carry the run on here unless another process does."""
+    async def answer(self, run: Run, body: Reply, caller: Caller, *, route: str) -> EventCursor:
+        """Answer through the inbox, and carry the run on here unless another process does.
+
+        The answer is recorded under the token's name, or for the owner under that of the `route`.
+        """
+        caller.require("answer")
         self._options(run.agent, body)  # A refused setting must not cost the answer.
-        cursor = EventCursor(run.id, self.event_log.end(run.id))
-        run = await asyncio.to_thread(self.inbox.answer, run.id, body.as_answer(by), body.question)
+        answer = body.as_answer(by=caller.name or route)
+        cursor = EventCursor(run.id, latest_id(run.folder))
+        run = await asyncio.to_thread(self.inbox.answer, run.id, answer, body.question)
         if await asyncio.to_thread(needs_resuming, run):
             with resuming(run):
                 return await self.act(run, body, lambda session: session.answer(to=body.question))
-        if not self._holds(run.id) and self.event_log.end(run.id) == cursor.after:
-            self.outside_turns.begin(run)
+        if not self._holds(run.id) and latest_id(run.folder) == cursor.after:
+            expect_outside_turn(run)
         return cursor
 
     async def act(self, run: Run, body: Turn, begin: Begin, **more: Any) -> EventCursor:
@@ -163,13 +177,15 @@ class SessionPool:
             self._releasing[id] = task
 
     async def close(self) -> None:
-        self._is_closing = True
+        self.is_closing = True
         async with self._changing:
             for id in list(self.held):
                 self.release(id)
             await asyncio.gather(*self._releasing.values())
-        self.outside_turns.close()
-        self.event_log.close()
+        self.followers.close()
+
+    def _serves(self, agent: str) -> bool:
+        return not self._only or agent in self._only
 
     def _holds(self, id: str) -> bool:
         return id in self.held or id in self._releasing
@@ -203,7 +219,7 @@ class SessionPool:
 
     async def _hold(self, opening: AbstractAsyncContextManager[Session]) -> PooledSession:
         """Open a session and add it to the pool."""
-        if self._is_closing:
+        if self.is_closing:
             raise RefusalError(503, "The server is stopping.")
         if len(self.held) >= self._max_live:
             self._make_room()
@@ -229,23 +245,26 @@ class SessionPool:
             raise
         if held.idling:
             held.idling.cancel()
-        held.turn = asyncio.create_task(self._log_turn(held, events, keep=keep))
-        return EventCursor(id, self.event_log.end(id))
+        held.turn = asyncio.create_task(self._run_turn(held, events, keep=keep))
+        self.followers.wake(id)
+        return EventCursor(id, latest_id(held.session.agent.run.folder))
 
-    async def _log_turn(
+    async def _run_turn(
         self, held: PooledSession, events: AsyncIterator[Event], *, keep: bool
     ) -> None:
-        """Write a turn's events to the event log as they come."""
+        """Read a turn to its end. The session logs each event, and its followers are woken."""
         id = held.session.id
+        folder = held.session.agent.run.folder
+        began_at = latest_id(folder)
         status = "failed"
         try:
             async for event in events:
                 if isinstance(event, Result):
                     status = event.status
-                self.event_log.add(id, event)
-        except OSError:
-            self.event_log.close_run(id)
+                self.followers.wake(id)
         finally:
+            if latest_id(folder) == began_at or ends_mid_turn(folder):
+                self.followers.cut_off(id)
             held.turn = None
             held.used = time.monotonic()
             fields = {"run": id, "agent": held.session.agent.name, "status": status}

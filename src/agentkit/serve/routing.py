@@ -1,15 +1,11 @@
 """Endpoints, declared once for both Starlette and the OpenAPI description."""
 
-import inspect
 import json
-import re
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import asdict, dataclass
-from importlib.metadata import version
 from typing import Any
 
 from pydantic import BaseModel, ValidationError
-from pydantic.json_schema import models_json_schema
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
@@ -23,20 +19,26 @@ from agentkit.errors import (
 )
 from agentkit.project.config.mistakes import dotted, explain
 from agentkit.serve.bodies import RefusalError
+from agentkit.serve.callers import caller_of
 from agentkit.serve.guard import error_response
 from agentkit.serve.pool import EventCursor
+from agentkit.spec.settings import Ability
 
 
 @dataclass(frozen=True)
 class Endpoint:
-    """One route: its handler, the model of its body, and the names of its query parameters."""
+    """One route: who may call it, its handler, and the shapes of what it takes and gives."""
 
     method: str
     path: str
+    needs: Ability | None
+    """What a token must have in its `can`. With None, any token will do."""
     handler: Callable[..., Awaitable[Any]]
+    returns: Any
+    """The type of its JSON, or else its media type."""
     body: type[BaseModel] | None = None
     query: Sequence[str] = ()
-    """Those that are whole numbers."""
+    """The names of its query parameters that are whole numbers."""
     text_query: Sequence[str] = ()
 
     def route(self) -> Route:
@@ -56,6 +58,8 @@ class Endpoint:
         return Route(self.path, respond, methods=[self.method])
 
     async def _call_handler(self, request: Request) -> Any:
+        if self.needs:
+            caller_of(request).require(self.needs)
         if self.body is None:
             return await self.handler(request)
         content = await request.body()
@@ -80,59 +84,3 @@ def _response_to(error: AgentkitError) -> Response:
         case ProviderError():
             return error_response(502, str(error))
     return error_response(500, str(error))
-
-
-def describe_api(endpoints: Sequence[Endpoint]) -> dict[str, Any]:
-    """The OpenAPI description of the endpoints."""
-    bodies = dict.fromkeys(endpoint.body for endpoint in endpoints if endpoint.body)
-    refs, schemas = models_json_schema(
-        [(body, "validation") for body in bodies], ref_template="#/components/schemas/{model}"
-    )
-    paths: dict[str, dict[str, Any]] = {}
-    for endpoint in endpoints:
-        operation = _operation(endpoint)
-        if endpoint.body:
-            content = {"application/json": {"schema": refs[endpoint.body, "validation"]}}
-            operation["requestBody"] = {"required": True, "content": content}
-        methods = paths.setdefault(endpoint.path, {})
-        methods[endpoint.method.lower()] = operation
-    paths["/health"]["get"]["security"] = []
-    return {
-        "openapi": "3.1.0",
-        "info": {"title": "agentkit", "version": version("agentkit-host")},
-        "security": [{"token": []}],
-        "paths": paths,
-        "components": {
-            "schemas": schemas["$defs"],
-            "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}},
-        },
-    }
-
-
-def _operation(endpoint: Endpoint) -> dict[str, Any]:
-    """An endpoint's OpenAPI operation, without its request body."""
-    parameters = []
-    for name in re.findall(r"{(\w+)}", endpoint.path):
-        parameters.append(
-            {"name": name, "in": "path", "required": True, "schema": {"type": "string"}}
-        )
-    for name in endpoint.query:
-        parameters.append({"name": name, "in": "query", "schema": {"type": "integer"}})
-    for name in endpoint.text_query:
-        parameters.append({"name": name, "in": "query", "schema": {"type": "string"}})
-
-    responses = {}
-    starts_a_turn = inspect.signature(endpoint.handler).return_annotation is EventCursor
-    if starts_a_turn:
-        responses["202"] = {
-            "description": "`run`, and the event id `after` which the turn's events come."
-        }
-    else:
-        responses["200"] = {"description": "As the summary says."}
-    responses["default"] = {"description": "`error`, with its `message` and `type`."}
-    return {
-        "operationId": endpoint.handler.__name__,
-        "summary": inspect.getdoc(endpoint.handler),
-        "parameters": parameters,
-        "responses": responses,
-    }
