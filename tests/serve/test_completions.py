@@ -77,3 +77,36 @@ def test_a_parked_run_names_itself_and_errors_have_the_apis_shape(client, model,
     assert len(agentkit.json("runs", "list")) == 3  # The client did not try again by itself.
     with pytest.raises(openai.APIError, match="Refused upstream"):
         list(client.chat.completions.create(model="shop", messages=HELLO, stream=True))
+
+
+def test_history_with_tools_files_and_a_late_system_message(client, model):
+    assert client.models.retrieve("shop").id == "shop"
+    with pytest.raises(openai.NotFoundError):
+        client.models.retrieve("other")
+
+    def file(name, data):
+        return {"type": "file", "file": {"filename": name, "file_data": data}}
+
+    text = base64.b64encode(b"Oolong: 4").decode()
+    image = f"data:image/png;base64,{base64.b64encode(noise_png(4)).decode()}"
+    parts = [{"type": "text", "text": "Enough?"}, file("a.txt", text), file("scan", image)]
+    function = {"name": "count", "arguments": '{"shelf": "top"}'}
+    messages = [
+        {"role": "user", "content": parts},
+        {
+            "role": "assistant",
+            "tool_calls": [{"id": "c1", "type": "function", "function": function}],
+        },
+        {"role": "tool", "tool_call_id": "c1", "content": "Nine tins."},
+        {"role": "system", "content": "Be brief."},
+    ]
+    model.add("Yes.")
+    answer = client.chat.completions.create(model="shop", messages=messages)
+    assert answer.choices[0].message.content == "Yes."
+    for sent in ("Enough?", "Oolong: 4", "image/png", "shelf", "Nine tins.", "Be brief."):
+        assert sent in model.sent
+
+    by_id = {"role": "user", "content": [{"type": "file", "file": {"file_id": "file-1"}}]}
+    for wrong, why in (([by_id], "file_data"), (messages[-1:], "must be the user's")):
+        with pytest.raises(openai.BadRequestError, match=why):
+            client.chat.completions.create(model="shop", messages=wrong)

@@ -2,46 +2,24 @@
 
 import asyncio
 import json
-import re
 import time
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import aclosing
-from typing import Any, Literal
+from typing import Any
 
-from pydantic import BaseModel, Field
 from starlette.requests import Request
-from starlette.responses import StreamingResponse
+from starlette.responses import Response, StreamingResponse
 
 from agentkit.events import Result, Text, ToolCall, to_dict
-from agentkit.serve.bodies import NewRun, RefusalError
+from agentkit.serve.callers import caller_of
+from agentkit.serve.chat_history import Completion, as_run
 from agentkit.serve.guard import error_fields, error_response
 from agentkit.serve.pool import EventCursor, SessionPool
+from agentkit.serve.responses import ChatCompletion, Model, Models
 from agentkit.serve.routing import Endpoint
 from agentkit.serve.turns import attended, parked_notice
 
 _HTTP_STATUS_OF_FAILURE = {"failed": 500, "provider_error": 502, "interrupted": 503}
-
-
-class ChatMessage(BaseModel):
-    role: Literal["system", "developer", "user", "assistant"]
-    content: str | list[dict[str, Any]] | None = None
-
-    @property
-    def text(self) -> str:
-        if isinstance(self.content, list):
-            return "\n".join(str(part.get("text", "")) for part in self.content).strip()
-        return self.content or ""
-
-
-class Completion(BaseModel):
-    """Sampling settings and `tools` are accepted, and ignored: an agent has its own."""
-
-    model: str
-    messages: list[ChatMessage] = Field(min_length=1)
-    stream: bool | None = False
-    stream_options: dict[str, Any] | None = None
-    response_format: dict[str, Any] | None = None
-    n: Literal[1] | None = 1
 
 
 class Completions:
@@ -52,23 +30,30 @@ class Completions:
 
     def endpoints(self) -> list[Endpoint]:
         return [
-            Endpoint("GET", "/v1/models", self.models),
-            Endpoint("POST", "/v1/chat/completions", self.complete, Completion),
+            Endpoint("GET", "/v1/models", "read", self.models, Models),
+            Endpoint("GET", "/v1/models/{agent}", "read", self.model, Model),
+            Endpoint(
+                "POST", "/v1/chat/completions", "run", self.complete, ChatCompletion, Completion
+            ),
         ]
 
     async def models(self, request: Request) -> Any:
         """The agents, as OpenAI's list of models."""
-        shared = {"object": "model", "created": 0, "owned_by": "agentkit"}
-        models = [{"id": name, **shared} for name in sorted(self._pool.agents)]
-        return {"object": "list", "data": models}
+        names = self._pool.agents_for(caller_of(request))
+        return {"object": "list", "data": [_as_model(name) for name in names]}
+
+    async def model(self, request: Request) -> Any:
+        """One agent, as OpenAI's model."""
+        name = request.path_params["agent"]
+        caller_of(request).require_agent(name)
+        return _as_model(name) if name in self._pool.agents else _no_such_model()
 
     async def complete(self, request: Request, body: Completion) -> Any:
         """Run an agent on a conversation, as OpenAI's chat completions."""
+        caller_of(request).require_agent(body.model)
         if body.model not in self._pool.agents:
-            return error_response(
-                404, "No such agent is served. See /v1/models.", "model_not_found"
-            )
-        run = _as_run(body)
+            return _no_such_model()
+        run = as_run(body)
         run.settings = self._pool.never_waiting(body.model)
         cursor = await self._pool.start(run, keep=False)
         head = {"id": f"chatcmpl-{cursor.run}", "created": int(time.time()), "model": body.model}
@@ -135,6 +120,14 @@ class Completions:
             yield last
 
 
+def _as_model(agent: str) -> Model:
+    return {"id": agent, "object": "model", "created": 0, "owned_by": "agentkit"}
+
+
+def _no_such_model() -> Response:
+    return error_response(404, "No such agent is served. See /v1/models.", "model_not_found")
+
+
 def _closing_chunks(
     result: Result, body: Completion, chunk: Callable[..., str], *, has_spoken: bool
 ) -> Iterator[str]:
@@ -152,70 +145,6 @@ def _closing_chunks(
     if body.stream_options and body.stream_options.get("include_usage"):
         yield chunk({}, choices=[], **totals)
     yield "[DONE]"
-
-
-def _as_run(body: Completion) -> NewRun:
-    """A request as a new run: the last message is the prompt, and the rest are piped text."""
-    *earlier, last = body.messages
-    if last.role != "user":
-        raise RefusalError(400, "The last message must be the user's.")
-    history = _history(earlier)
-    try:
-        return NewRun.model_validate(
-            {
-                "agent": body.model,
-                "prompt": last.text,
-                "piped": history,
-                "attachments": _attachments(body.messages),
-                "result_schema": _result_schema(body.response_format),
-            }
-        )
-    except (KeyError, TypeError, ValueError):
-        raise RefusalError(
-            400,
-            "Content must be text or data: images, and response_format needs its schema.",
-        ) from None
-
-
-def _history(messages: list[ChatMessage]) -> str:
-    if not messages:
-        return ""
-    lines = ["The conversation before that message:"]
-    for message in messages:
-        lines.append(json.dumps({message.role: message.text}, ensure_ascii=False))
-    return "\n".join(lines)
-
-
-def _result_schema(response_format: dict[str, Any] | None) -> Any:
-    """The JSON Schema that the result must follow, or None for plain text."""
-    if not response_format or response_format["type"] == "text":
-        return None
-    if response_format["type"] == "json_object":
-        return {"type": "object"}
-    if response_format["type"] == "json_schema":
-        return response_format["json_schema"]["schema"]
-    raise ValueError
-
-
-def _attachments(messages: list[ChatMessage]) -> list[dict[str, str]]:
-    attachments = []
-    for message in messages:
-        if not isinstance(message.content, list):
-            continue
-        for part in message.content:
-            if part["type"] != "text":
-                attachments.append(_attachment(part))
-    return attachments
-
-
-def _attachment(part: dict[str, Any]) -> dict[str, str]:
-    """An image given as a `data:` URL. Any other URL is refused, and never fetched."""
-    url = part["image_url"]["url"]
-    image = re.fullmatch(r"data:image/(png|jpeg|gif|webp);base64,(.*)", url, re.DOTALL)
-    if image is None:
-        raise ValueError
-    extension, content = image.groups()
-    return {"name": f"image.{extension}", "content": content}
 
 
 def _content(result: Result) -> str:
