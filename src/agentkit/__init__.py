@@ -59,7 +59,17 @@ __all__ = [
     "tool",
 ]
 
-_MODULES = ("client", "events", "extending", "inbox", "knowledge", "runs", "testing", "wizard")
+_MODULES = (
+    "client",
+    "events",
+    "extending",
+    "inbox",
+    "knowledge",
+    "runs",
+    "serve",
+    "testing",
+    "wizard",
+)
 _HOMES = {
     "asking": ("Answer", "Asker", "Question"),
     "errors": (

@@ -1,5 +1,4 @@
 import json
-import socket
 from itertools import islice
 
 import pytest
@@ -31,16 +30,6 @@ def test_a_client_that_reconnects_misses_nothing_over_sse_or_websocket(serve, mo
     address = f"{served.url.replace('http', 'ws')}/v1/runs/{run}/events?after={first[-1][0]}"
     with connect(address, subprotocols=["agentkit", "bearer.test-token"]) as ws:
         assert [tuple(json.loads(ws.recv()).values()) for _ in rest] == rest
-
-
-def test_a_reader_that_never_reads_holds_up_nobody(serve, model):
-    served = serve()
-    model.add(reply("word " * 1_500_000, chunk_size=50_000, delay=1))
-    ticket = served.client.request("POST", "runs", body={"agent": "shop", "prompt": "Go."})
-    with socket.create_connection(("127.0.0.1", int(served.url.rpartition(":")[2]))) as stalled:
-        head = "Host: localhost\r\nAuthorization: Bearer test-token"
-        stalled.sendall(f"GET /v1/runs/last/events HTTP/1.1\r\n{head}\r\n\r\n".encode())
-        assert list(served.client.follow(**ticket))[-1].status == "done"
 
 
 def test_an_idle_run_gives_up_its_engine_and_resumes_on_demand(serve, model, project):

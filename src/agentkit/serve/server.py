@@ -1,4 +1,4 @@
-"""Putting the routes together, and listening."""
+"""Running the app as `agentkit serve` does: listening, logging and stopping."""
 
 import json
 import logging
@@ -6,55 +6,32 @@ import os
 import socket
 import stat
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
 
 import uvicorn
-from mcp.server.streamable_http_manager import StreamableHTTPASGIApp, StreamableHTTPSessionManager
-from starlette.applications import Starlette
-from starlette.exceptions import HTTPException
-from starlette.responses import JSONResponse, Response
-from starlette.routing import BaseRoute, Route, WebSocketRoute
-from starlette.types import ASGIApp
 
 from agentkit.errors import UsageError
-from agentkit.serve.api import RunApi
-from agentkit.serve.completions import Completions
-from agentkit.serve.guard import MAX_BODY_BYTES, Access, Guard, error_response
-from agentkit.serve.mcp_server import mcp_server
-from agentkit.serve.page import Page
+from agentkit.serve.app import App
 from agentkit.serve.pool import SessionPool
-from agentkit.serve.routing import describe_api
-from agentkit.tracing import environment as tracing
 
 
-async def serve(pool: SessionPool, access: Access, sockets: Sequence[socket.socket]) -> None:
-    """Serve every route on the listening `sockets`, until a signal stops the server."""
-    api = RunApi(pool)
-    page = Page()
-    endpoints = [*api.endpoints(), *Completions(pool).endpoints()]
-    mcp = StreamableHTTPSessionManager(mcp_server(pool), max_request_body_size=MAX_BODY_BYTES)
-    routes: list[BaseRoute] = [endpoint.route() for endpoint in endpoints]
-    routes += [
-        WebSocketRoute("/v1/runs/{run}/events", api.socket),
-        Route("/mcp", StreamableHTTPASGIApp(mcp)),
-        Route("/openapi.json", lambda request: JSONResponse(describe_api(endpoints))),
-        Route("/", lambda request: page.response()),
-    ]
-    app = Starlette(routes=routes, exception_handlers={HTTPException: _no_route, Exception: _fault})
+async def serve(app: App, sockets: Sequence[socket.socket]) -> None:
+    """Serve on the listening `sockets`, until a signal stops the server."""
     config = uvicorn.Config(
-        Guard(_traced(app, pool.workspace.env), access, page),
+        app,
         lifespan="off",
         log_config=None,
         access_log=False,
         timeout_graceful_shutdown=2,
         ws_max_size=2**16,
     )
-    async with mcp.run():
-        await _Server(config, pool).serve(list(sockets))
+    try:
+        await _Server(config, app.pool).serve(list(sockets))
+    finally:
+        await app.aclose()
 
 
 class _Server(uvicorn.Server):
@@ -67,23 +44,6 @@ class _Server(uvicorn.Server):
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         await self._pool.close()  # First, so that each client hears how its turn ended.
         await super().shutdown(sockets)
-
-
-def _traced(app: ASGIApp, env: Mapping[str, str]) -> ASGIApp:
-    """The app, with turns that continue their callers' traces if any traces are sent."""
-    if not (tracing.is_wanted(env) and tracing.is_installed()):
-        return app
-    from agentkit.tracing.exporting import continuing_traces
-
-    return continuing_traces(app)
-
-
-def _no_route(request: object, error: Any) -> Response:
-    return error_response(error.status_code, f"{error.detail}. See /openapi.json.")
-
-
-def _fault(request: object, error: Exception) -> Response:
-    return error_response(500, f"The server failed: {type(error).__name__}.")
 
 
 def listen_on_tcp(host: str, port: int) -> socket.socket:
