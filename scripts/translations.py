@@ -9,15 +9,16 @@ from pathlib import Path
 from babel.messages import Catalog, mofile, pofile
 
 from agentkit.i18n import LANGUAGES
+from agentkit.serve.page import page_templates
 
 PACKAGE = Path(__file__).parents[1] / "src/agentkit"
 
 
 def templates() -> set[str]:
-    """Every phrase in the source. Babel's own extractor misses those inside f-strings."""
+    """Every phrase in the source and the page. Babel's extractor misses those in f-strings."""
     nodes = (n for path in PACKAGE.rglob("*.py") for n in ast.walk(ast.parse(path.read_bytes())))
     calls = (n for n in nodes if isinstance(n, ast.Call) and ast.unparse(n.func) == "_")
-    return {ast.literal_eval(call.args[0]) for call in calls}
+    return {ast.literal_eval(call.args[0]) for call in calls} | page_templates()
 
 
 def po_file(language: str) -> Path:

@@ -41,7 +41,11 @@ def translate(text: str, language: str | None) -> str:
     for name, value in text.values.items():
         if isinstance(value, str):
             values[name] = translate(value, language)
-    return _catalog(language).gettext(text.template).format(**values)
+    return translate_template(text.template, language).format(**values)
+
+
+def translate_template(template: str, language: str | None) -> str:
+    return _catalog(language).gettext(template)
 
 
 def supported(code: str) -> str | None:
