@@ -195,7 +195,7 @@ def test_piped_text_is_the_first_turn_and_the_keyboard_takes_over(chat, model):
     assert last_message(model) == "/exit is my note\n"
     screen.type("And now?\r")
     screen.see("Heard you.")
-    screen.child.kill(signal.SIGTERM)
+    screen.process.send_signal(signal.SIGTERM)
     assert screen.finish() == 143
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from agentkit import Answer, Session
 from agentkit.runs import find_run, list_runs
 from agentkit.testing import call, delegate, reply
-from tests.support.command import Command, stored_text, wait_for
+from tests.support.command import COLD, Command, stored_text, wait_for
 from tests.support.sessions import finish
 from tests.support.shop import TOKEN, ledger
 
@@ -42,7 +42,9 @@ class Story:
         elif self.kind == "waiting":
             args += ["--on-ask", "wait"]
         self.events = []
-        self.host = Command(self.project).start(*args, "-o", "jsonl", "--timeout", 60, env=env)
+        args += ["-o", "jsonl", "--timeout", 60]
+        # Cold, since `processes_using` sees only the variables that a program began with.
+        self.host = Command(self.project).start(*args, env=env | COLD)
 
     def begin_race(self):
         """Park the run, and start two commands that answer it differently."""

@@ -21,7 +21,7 @@ DATA_CAP = 2048 * MIB
 
 @pytest.fixture
 def capped(agentkit, project, model):
-    command = Command(project, wrapper=["prlimit", f"--data={DATA_CAP}"])
+    command = Command(project, data_cap=DATA_CAP)
     yield command
     command.close()
 

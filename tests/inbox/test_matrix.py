@@ -80,7 +80,7 @@ def test_a_race(site, pair, holder):
     run = site.asking("tea")
     both_ready = threading.Barrier(2, timeout=60)
     # A command has yet to start when it is ready, so its rival waits for about as long.
-    head_start = chance.uniform(0, 1.5) if any(issubclass(r, Command) for r in pair) else 0
+    head_start = chance.uniform(0, 0.8) if any(issubclass(r, Command) for r in pair) else 0
 
     def answer(word):
         def ready():

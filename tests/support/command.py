@@ -2,38 +2,56 @@ import json
 import os
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
+from subprocess import PIPE
 
-from tests.support.warm import WarmProcess
+from tests.support.warm import WarmProcess, needs_cold_start
 
 REPO = Path(__file__).parents[2]
 PROGRAM = [sys.executable, "-m", "agentkit"]
+COLD = {"PYTHONHASHSEED": "random"}
+"""As `env`, it has a command start cold, and changes nothing else."""
+
+
+def start_command(args, cwd, *, stdin, stdout=PIPE, stderr=PIPE, env=None, data_cap=None):
+    """Start the real command in a session of its own: warm, unless `env` rules that out."""
+    args = list(map(str, args))
+    env = env or {}
+    streams = {"stdin": stdin, "stdout": stdout, "stderr": stderr}
+    if not needs_cold_start(env):
+        return WarmProcess(args, cwd, env=env, data_cap=data_cap, **streams)
+    wrapper = ["prlimit", f"--data={data_cap}"] if data_cap else []
+    return subprocess.Popen(
+        [*wrapper, *PROGRAM, *args],
+        cwd=cwd,
+        env={**os.environ, **env},
+        encoding="utf-8",
+        start_new_session=True,
+        **streams,
+    )
 
 
 class Command:
-    def __init__(self, cwd, wrapper=(), timeout=100):
-        self.cwd, self._program = cwd, [*wrapper, *PROGRAM]
+    """Runs the real command in a folder. `data_cap` limits each process's data, in bytes."""
+
+    def __init__(self, cwd, timeout=100, data_cap=None):
+        self.cwd = cwd
         self._timeout = timeout
+        self._data_cap = data_cap
         self.started = []
 
     def __call__(self, *args, input=b"", code=0, env=None, cwd=None):
-        args = list(map(str, args))
-        content = input.encode() if isinstance(input, str) else input
-        if env is None and self._program == PROGRAM:
-            process = WarmProcess(args, cwd or self.cwd, content)
-            printed = process.communicate(self._timeout)
-            done = subprocess.CompletedProcess(args, process.returncode, *printed)
-        else:
-            done = subprocess.run(
-                [*self._program, *args],
-                input=content,
-                capture_output=True,
-                cwd=cwd or self.cwd,
-                env={**os.environ, **(env or {})},
-                timeout=self._timeout,
-            )
-            done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
+        with tempfile.TemporaryFile(dir="/tmp") as stdin:
+            stdin.write(input.encode() if isinstance(input, str) else input)
+            stdin.seek(0)
+            process = self._start(args, cwd or self.cwd, stdin, env)
+        try:
+            printed = process.communicate(timeout=self._timeout)
+        finally:
+            process.kill()
+        done = subprocess.CompletedProcess(process.args, process.returncode, *printed)
         assert done.returncode == code, done.stderr + done.stdout
         assert "Traceback" not in done.stderr
         return done
@@ -41,22 +59,14 @@ class Command:
     def json(self, *args, **options):
         return json.loads(self(*args, "--output", "json", **options).stdout)
 
-    def start(self, *args, stdin=subprocess.DEVNULL, env=None):
-        if env is None and stdin == subprocess.DEVNULL and self._program == PROGRAM:
-            self.started.append(WarmProcess(list(map(str, args)), self.cwd))
-            return self.started[-1]
-        process = subprocess.Popen(
-            [*self._program, *map(str, args)],
-            stdin=stdin,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            cwd=self.cwd,
-            env={**os.environ, **(env or {})},
-            text=True,
-            start_new_session=True,
-        )
+    def start(self, *args, stdin=None, env=None):
+        with Path(os.devnull).open() as nothing:
+            process = self._start(args, self.cwd, stdin or nothing, env)
         self.started.append(process)
         return process
+
+    def _start(self, args, cwd, stdin, env):
+        return start_command(args, cwd, stdin=stdin, env=env, data_cap=self._data_cap)
 
     def close(self):
         for process in self.started:
@@ -65,11 +75,16 @@ class Command:
 
 
 def wait_for(condition, seconds=40):
+    """Return the condition's value once it is true."""
     deadline = time.monotonic() + seconds
-    while not (value := condition()):
+    while True:
+        began = time.thread_time()
+        if value := condition():
+            return value
         assert time.monotonic() < deadline, "the condition never came true"
-        time.sleep(0.05)
-    return value
+        # A costly condition is tried less often, to leave the processor to what it waits for.
+        cost = time.thread_time() - began
+        time.sleep(min(0.05 + 4 * cost, 0.3))
 
 
 def processes_in(folder):

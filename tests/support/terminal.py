@@ -1,36 +1,43 @@
 """The real program in a pseudo-terminal, with an emulator that keeps its screen."""
 
 import os
+import select
 import shlex
+import subprocess
 import termios
 import time
-from contextlib import suppress
+from functools import cached_property
 
-import pexpect
 import pyte
 
 from tests.support.command import PROGRAM
+from tests.support.warm import WarmProcess, needs_cold_start
+
+
+class _Screen(pyte.HistoryScreen):
+    """One that is never paged. pyte's checks for paging are most of the cost of drawing."""
+
+    __getattribute__ = object.__getattribute__
 
 
 class Terminal:
+    """`before` is shell text to put before the command, which then starts cold."""
+
     def __init__(self, cwd, args, before="", env=None):
-        self.screen = pyte.HistoryScreen(80, 24, history=100_000)
-        self.screen.write_process_input = lambda data: self.child.send(data)
+        self.screen = _Screen(80, 24, history=100_000)
+        self.screen.write_process_input = self._send
         self.raw = b""
         self._stream = pyte.ByteStream(self.screen)
-        line = f"{before} exec {shlex.join([*PROGRAM, *map(str, args)])}"
-        variables = {**os.environ, "TERM": "xterm-256color", **(env or {})}
-        variables.pop("COLUMNS", None), variables.pop("LINES", None)
-        self.child = pexpect.spawn(
-            "bash", ["-c", line], cwd=cwd, env=variables, dimensions=(24, 80)
-        )
-        self.child.delaybeforesend = None
+        self._ours, its = os.openpty()
+        termios.tcsetwinsize(self._ours, (24, 80))
+        with os.fdopen(its, "r+b", buffering=0) as device:
+            self.process = _start_on(device, cwd, args, before, env or {})
 
-    @property
+    @cached_property
     def visible(self):
         return "\n".join(line.rstrip() for line in self.screen.display)
 
-    @property
+    @cached_property
     def text(self):
         """The scrollback and the screen."""
         past = (
@@ -42,15 +49,16 @@ class Terminal:
     def pump(self, seconds=0.05):
         deadline = time.monotonic() + seconds
         while (left := deadline - time.monotonic()) > 0:
-            try:
-                data = self.child.read_nonblocking(2**16, left)
-            except pexpect.TIMEOUT:
+            if not select.select([self._ours], [], [], left)[0]:
                 return
-            except pexpect.EOF:
+            try:
+                data = os.read(self._ours, 2**16)
+            except OSError:  # The program has closed its side.
                 time.sleep(left)
                 return
             self.raw += data
             self._stream.feed(data)
+            self._forget_text()
 
     def wait(self, condition):
         deadline = time.monotonic() + 40
@@ -62,24 +70,45 @@ class Terminal:
         self.wait(lambda: self.text.count(text) >= times)
 
     def type(self, keys):
-        self.child.send(keys)
+        self._send(keys)
         self.pump(0.1)
 
     def resize(self, rows, columns):
         self.screen.resize(rows, columns)
-        self.child.setwinsize(rows, columns)
+        self._forget_text()
+        termios.tcsetwinsize(self._ours, (rows, columns))
 
     def finish(self):
         """The exit code, once it is known that the terminal was left as a shell needs it."""
-        self.wait(lambda: not self.child.isalive())
+        self.wait(lambda: self.process.poll() is not None)
         self.pump(0.1)
-        flags = termios.tcgetattr(self.child.child_fd)[3]
+        flags = termios.tcgetattr(self._ours)[3]
         assert flags & termios.ECHO
         assert flags & termios.ICANON
-        assert not self.screen.cursor.hidden
+        assert pyte.modes.DECTCEM in self.screen.mode  # The cursor shows.
         assert "Traceback" not in self.text
-        return self.child.exitstatus
+        return self.process.returncode
 
     def close(self):
-        with suppress(OSError):
-            self.child.close(force=True)
+        os.close(self._ours)
+        self.process.kill()
+        self.process.wait()
+
+    def _forget_text(self):
+        """Reading the screen is slow, so its text is kept until it changes."""
+        vars(self).pop("visible", None)
+        vars(self).pop("text", None)
+
+    def _send(self, keys):
+        os.write(self._ours, keys.encode())
+
+
+def _start_on(device, cwd, args, before, env):
+    # An empty size leaves it to the terminal.
+    env = {"TERM": "xterm-256color", "COLUMNS": "", "LINES": "", **env}
+    streams = {"stdin": device, "stdout": device, "stderr": device}
+    if not (before or needs_cold_start(env)):
+        return WarmProcess(list(map(str, args)), cwd, env=env, **streams)
+    line = f"{before} exec {shlex.join([*PROGRAM, *map(str, args)])}"
+    shell = ["setsid", "--ctty", "bash", "-c", line]
+    return subprocess.Popen(shell, cwd=cwd, env={**os.environ, **env}, **streams)

@@ -6,7 +6,6 @@ import re
 import shutil
 import signal
 import subprocess
-import sys
 import tempfile
 import time
 from contextlib import ExitStack, contextmanager, suppress
@@ -18,6 +17,7 @@ from agentkit.testing import ScriptedModel, call, failure, reply
 from agentkit_jobs import jobs
 from agentkit_jobs.database import Database
 from agentkit_jobs.task import check_task
+from tests.support.command import COLD, Command, start_command
 
 AGENT = '''
 import os, time
@@ -105,27 +105,22 @@ class Site:
         return self.agentkit("jobs", *args, code=code)
 
     def agentkit(self, *args, code=0):
-        done = subprocess.run(
-            [sys.executable, "-m", "agentkit", *args],
-            cwd=self.project,
-            capture_output=True,
-            text=True,
-        )
-        assert done.returncode == code, done.stderr
+        done = Command(self.project)(*args, code=code)
         return done.stderr if code else done.stdout
 
-    def worker(self, *args, machine=None, cwd=None):
+    def worker(self, *args, machine=None, cwd=None, is_cold=False):
         """With `machine`, it has a checkout and a home folder of its own."""
         project = self.checkout(machine) if machine else self.project
         home = {"AGENTKIT_HOME": str(self.root / f"{machine}-home")} if machine else {}
         log = self.root / f"worker-{len(self._workers)}.log"
-        with log.open("w") as file:
-            process = subprocess.Popen(
-                [sys.executable, "-m", "agentkit", "jobs", "worker", "--project", project, *args],
-                cwd=cwd or project,
-                env=os.environ | home,
+        with Path(os.devnull).open("r+") as nothing, log.open("w") as file:
+            process = start_command(
+                ["jobs", "worker", "--project", project, *args],
+                cwd or project,
+                stdin=nothing,
+                stdout=nothing,
                 stderr=file,
-                start_new_session=True,
+                env=home | (COLD if is_cold else {}),
             )
         process.log, process.project = log, project
         self._workers.append(process)

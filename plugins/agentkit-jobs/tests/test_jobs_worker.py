@@ -39,7 +39,7 @@ def test_a_job_parks_holds_no_worker_and_is_answered(site, playing, monkeypatch)
 
 def test_the_limit_cancelling_and_a_polite_stop(site, playing):
     first, second, third = site.submit("Stall.", "Stall.", "Never.")
-    worker = site.worker("--concurrency", "2")
+    worker = site.worker("--concurrency", "2", is_cold=True)  # Two threads import the SDK at once.
     site.until(lambda: len(site.model.requests) == 2)
     assert site.job(third).status == "queued"
     site.command("cancel", third)
