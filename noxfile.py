@@ -42,9 +42,9 @@ def layers(session: nox.Session) -> None:
     session.run("lint-imports", "--no-logo")
 
 
-@nox.session
+@nox.session(default=False)
 def build(session: nox.Session) -> None:
-    """Build the distributions, and use them from outside the checkout."""
+    """Build the distributions, and use them from outside the checkout. `tests` does so too."""
     install_everything(session)
     session.run("pytest", "-n", "2", "-m", "packaging", "tests/test_packaging.py")
 
@@ -57,7 +57,8 @@ def tests(session: nox.Session) -> None:
         prefix = Path(session.virtualenv.location, "npm")
         session.run("npm", "install", "--prefix", prefix, *NPM_PACKAGES, external=True, silent=True)
         session.env["PATH"] = f"{os.environ['PATH']}{os.pathsep}{prefix}/node_modules/.bin"
-    session.run("pytest", "-n", str((os.cpu_count() or 1) + 1), *session.posargs)
+    workers = str((os.cpu_count() or 1) + 1)
+    session.run("pytest", "-n", workers, "--dist=worksteal", "-m", "not live", *session.posargs)
 
 
 @nox.session(default=False)

@@ -9,15 +9,32 @@ from tests.release.trees import extract, released_commits
 from tests.support.command import wait_for
 from tests.support.shop import ledger
 
+WHERE = """
+import agentkit.cli
+from agentkit import Command, hookimpl
 
-@pytest.fixture(params=released_commits(), ids=lambda commit: commit[:7])
-def released(request, agentkit, tmp_path):
+def where():
+    print(agentkit.cli.__file__)
+
+@hookimpl
+def agentkit_commands():
+    return [Command("where", "Say whose code this is.", "MODULE:where")]
+"""
+
+
+@pytest.fixture(scope="module", params=released_commits(), ids=lambda commit: commit[:7])
+def tree(request, tmp_path_factory):
+    """The release's source. The tests share it, so that it is compiled once."""
+    return extract(request.param, tmp_path_factory.mktemp("release") / "tree")
+
+
+@pytest.fixture
+def released(tree, agentkit, install):
     """Variables with which the `agentkit` command runs the release's code."""
-    tree = extract(request.param, tmp_path / "release")
     sources = [tree / "src", *tree.glob("plugins/*/src")]
     env = {"PYTHONPATH": os.pathsep.join([*map(str, sources), os.environ["PYTHONPATH"]])}
-    imported = agentkit("--version", env={**env, "PYTHONVERBOSE": "1"}).stderr
-    assert str(tree / "src/agentkit/cli") in imported
+    install("where", WHERE)
+    assert str(tree / "src/agentkit/cli") in agentkit("where", env=env).stdout
     return env
 
 

@@ -7,6 +7,7 @@ import hashlib
 import json
 import re
 from dataclasses import replace
+from functools import cache
 
 import pytest
 from jsonschema import Draft202012Validator, SchemaError
@@ -88,10 +89,18 @@ def schema_problems(schema):
     for name in schema.get("properties", ()):
         if not re.fullmatch(r"[a-zA-Z0-9_.-]{1,64}", name):
             yield f"the property key {name} does not match the pattern"
+    if mistake := schema_mistake(json.dumps(schema)):
+        yield f"must match JSON Schema draft 2020-12: {mistake}"
+
+
+@cache
+def schema_mistake(text):
+    """Checking a schema is slow, and every request repeats the same few."""
     try:
-        Draft202012Validator.check_schema(schema)
+        Draft202012Validator.check_schema(json.loads(text))
     except SchemaError as error:
-        yield f"must match JSON Schema draft 2020-12: {error.message}"
+        return error.message
+    return None
 
 
 def call_problems(request):
