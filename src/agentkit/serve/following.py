@@ -10,6 +10,7 @@ import json
 import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import NamedTuple
 from weakref import WeakValueDictionary
 
@@ -27,7 +28,8 @@ QUIET_SECONDS = 15
 _POLL_SECONDS = 0.1
 _OUTSIDE_POLL_SECONDS = 0.4
 # Text comes in many small events. After a pause this long, they are read and sent together.
-_GATHERING_SECONDS = 0.02
+_GATHERING_SECONDS = 0.05
+_SHARED_BATCHES = 8
 
 
 class Logged(NamedTuple):
@@ -47,6 +49,7 @@ class Followers:
         self._inbox = inbox
         self._is_served = is_served
         self._wakeups: WeakValueDictionary[str, asyncio.Event] = WeakValueDictionary()
+        self._logs: WeakValueDictionary[str, _SharedLog] = WeakValueDictionary()
         self._cut_off: set[str] = set()
         self._is_closed = False
 
@@ -55,7 +58,8 @@ class Followers:
 
         A batch is empty when nothing has happened for a while.
         """
-        reader = _Reader(run, after, self._inbox)
+        log = self._logs.setdefault(run.id, _SharedLog(run.folder / EVENTS))
+        reader = _Reader(run, log, after, self._inbox)
         spoke = time.monotonic()
         while True:
             wakeup = self._wakeups.setdefault(run.id, asyncio.Event())
@@ -90,11 +94,38 @@ def expect_outside_turn(run: Run) -> None:
     log_event(run.folder, Notice(text="The answer has gone to the run's own process."))
 
 
+class _Batch(NamedTuple):
+    events: list[Logged]
+    question: str | None
+    """The id of the last question among them."""
+
+
+class _SharedLog:
+    """A run's log, with the batches read last, so that clients at one place cost one reading."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._batches: dict[int, _Batch] = {}
+
+    def batch_after(self, after: int) -> _Batch:
+        if after in self._batches:
+            return self._batches[after]
+        events = [Logged(*line) for line in raw_lines_from(self._path, after)]
+        questions = [json.loads(event.json)["id"] for event in events if event.is_a("question")]
+        batch = _Batch(events, questions[-1] if questions else None)
+        if events:
+            self._batches[after] = batch
+        if len(self._batches) > _SHARED_BATCHES:
+            del self._batches[next(iter(self._batches))]
+        return batch
+
+
 class _Reader:
     """One client's place in a run's log."""
 
-    def __init__(self, run: Run, after: int, inbox: Inbox) -> None:
+    def __init__(self, run: Run, log: _SharedLog, after: int, inbox: Inbox) -> None:
         self._run = run
+        self._log = log
         self._after = after
         self._inbox = inbox
         self._looked = 0.0
@@ -120,13 +151,11 @@ class _Reader:
         return []
 
     def _from_log(self) -> list[Logged]:
-        batch = [Logged(*line) for line in raw_lines_from(self._run.folder / EVENTS, self._after)]
+        batch, question = self._log.batch_after(self._after)
         if not batch:
             return []
         self._after = batch[-1].id
-        for logged in batch:
-            if logged.is_a("question"):
-                self._question = json.loads(logged.json)["id"]
+        self._question = question or self._question
         # A job takes no answer until its worker has stored the turn's end, and may yet be retried.
         self._awaits_owner = self._run.owner is not None and batch[-1].is_a("result")
         return batch[:-1] if self._awaits_owner else batch
