@@ -77,7 +77,7 @@ function SignedIn({ me }) {
   return html`
     <header><span class="brand">agentkit</span><nav aria-label=${_("Main")}>${links}</nav></header>
     <main>
-      <${Project.Provider} value=${{ me, change }}>${screenFor(route, inbox)}<//>
+      <${Project.Provider} value=${{ me, change, isConnected }}>${screenFor(route, inbox)}<//>
       <p class="offline" role="status">${isConnected ? "" : _("No live connection. Trying again…")}</p>
     </main>`;
 }

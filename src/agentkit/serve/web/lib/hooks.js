@@ -2,15 +2,16 @@
 
 import { createContext } from "preact";
 import { useContext, useEffect, useMemo, useRef, useState } from "preact/hooks";
-import { get } from "./api.js";
+import { ApiError, get } from "./api.js";
 import { recall, remember } from "./storage.js";
 
 const TICK_MS = 20_000;
 
-/** Who is signed in, and a number that rises whenever the project changes. */
+/** Who is signed in, a number that rises at each change, and whether the server is there. */
 export const Project = createContext({
   me: /** @type {Identity} */ ({ name: null, can: [], has_jobs: false }),
   change: 0,
+  isConnected: true,
 });
 
 /** @param {"run" | "answer"} ability */
@@ -28,7 +29,8 @@ export function useCan(ability) {
  */
 
 /**
- * What `load` gives, loaded afresh for each `key`, and again whenever `change` rises.
+ * What `load` gives, loaded afresh for each `key`, and again whenever `change` rises or the
+ * server comes back.
  * @template T
  * @param {string} key @param {() => Promise<T>} load @param {number} change
  * @returns {Loaded<T>}
@@ -37,6 +39,7 @@ export function useLoaded(key, load, change) {
   const [state, setState] = useState({ key: "", askedAt: 0 });
   const currentKey = useRef(key);
   currentKey.current = key;
+  const { isConnected } = useContext(Project);
 
   // biome-ignore lint/correctness/useExhaustiveDependencies: `key` stands for `load`.
   const reload = useMemo(() => {
@@ -55,7 +58,7 @@ export function useLoaded(key, load, change) {
   }, [key]);
 
   // biome-ignore lint/correctness/useExhaustiveDependencies: a change is what calls for a reload.
-  useEffect(reload, [reload, change]);
+  useEffect(reload, [reload, change, isConnected]);
   return state.key === key ? { ...state, reload } : { askedAt: 0, reload };
 }
 
@@ -92,23 +95,34 @@ function oneAtATime(work) {
 export function useAction() {
   const isRunning = useRef(false); // State would change too late for a second key press.
   const [isBusy, setBusy] = useState(false);
-  const [error, setError] = useState("");
+  const [failure, setFailure] = useState(/** @type {unknown} */ (null));
+  const { isConnected } = useContext(Project);
+
+  useEffect(() => {
+    if (isConnected) setFailure((/** @type {unknown} */ old) => (isUnreachable(old) ? null : old));
+  }, [isConnected]);
 
   /** @param {() => unknown} work */
   async function run(work) {
     if (isRunning.current) return;
     isRunning.current = true;
     setBusy(true);
-    setError("");
+    setFailure(null);
     try {
       await work();
-    } catch (failure) {
-      setError(messageOf(failure));
+    } catch (error) {
+      setFailure(error);
     }
     isRunning.current = false;
     setBusy(false);
   }
-  return { run, isBusy, error, clear: () => setError("") };
+  const error = failure === null ? "" : messageOf(failure);
+  return { run, isBusy, error, clear: () => setFailure(null) };
+}
+
+/** @param {unknown} error */
+function isUnreachable(error) {
+  return error instanceof ApiError && error.status === 0;
 }
 
 /**

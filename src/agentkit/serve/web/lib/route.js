@@ -1,6 +1,6 @@
 /** The address after `#`, which holds the screen, its filters and its page. */
 
-import { useEffect, useLayoutEffect, useState } from "preact/hooks";
+import { useLayoutEffect, useState } from "preact/hooks";
 
 const SCROLL_REST_MS = 200;
 
@@ -41,7 +41,7 @@ export function queryOf(values) {
  * @param {boolean} isLoaded
  */
 export function useScrollMemory(isLoaded) {
-  useEffect(() => {
+  useLayoutEffect(() => {
     if (!isLoaded) return;
     scrollTo(0, history.state?.scroll ?? 0);
     const hash = location.hash;
