@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sys
 from pathlib import Path
 
 import nox
@@ -18,6 +19,11 @@ NPM_PACKAGES = ["@modelcontextprotocol/server-everything@2026.8.31", "@playwrigh
 
 def install_everything(session: nox.Session) -> None:
     session.install("-e", ".[dev]", *(arg for plugin in PLUGINS for arg in ("-e", f"./{plugin}")))
+
+
+def has_npm() -> bool:
+    """In CI it is taken to be there, so that its absence fails."""
+    return bool(shutil.which("npm") or os.environ.get("CI"))
 
 
 @nox.session
@@ -42,6 +48,17 @@ def layers(session: nox.Session) -> None:
     session.run("lint-imports", "--no-logo")
 
 
+@nox.session(venv_backend="none")
+def page(session: nox.Session) -> None:
+    """Style and types of the web page's JavaScript, and that its libraries are as published."""
+    if not has_npm():
+        session.skip("needs npm")
+    session.run("npm", "install", silent=True)
+    session.run("node_modules/.bin/biome", "ci", "--error-on-warnings")
+    session.run("node_modules/.bin/tsc")
+    session.run(sys.executable, "scripts/vendor.py", "--check")
+
+
 @nox.session(default=False)
 def build(session: nox.Session) -> None:
     """Build the distributions, and use them from outside the checkout. `tests` does so too."""
@@ -53,7 +70,8 @@ def build(session: nox.Session) -> None:
 def tests(session: nox.Session) -> None:
     """The tests, on the real engine against a scripted model."""
     install_everything(session)
-    if shutil.which("npm"):
+    if has_npm():
+        session.run("npm", "install", external=True, silent=True)  # For axe.
         prefix = Path(session.virtualenv.location, "npm")
         session.run("npm", "install", "--prefix", prefix, *NPM_PACKAGES, external=True, silent=True)
         session.env["PATH"] = f"{os.environ['PATH']}{os.pathsep}{prefix}/node_modules/.bin"
@@ -73,10 +91,11 @@ def bench(session: nox.Session) -> None:
     """Speed beside a bare SDK script, the engine and llm, and growth with the size of the job."""
     session.env["UV_COMPILE_BYTECODE"] = "1"  # As pip does.
     folders = [".", "./benchmarks/counter", *(f"./{plugin}" for plugin in PLUGINS)]
-    session.install(*folders, "llm", "llm-anthropic")
+    session.install(*folders, "llm", "llm-anthropic", "playwright", "pytest")
     session.run("python", "-m", "benchmarks.speed", *session.posargs)
     if not session.posargs:
         session.run("python", "-m", "benchmarks.growth")
+        session.run("python", "-m", "benchmarks.page")
 
 
 @nox.session(default=False)

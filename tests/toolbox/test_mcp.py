@@ -10,6 +10,7 @@ import pytest
 from agentkit import McpServer, Session
 from agentkit.testing import call, rehearse
 from tests.support.command import REPO, wait_for
+from tests.support.programs import require
 from tests.support.sessions import Plain, in_loop, statuses
 
 TRIAL = {"command": sys.executable, "args": [str(REPO / "tests/support/mcp_server.py")]}
@@ -20,8 +21,7 @@ SECRETS = {"api": "server-secret"}
 @pytest.fixture
 def everything():
     program = shutil.which("mcp-server-everything")
-    if not program:
-        pytest.skip("needs @modelcontextprotocol/server-everything, which `nox` installs")
+    require(program, "@modelcontextprotocol/server-everything, which `nox` installs")
     return program
 
 

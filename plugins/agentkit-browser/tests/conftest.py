@@ -10,6 +10,7 @@ import pytest
 
 from agentkit import UsageError
 from agentkit_browser.programs import find_chromium
+from tests.support.programs import require
 
 # Like a careless site, it logs what is typed.
 LOGIN = """<form method=post action=/login><input name=user aria-label=User>
@@ -77,9 +78,8 @@ def site(stranger, tmp_path):
     try:
         find_chromium(None, tmp_path)
     except UsageError:
-        pytest.skip("needs chromium on PATH")
-    if not shutil.which("npx"):
-        pytest.skip("needs npx on PATH")
+        require(False, "chromium")
+    require(shutil.which("npx"), "npx")
     with serving() as server:
         server.stranger, server.password = stranger.url, 'Tr0ub4dor:  "it\'s" #\\&é'
         server.config = {

@@ -18,6 +18,7 @@ from agentkit_jobs import jobs
 from agentkit_jobs.database import Database
 from agentkit_jobs.task import check_task
 from tests.support.command import COLD, Command, start_command
+from tests.support.programs import require
 
 AGENT = '''
 import os, time
@@ -220,8 +221,7 @@ def playing(site):
 @pytest.fixture
 def postgres(site, monkeypatch):
     found = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
-    if not found:
-        pytest.skip("Postgres is not installed: apt-get install postgresql")
+    require(found, "Postgres")
     with tempfile.TemporaryDirectory(prefix="jobs-pg-", dir="/tmp") as folder:
         server = Postgres(found[-1].parent, folder)
         server.start()
