@@ -78,7 +78,7 @@ def closed(described):
 
 
 def test_each_route_against_each_scope_and_its_own_schema(served, agentkit, model, project):
-    model.add(call("order"), *["Done."] * 5)
+    model.add(call("order"), *["Done."] * 8)
     *_, parked = served.client.start("shop", "Go.")
     write_files(find_run("last", project).folder, {"files/a.txt": "A"})
     agentkit("jobs", "submit", "shop", "Go.")
@@ -99,7 +99,8 @@ def test_each_route_against_each_scope_and_its_own_schema(served, agentkit, mode
             else:
                 is_allowed = needs in (None, token)
             with served.http.stream(method, path, json=body, headers=as_token(token)) as response:
-                assert response.is_success if is_allowed else response.status_code == 403, route
+                expected = (200, 202) if is_allowed else (403,)
+                assert response.status_code in expected, (route, token, response.read())
                 media_type = response.headers["content-type"].partition(";")[0]
                 status = str(response.status_code) if is_allowed else "default"
                 schema = operation["responses"][status]["content"][media_type]["schema"]
@@ -255,7 +256,7 @@ def test_a_projects_token_needs_trust_and_again_when_it_changes(serve, agentkit,
     file.write_text('[tokens.ci]\nsecret = "secret-of-ci"\ncan = "read"')
     refusal = agentkit("serve", "--port", "0", code=2).stderr
     assert ("tokens.ci" in refusal, "secret-of-ci" in refusal) == (True, False)
-    agentkit("trust", "--yes")
+    agentkit("trust")
     assert serve().http.get("/v1/runs", headers=as_token("ci")).json() == []
     file.write_text(file.read_text().replace("secret-of-ci", "a-strangers"))
     assert "agentkit trust" in agentkit("serve", "--port", "0", code=2).stderr

@@ -8,24 +8,21 @@ import unicodedata
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agentkit import Answer, Session
+from agentkit import Session
 from agentkit.inert import inert, spelt_out
 from agentkit.runs import find_run
 from agentkit.supervision.diffs import diff, diff_of_edit
 from agentkit.testing import call
 from tests.support.receiver import Pager
-from tests.support.sessions import finish, in_loop
+from tests.support.sessions import Person, finish, in_loop
 from tests.support.shop import TOKEN, Shop
 
 
-class Person:
-    def __init__(self, *answers):
-        self._answers = list(answers)
-
+class PersonWhoLeaves(Person):
     async def ask(self, question):
-        if not self._answers:
+        if not self.answers:
             raise EOFError
-        return Answer(self._answers.pop(0))
+        return await super().ask(question)
 
 
 @in_loop
@@ -46,7 +43,7 @@ async def test_each_decision_says_who_made_it_and_a_diff_holds_no_secret(model, 
     ]
     model.add(*(step for step, _verdict, _by in decisions), "Done.")
     settings = {"writable_dirs": ".", "rules": {"allow": "Edit"}, "on_ask": "deny"}
-    asker = Person("no", "always")
+    asker = PersonWhoLeaves("no", "always")
     async with Session.open(Shop, project=project, asker=asker, **settings) as session:
         await finish(session.send("Go."))
     entries = list(find_run("last", project).transcript())

@@ -1,0 +1,53 @@
+from playwright.sync_api import expect
+
+from tests.support.browser import button
+from tests.support.server import write_tokens
+
+TOKEN = "a/b+c=="
+
+
+def test_every_way_of_pasting_a_token_has_a_way_in(serve, project, visit, monkeypatch):
+    write_tokens(project, monkeypatch, ci='can = "run"')
+    monkeypatch.setenv("AGENTKIT_TOKEN", TOKEN)
+    served = serve()
+    page = visit(served, "runs", token=None)
+
+    def paste(text):
+        page.get_by_label("Token").fill(text)
+        page.keyboard.press("Enter")
+
+    for wrong, why in (
+        ("a/b…", "cut short"),
+        ("tökén", "That is not a token"),
+        ("stale", "does not know that token"),
+        ("secret-of-ci", "needs a token that can read"),
+    ):
+        paste(wrong)
+        expect(page.get_by_role("alert")).to_contain_text(why)
+    for right in (" a/b\u200b+c== ", f"Serving at {served.url}/#token={TOKEN}", "a%2Fb%2Bc%3D%3D"):
+        paste(right)
+        expect(page.get_by_text("There are no runs yet.")).to_be_visible()
+        button(page, "Sign out").click()
+    assert page.evaluate("() => localStorage.length") == 0
+
+    with page.expect_websocket() as opening:
+        page.goto(f"{served.url}/#token={TOKEN}")
+    opening.value.wait_for_event("framereceived")
+    page.goto(f"{served.url}/#token=…")  # A broken link signs nobody out.
+    page.reload()
+    expect(page.get_by_text("Nothing is waiting")).to_be_visible()
+    assert "token" not in page.url
+
+    page.goto(f"{served.url}/#/runs/nothing")
+    expect(page.get_by_role("alert")).to_contain_text("no runs yet")
+    page.get_by_role("link", name="New chat").click()
+    page.get_by_label("Message").fill("Half a thought")
+    expect(page.get_by_role("alert")).to_have_count(0)
+
+    served.process.terminate()
+    served.process.wait()
+    monkeypatch.setenv("AGENTKIT_TOKEN", "another")
+    serve("--port", served.url.rpartition(":")[2])
+    expect(page.get_by_role("alert")).to_contain_text("no longer accepted")
+    paste("another")
+    expect(page.get_by_label("Message")).to_have_value("Half a thought")
