@@ -76,6 +76,7 @@ def test_denials_only_add_up(project, user_file):
         ("denied_paths = ['pay\\roll']", "Use / on every system"),
         ("denied_paths = ['a[b']", "not a valid pattern"),
         ("mode = ", "not valid TOML"),
+        ('mode =\N{NO-BREAK SPACE}"plan"', "non-breaking space"),
         ("[config]\na = 1", "go under [agents.NAME.config]"),
     ],
 )

@@ -238,9 +238,10 @@ def test_one_token_cannot_use_up_anothers_rate(serve, project, monkeypatch):
         ('[tokens.ci]\nsecret = "abcdefgh"\ncan = ["write"]', "'read', 'run' or 'answer'"),
         ('[tokens.ci]\nsecret = { env = "UNSET" }\ncan = "read"', "Set the variable UNSET"),
         ('[tokens.ci]\nsecret = "a b…"\ncan = "read"', "tokens.ci may hold only"),
-        ('[tokens.ci]\nsecret = ""\ncan = "read"', "tokens.ci"),
+        ('[tokens.ci]\nsecret = ""\ncan = "read"', "tokens.ci is empty"),
         ('[tokens.ci]\nsecret = "test-token"\ncan = "read"', "same secret as AGENTKIT_TOKEN"),
         ('[tokens.ci]\nsecret = "abcdefgh"\ncan = "read"\nagents = "shp"', "Did you mean 'shop'"),
+        ('[tokens."my phone"]\nsecret = "abcdefgh"\ncan = "read"', "with no spaces or accents"),
         ('[agents.shop.tokens.ci]\nsecret = "abcdefgh"\ncan = "read"', 'agents = ["shop"]'),
     ],
 )

@@ -68,6 +68,8 @@ def callers_by_token(workspace: Workspace, owners_token: str | None) -> dict[str
 
 
 def _checked(token: str, name: str) -> str:
+    if not token.strip():
+        raise UsageError(f"{name} is empty. Give it a long random secret.")
     if not re.fullmatch(r"[\w.~+/=-]+", token.strip(), re.ASCII):
         raise UsageError(f"{name} may hold only letters, digits and . ~ + / = - _")
     return token.strip()

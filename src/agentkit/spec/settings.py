@@ -30,6 +30,15 @@ def _check_style(style: str) -> str:
     return style
 
 
+def _check_name(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]*", name):
+        raise ValueError(
+            "a name starts with a letter or digit, and holds only those, `_`, `.` and `-`, "
+            "with no spaces or accents"
+        )
+    return name
+
+
 def _one_or_many(value: object) -> object:
     return [value] if isinstance(value, str | Path) else value
 
@@ -90,7 +99,7 @@ _Domains = Annotated[tuple[Annotated[str, AfterValidator(_check_domain)], ...], 
 _Url = Annotated[str, AfterValidator(_check_url)]
 _Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 Duration = Annotated[float, Field(gt=0, le=_MAX_DURATION), BeforeValidator(_as_seconds)]
-_Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]*$")]
+_Name = Annotated[str, AfterValidator(_check_name)]
 
 
 class _Table(Config):

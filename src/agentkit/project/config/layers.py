@@ -142,13 +142,16 @@ def _read_file(origin: Origin, path: Path) -> Iterator[Layer]:
 
 
 def _read_toml(path: Path) -> dict[str, Any]:
+    text = read_config_text(path)
     try:
-        return tomllib.loads(read_config_text(path))
+        return tomllib.loads(text)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         message = f"{path} is not valid TOML: {error}."
         is_about_backslash = re.search(r"hex value|Unescaped '\\'", str(error))
         if is_about_backslash:
             message += " In a path, use / on every system."
+        if "\N{NO-BREAK SPACE}" in text:
+            message += " It holds a non-breaking space: type that line's spaces again."
         raise UsageError(message) from None
 
 
