@@ -17,7 +17,8 @@ from agentkit import UsageError
 from agentkit.client import Client
 from agentkit.runs import find_run
 from agentkit.serve import create_app
-from agentkit.testing import reply
+from agentkit.testing import call, reply
+from agentkit.testing.rehearsal import write_files
 from tests.release.routes import MCP_GREETING
 from tests.support.command import wait_for
 
@@ -76,6 +77,20 @@ def test_it_needs_a_token_even_on_a_unix_socket(project, tmp_path):
         assert Client(f"unix:{tmp_path}/s", "mine").request("GET", "runs") == []
         with pytest.raises(UsageError, match="token"):
             Client(f"unix:{tmp_path}/s").request("GET", "runs")
+
+
+def test_a_token_written_in_the_apps_source_is_scrubbed(model, project):
+    write_files(project, {"app.py": 'create_app(".", token="long-and-random")'})
+    model.add(call("Read", file_path="app.py"), "Done.")
+    listener = socket.create_server(("127.0.0.1", 0))
+    client = Client(f"http://127.0.0.1:{listener.getsockname()[1]}", "long-and-random")
+    with running(create_app(project, token="long-and-random"), listener):
+        list(client.start("assistant", "Go."))
+        write_files(find_run("last", project).folder, {"files/a.json": '["long-and-random"]'})
+        copy = client.request("GET", "runs", "last", "file", path="files/a.json")
+    assert copy == ["[secret:AGENTKIT_TOKEN]"]
+    assert "[secret:AGENTKIT_TOKEN]" in model.sent
+    assert "long-and-random" not in model.sent
 
 
 def test_an_allowed_origin_may_call_it_and_still_needs_a_token(serve, agentkit):

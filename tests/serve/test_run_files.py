@@ -1,5 +1,7 @@
 import os
 
+import pytest
+
 from agentkit.runs import find_run
 from agentkit.testing.rehearsal import write_files
 from tests.support.scene import plain_png
@@ -13,6 +15,7 @@ def test_a_runs_own_files_are_handed_out_masked_and_nothing_else_is(serve, model
     folder = find_run("last", project).folder
     write_files(project, {"private/wages.csv": "9"})
     write_files(folder, {"files/é dir/a.txt": f"key={TOKEN}\r\n", "files/.env": "A=1"})
+    write_files(folder, {f"files/{TOKEN}.log": ""})
     (folder / "files/a.png").write_bytes(plain_png())
     (folder / "files/link").symlink_to(project / "private/wages.csv")
     (folder / "files/folder").symlink_to(project / "private")
@@ -25,7 +28,7 @@ def test_a_runs_own_files_are_handed_out_masked_and_nothing_else_is(serve, model
 
     listed = served.client.request("GET", "runs", "last", "files")["files"]
     names = [file["path"].removeprefix("files/") for file in listed]
-    assert names == [".env", "a.png", "huge", "é dir/a.txt"]
+    assert sorted(names) == [".env", "[secret:token].log", "a.png", "huge", "é dir/a.txt"]
     assert get("files/é dir/a.txt").content == b"key=[secret:token]\r\n"
     assert get("files/a.png").content == plain_png()
     assert get("files/a.png").headers["x-content-type-options"] == "nosniff"
@@ -41,3 +44,22 @@ def test_a_runs_own_files_are_handed_out_masked_and_nothing_else_is(serve, model
         ),
     ):
         assert get(path).status_code == 404, path
+
+
+@pytest.mark.parametrize(
+    ("flag", "status"),
+    [
+        ('secrets.bank="pin-of-the-bank"', 409),
+        ('secrets.bank={ env = "BANK" }', 409),
+        ('writable_dirs=["."]', 200),
+    ],
+)
+def test_a_file_is_kept_back_if_a_secret_given_as_a_flag_is_unknown_here(
+    serve, agentkit, model, project, monkeypatch, flag, status
+):
+    served = serve()
+    monkeypatch.setenv("BANK", "pin-of-the-bank")
+    model.add("Done.")
+    agentkit("run", "shop", "Go.", "--set", flag)
+    write_files(find_run("last", project).folder, {"files/a.txt": "pin-of-the-bank"})
+    assert served.http.get("/v1/runs/last/file?path=files/a.txt").status_code == status

@@ -11,7 +11,10 @@ from mcp.client.streamable_http import streamable_http_client
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
+from agentkit import UsageError
+from agentkit.client import Client as RunClient
 from agentkit.runs import find_run
+from agentkit.serve import create_app
 from agentkit.testing import call
 from agentkit.testing.rehearsal import write_files
 from tests.support.command import stored_text, wait_for
@@ -224,6 +227,23 @@ def test_a_run_cannot_fetch_a_token_for_whoever_started_it(serve, model, project
     assert me.json()["name"] == "filed"
 
 
+def test_nor_the_token_that_the_server_made_and_printed(agentkit, model, project):
+    printed = agentkit.start("serve", "--port", "0").stdout.readline()
+    url, _, token = printed.split()[-1].partition("/#token=")
+    (project / "serve.log").write_text(printed)
+    model.add(call("Read", file_path="serve.log"), "Done.")
+    list(RunClient(url, token).start("shop", "Go."))
+    assert "#token=[secret:AGENTKIT_TOKEN]" in model.sent
+
+
+def test_the_owners_token_may_be_short_only_while_it_is_the_only_one(project, monkeypatch):
+    create_app(project, token="mine")
+    write_tokens(project, monkeypatch, ci='can = "run"')
+    create_app(project, token="12345678")
+    with pytest.raises(UsageError, match="AGENTKIT_TOKEN is too short"):
+        create_app(project, token="1234567")
+
+
 def test_one_token_cannot_use_up_anothers_rate(serve, project, monkeypatch):
     write_tokens(project, monkeypatch, **TOKENS)
     served = serve("--rate", "2")
@@ -238,6 +258,7 @@ def test_one_token_cannot_use_up_anothers_rate(serve, project, monkeypatch):
         ('[tokens.ci]\nsecret = "abcdefgh"\ncan = ["write"]', "'read', 'run' or 'answer'"),
         ('[tokens.ci]\nsecret = { env = "UNSET" }\ncan = "read"', "Set the variable UNSET"),
         ('[tokens.ci]\nsecret = "a b…"\ncan = "read"', "tokens.ci may hold only"),
+        ('[tokens.ci]\nsecret = "abcdefg"\ncan = "read"', "tokens.ci is too short"),
         ('[tokens.ci]\nsecret = ""\ncan = "read"', "tokens.ci is empty"),
         ('[tokens.ci]\nsecret = "test-token"\ncan = "read"', "same secret as AGENTKIT_TOKEN"),
         ('[tokens.ci]\nsecret = "abcdefgh"\ncan = "read"\nagents = "shp"', "Did you mean 'shop'"),

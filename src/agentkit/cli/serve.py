@@ -45,7 +45,7 @@ def serve(
     """Serve agents over HTTP: a run API, OpenAI's chat completions, MCP, and a web page."""
     from agentkit.serve import server  # These load the SDK's own dependencies, which help need not.
     from agentkit.serve.app import App, as_origins
-    from agentkit.serve.callers import callers_by_token
+    from agentkit.serve.callers import callers_by_token, with_owners_token
     from agentkit.serve.guard import Access
     from agentkit.serve.pool import SessionPool
 
@@ -54,9 +54,9 @@ def serve(
     with ExitStack() as stack:
         out = sys.stdout
         stack.enter_context(redirect_stdout(sys.stderr))
-        workspace = Workspace.find(project)
+        workspace = with_owners_token(Workspace.find(project), token)
         access = Access(
-            callers_by_token(workspace, token),
+            callers_by_token(workspace),
             hosts=[host, *(allow_host or ())],
             origins=as_origins(allow_origin or ()),
             requests_a_second=rate,

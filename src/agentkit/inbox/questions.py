@@ -54,7 +54,7 @@ class Inbox:
     def answer(self, ref: str, answer: Answer, to: str | None) -> Run:
         """Record an answer, unless another came first. See `agentkit.inbox.answer`."""
         run = self.find(ref)
-        agent = agent_of(run)
+        agent = agent_of(run, self._workspace.env)
         question = open_question(run, to)
         answer = answers.accepted(question, replace(answer, answered=None), agent.scrub)
         if answer.arguments:
@@ -99,7 +99,7 @@ class Inbox:
         file = AnswerFile(run.folder)
         if run.question is None or not file.exists():
             return run
-        scrub = agent_of(run).scrub
+        scrub = agent_of(run, self._workspace.env).scrub
         if run.owner is None:
             Mailbox(run.folder, scrub).record_text_answer()
             return read_run(run.folder)

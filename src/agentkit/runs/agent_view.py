@@ -8,6 +8,7 @@ from agentkit.errors import AgentkitError
 from agentkit.project.files.workspace import Workspace
 from agentkit.project.secrets.scrub import Scrubber
 from agentkit.runs.folder import no_run
+from agentkit.runs.record import TABLES_WITH_SECRETS
 
 if TYPE_CHECKING:
     from agentkit.project.setup import Setup
@@ -26,22 +27,34 @@ class AgentView:
     @cached_property
     def setup(self) -> "Setup | None":
         """None where the agent is not installed or configured. Whoever answers need not have it."""
-        from agentkit.project.config.layers import make_layer
-        from agentkit.project.setup import Project, set_up
+        return self._setup_with_options or self._set_up({})
 
-        # Saved options may be a stranger's, so they count only if they need no trust.
-        for options in (self._options, {}):
-            try:
-                given = [make_layer("run", "The run's options", options)]
-                project = Project.load(self._workspace, given)
-                return set_up(project, self._agent, no_run(self._workspace), given)
-            except AgentkitError:
-                continue
-        return None
+    @property
+    def lacks_secret_options(self) -> bool:
+        """Whether `setup` had to do without saved options that may name a secret."""
+        if self._setup_with_options:
+            return False
+        return any(self._options.get(table) for table in TABLES_WITH_SECRETS)
 
     def scrub(self, text: str) -> str:
         """Mask the agent's secrets, or failing that the credentials in the environment."""
         return self._scrubber(text)
+
+    @cached_property
+    def _setup_with_options(self) -> "Setup | None":
+        """Saved options may be a stranger's, so they count only if they need no trust."""
+        return self._set_up(self._options)
+
+    def _set_up(self, options: Mapping[str, Any]) -> "Setup | None":
+        from agentkit.project.config.layers import make_layer
+        from agentkit.project.setup import Project, set_up
+
+        try:
+            given = [make_layer("run", "The run's options", options)]
+            project = Project.load(self._workspace, given)
+            return set_up(project, self._agent, no_run(self._workspace), given)
+        except AgentkitError:
+            return None
 
     @cached_property
     def _scrubber(self) -> Scrubber:

@@ -152,8 +152,8 @@ def project_of(run: Run) -> Path:
     return run.folder.parents[2]  # It is PROJECT/.agentkit/runs/ID.
 
 
-def agent_of(run: Run) -> AgentView:
-    return AgentView(Workspace.find(project_of(run)), run.agent, run.agent_file, run.options)
+def agent_of(run: Run, env: Mapping[str, str] | None = None) -> AgentView:
+    return AgentView(Workspace.find(project_of(run), env), run.agent, run.agent_file, run.options)
 
 
 def describe_run(run: Run) -> dict[str, Any]:

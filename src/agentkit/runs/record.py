@@ -14,6 +14,11 @@ from agentkit.runs.changes import note_change
 FORMAT = 1
 """The version of a run's folder, but for its question and answer, which have their own."""
 
+TABLES_WITH_SECRETS = frozenset(
+    {"config", "secrets", "provider", "mcp_servers", "notify", "tokens"}
+)
+"""The tables among a run's options that can hold a secret, or say where one is."""
+
 _TITLE_LENGTH = 70
 
 

@@ -47,12 +47,14 @@ def create_app(
     from agentkit.errors import UsageError
     from agentkit.project.files.workspace import Workspace
     from agentkit.serve.app import App, as_origins
-    from agentkit.serve.callers import callers_by_token
+    from agentkit.serve.callers import callers_by_token, with_owners_token
     from agentkit.serve.guard import Access
     from agentkit.serve.pool import SessionPool
 
     workspace = Workspace.find(project)
-    callers = callers_by_token(workspace, token or workspace.env.get("AGENTKIT_TOKEN"))
+    if token:
+        workspace = with_owners_token(workspace, token)
+    callers = callers_by_token(workspace)
     if not callers:
         raise UsageError("Nobody could call it. Give `token`, AGENTKIT_TOKEN or [tokens].")
     access = Access(callers, allow_hosts, as_origins(allow_origins), requests_a_second=rate)

@@ -70,6 +70,7 @@ class SessionPool:
         self.inbox = Inbox(workspace)
         self.followers = Followers(self.inbox, self._holds)
         self.is_closing = False
+        self._place: dict[str, Any] = {"project": workspace.root, "env": workspace.env}
         self._only = only
         self._max_live = max_live
         self._idle_seconds = idle_seconds
@@ -121,7 +122,8 @@ class SessionPool:
         self._require(body.agent)
         options = self._options(body.agent, body)
         async with self._changing:
-            held = await self._hold(Session.open(body.agent, schema=body.result_schema, **options))
+            opening = Session.open(body.agent, schema=body.result_schema, **self._place, **options)
+            held = await self._hold(opening)
             return self._start_turn(held, partial(send_with_attachments, body=body), keep=keep)
 
     async def send(self, run: Run, body: NextMessage) -> EventCursor:
@@ -165,7 +167,7 @@ class SessionPool:
         async with self._changing:
             held = self.held.get(run.id)
             if held is None:
-                held = await self._resumed(run, self._options(run.agent, Turn()))
+                held = await self._resumed(run, {})
                 held.idling = asyncio.create_task(self._release_when_idle(held))
             return held.session
 
@@ -196,11 +198,10 @@ class SessionPool:
             raise RefusalError(404, f"No such agent is served here. {hint}")
 
     def _options(self, agent: str, body: Turn) -> dict[str, Any]:
-        """The keywords for a session. Raises `RefusalError` if the request would loosen any."""
-        options: dict[str, Any] = {"project": self.workspace.root}
-        if body.settings.model_dump(exclude_none=True):
-            options |= body.settings.within(self.usual(agent))
-        return options
+        """The request's settings, as keywords. Raises `RefusalError` if any is too loose."""
+        if not body.settings.model_dump(exclude_none=True):
+            return {}
+        return body.settings.within(self.usual(agent))
 
     async def _resumed(self, run: Run, options: dict[str, Any]) -> PooledSession:
         """A session for the run: the one that is held, unless `options` need a new one."""
@@ -208,14 +209,14 @@ class SessionPool:
             held = self.held.get(run.id)
             if held and held.turn:
                 raise RunBusyError("The run is busy with another message. Wait, or interrupt it.")
-            if held and options.keys() == {"project"}:
+            if held and not options:
                 return held
             self.release(run.id)
             if closing := self._releasing.get(run.id):
                 await asyncio.wait([closing])
             if not locks.can_be_held(run.folder):
                 raise RunBusyError("The run is open in another process.")
-        return await self._hold(Session.resume(run.id, **options))
+        return await self._hold(Session.resume(run.id, **self._place, **options))
 
     async def _hold(self, opening: AbstractAsyncContextManager[Session]) -> PooledSession:
         """Open a session and add it to the pool."""

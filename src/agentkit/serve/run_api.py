@@ -175,14 +175,15 @@ class RunApi:
         """The files that a run's tools have made, up to `limit` (100), and what undo restores."""
         run = self._run(request)
         limit = number(request, "limit", 100)
-        files = await asyncio.to_thread(lambda: list(list_files(run)))
+        files = await asyncio.to_thread(lambda: list(list_files(run, self._pool.workspace.env)))
         undo = await asyncio.to_thread(undoable, run.folder)
         return {"files": files[:limit], "total": len(files), "undo": undo}
 
     async def file(self, request: Request) -> Response:
         """A file of up to 64 MiB, by its `path` in the run's list of files or in its transcript."""
+        run = self._run(request)
         path = request.query_params.get("path", "")
-        content = await asyncio.to_thread(read_file, self._run(request), path)
+        content = await asyncio.to_thread(read_file, run, path, self._pool.workspace.env)
         return Response(content, headers={"Content-Disposition": "attachment"}, media_type=_BYTES)
 
     def _run(self, request: Request) -> Run:

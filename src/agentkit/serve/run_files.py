@@ -2,7 +2,7 @@
 
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, suppress
 from pathlib import PurePosixPath
 
@@ -10,6 +10,7 @@ from agentkit.project.setup import Setup
 from agentkit.runs import Run
 from agentkit.runs.images import IMAGES
 from agentkit.runs.reading import agent_of
+from agentkit.runs.record import Record
 from agentkit.serve.bodies import RefusalError
 from agentkit.serve.responses import File
 
@@ -17,8 +18,9 @@ _FILES = "files"
 _MAX_BYTES = 64 * 2**20
 
 
-def list_files(run: Run) -> Iterator[File]:
-    """The plain files in the run's `files/`, by their paths in the run's folder."""
+def list_files(run: Run, env: Mapping[str, str]) -> Iterator[File]:
+    """The plain files in the run's `files/`, by their scrubbed paths in the run's folder."""
+    scrub = agent_of(run, env).scrub
     for parent, folders, names in os.walk(run.folder / _FILES):
         folders.sort()
         for name in sorted(names):
@@ -26,11 +28,11 @@ def list_files(run: Run) -> Iterator[File]:
             with suppress(FileNotFoundError):
                 facts = os.lstat(path)
                 if stat.S_ISREG(facts.st_mode):
-                    yield {"path": str(path.relative_to(run.folder)), "size": facts.st_size}
+                    yield {"path": scrub(str(path.relative_to(run.folder))), "size": facts.st_size}
 
 
-def read_file(run: Run, path: str) -> bytes:
-    """One of the run's files or pictures, with secrets masked. Anything else is refused."""
+def read_file(run: Run, path: str, env: Mapping[str, str]) -> bytes:
+    """One of the run's pictures, or of its files with secrets masked. Anything else is refused."""
     top, *parts = path.split("/")
     if top not in (_FILES, IMAGES) or not parts or {"", ".", ".."} & set(parts):
         raise RefusalError(404, "path: give one from the run's list of files, or its transcript.")
@@ -40,20 +42,27 @@ def read_file(run: Run, path: str) -> bytes:
         raise RefusalError(404, "The run has no such file on this machine.") from None
     if top == IMAGES:
         return content
-    setup = _setup_of(run)
+    setup = _setup_knowing_secrets(run, env)
     if setup.files.is_denied(setup.files.project.joinpath(*parts)):
         raise RefusalError(403, "A file of that name is a denied path.")
     masked = setup.scrubber()(content.decode(errors="surrogateescape"))
     return masked.encode(errors="surrogateescape")
 
 
-def _setup_of(run: Run) -> Setup:
-    setup = agent_of(run).setup
-    if setup is None:
+def _setup_knowing_secrets(run: Run, env: Mapping[str, str]) -> Setup:
+    """The run's agent, if it has every secret here that it had in the run."""
+    agent = agent_of(run, env)
+    if agent.setup is None:
         raise RefusalError(
             409, f"Secrets in it cannot be masked here. See `agentkit check {run.agent}`."
         )
-    return setup
+    if agent.lacks_secret_options or Record.load(run.folder).withheld:
+        raise RefusalError(
+            409,
+            "The run was given a secret as a flag, which cannot be masked here. "
+            "Take the file from the run's folder.",
+        )
+    return agent.setup
 
 
 def _read_without_links(run: Run, parts: list[str]) -> bytes:

@@ -20,7 +20,7 @@ from agentkit.runs import locks
 from agentkit.runs.history import History
 from agentkit.runs.journal import TRANSCRIPT
 from agentkit.runs.mailbox import Mailbox
-from agentkit.runs.record import Record, new_id, now
+from agentkit.runs.record import TABLES_WITH_SECRETS, Record, new_id, now
 from agentkit.spec.config import Secret
 from agentkit.spec.member import RunInfo
 from agentkit.supervision.state import RunState
@@ -168,14 +168,7 @@ def _split_off_secrets(flags: dict[str, Any], scrub: Scrubber) -> tuple[dict[str
     """The flags that may be saved, and the keys of those that hold a secret."""
     kept = dict(flags)
     withheld = []
-    for table in flags.keys() & {
-        "config",
-        "secrets",
-        "provider",
-        "mcp_servers",
-        "notify",
-        "tokens",
-    }:
+    for table in flags.keys() & TABLES_WITH_SECRETS:
         kept[table] = {}
         for name, value in flags[table].items():
             if scrub.data(value) == value and _STARS not in str(value):

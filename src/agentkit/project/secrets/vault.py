@@ -15,7 +15,7 @@ PLACEHOLDER = re.compile(r"\{\{\s*secret:\s*([^\s{}]+)\s*\}\}")
 MIN_LENGTH = 4
 MAX_LENGTH = 2**16
 # A provider's key that is shorter than this is a stand-in, such as "ollama", and a common word.
-_MIN_CREDENTIAL_LENGTH = 8
+MIN_CREDENTIAL_LENGTH = 8
 _TOKEN_IN_URL = re.compile(r"(?<![\w-])(?=[\w-]*\d)[\w-]{16,}")
 SENSITIVE_NAME = re.compile(
     r"key|token|secret|passw|passphrase|authorization|cookie", re.IGNORECASE
@@ -48,7 +48,7 @@ class Vault:
         """Scrub a variable's or a header's value, if its name says that it is a credential."""
         value = re.sub(r"^(Bearer|Basic) ", "", value.strip())
         is_new = value not in self.values.values()
-        if is_new and SENSITIVE_NAME.search(name) and len(value) >= _MIN_CREDENTIAL_LENGTH:
+        if is_new and SENSITIVE_NAME.search(name) and len(value) >= MIN_CREDENTIAL_LENGTH:
             if name in self.values:
                 name = f"{name}.{len(self.values)}"
             self.values[name] = value
