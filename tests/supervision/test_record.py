@@ -4,6 +4,7 @@ import json
 import re
 import sys
 import unicodedata
+from difflib import unified_diff
 
 from hypothesis import given
 from hypothesis import strategies as st
@@ -12,6 +13,7 @@ from agentkit import Session
 from agentkit.inert import inert, spelt_out
 from agentkit.runs import find_run
 from agentkit.supervision.diffs import diff, diff_of_edit
+from agentkit.supervision.hunks import hunks as hunks_of
 from agentkit.testing import call
 from tests.support.receiver import Pager
 from tests.support.sessions import Person, finish, in_loop
@@ -82,6 +84,22 @@ def test_a_diff_turns_one_file_into_the_other_however_long(old, new, above, belo
     hunks = diff(*("".join(f"{line}\n" for line in file(middle)) for middle in (old, new)))
     assert patched(file(old), hunks) == file(new)
     assert hunks.count("\n") < 50
+
+
+@given(some_lines, some_lines)
+def test_hunks_are_those_of_difflib(old, new):
+    assert list(hunks_of(old, new)) == list(unified_diff(old, new, lineterm=""))[2:]
+
+
+def test_a_table_that_is_too_costly_to_match_up_still_has_a_true_diff():
+    def removed(rows, every):
+        changed = [row if number % every else "new" for number, row in enumerate(rows)]
+        hunks = diff("\n".join(rows), "\n".join(changed))
+        assert patched(rows, hunks) == changed
+        return hunks.count("\n-")
+
+    assert removed([f"row {number}" for number in range(4900)], every=10) == 490
+    assert removed([f"row {number % 100}" for number in range(4900)], every=2) > 2450
 
 
 def test_an_edit_is_shown_in_its_file_only_if_it_is_sure_to_apply():

@@ -2,16 +2,15 @@
 
 import re
 from collections.abc import Mapping
-from difflib import unified_diff
 from pathlib import Path
 from typing import Any
 
 from agentkit.project.secrets.scrub import Scrubber
+from agentkit.supervision.hunks import CONTEXT_LINES, hunks
 
-# Comparing is quadratic at worst. Past this, the lines are listed without being matched up.
+# Past this, the lines are listed without being matched up.
 _MAX_COMPARED_LINES = 5000
 _MAX_FILE_BYTES = 8 * 2**20
-_CONTEXT_LINES = 3
 
 
 def text_of(path: Path | None, scrub: Scrubber) -> str | None:
@@ -61,7 +60,7 @@ def diff_of_lines(before: list[str], after: list[str]) -> str:
         lines += [f"-{line}" for line in before]
         lines += [f"+{line}" for line in after]
     else:
-        lines = list(unified_diff(before, after, lineterm=""))[2:]  # The first two name the files.
+        lines = list(hunks(before, after))
     return "\n".join(_renumbered(line, skipped) for line in lines)
 
 
@@ -72,7 +71,7 @@ def _lines_to_skip(before: list[str], after: list[str]) -> int:
         if old != new:
             break
         count += 1
-    return max(0, count - _CONTEXT_LINES)
+    return max(0, count - CONTEXT_LINES)
 
 
 def _renumbered(line: str, skipped: int) -> str:
