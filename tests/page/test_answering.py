@@ -139,3 +139,21 @@ def test_a_link_leads_through_sign_in_to_its_question_and_the_keyboard_does_the_
     assert timeline.count("phone answered: Yes The green one.") == timeline.count("Order sen") == 1
     assert not {"parked", "Waiting", "Answered:"} & set(timeline.split())
     assert ledger(project) == ["order sencha"]
+
+
+def test_a_message_is_kept_while_an_answer_from_elsewhere_is_unused(serve, model, project, visit):
+    served = serve()
+    run = park(served, model, call("order"))
+    page = visit(served)
+    page.get_by_role("link", name="Go.").click()
+    inbox.answer(run, "yes", to=inbox.waiting(project)[0].question.id, project=project)
+    expect(button(page, "Carry on with that answer")).to_be_visible()
+    page.get_by_role("textbox", name="Message").fill("And gin.")
+    page.keyboard.press("Control+Enter")
+    expect(page.get_by_text("Carry on with the answer first.")).to_be_visible()
+
+    model.add("Ordered.", "Gin too.")
+    button(page, "Carry on with that answer").click()
+    expect(page.locator(".bar")).to_contain_text("Finished")
+    button(page, "Send").click()
+    wait_for(lambda: "And gin." in model.sent)

@@ -160,6 +160,7 @@ function blockerOf(run) {
   if (run.question && !run.is_answered)
     return _("Answer the question first. Your message is kept.");
   if (run.status === "running") return _("The agent is still at work. Your message is kept.");
+  if (run.question) return _("Carry on with the answer first. Your message is kept.");
   return "";
 }
 
