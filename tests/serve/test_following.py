@@ -4,14 +4,17 @@ import json
 import shutil
 import socket
 from contextlib import ExitStack
+from itertools import islice
 
 import pytest
+from websockets.sync.client import connect
 
 from agentkit import inbox
 from agentkit.events import to_dict
 from agentkit.runs import find_run, list_runs
 from agentkit.testing import call, reply
 from tests.support.command import wait_for
+from tests.support.server import TOKEN
 
 
 def test_a_command_line_run_gives_followers_the_events_that_it_printed(serve, agentkit, model):
@@ -52,6 +55,27 @@ def test_a_killed_process_ends_its_followers_turn(serve, agentkit, model, projec
     assert next(events).type == "start"
     process.kill()
     assert list(events)[-1].status == "interrupted"
+
+
+def test_a_killed_turn_keeps_its_one_result_once_the_run_goes_on(serve, agentkit, model):
+    model.add(reply("Never.", delay=100), "Again.")
+    process = agentkit.start("run", "shop", "Go.")
+    wait_for(lambda: model.requests)
+    process.kill()
+    process.wait()
+    served = serve()
+    address = served.url.replace("http", "ws") + "/v1/runs/last/events?after=0"
+
+    def results(websocket):
+        events = (json.loads(message)["event"] for message in websocket)
+        return (event["status"] for event in events if event["type"] == "result")
+
+    with connect(address, additional_headers={"Authorization": f"Bearer {TOKEN}"}) as early:
+        assert next(results(early)) == "interrupted"
+        agentkit("resume", "last", "More.")
+        assert next(results(early)) == "done"
+    with connect(address, additional_headers={"Authorization": f"Bearer {TOKEN}"}) as late:
+        assert list(islice(results(late), 2)) == ["interrupted", "done"]
 
 
 def test_a_job_from_another_machine_has_its_transcript(serve, agentkit, model, project):

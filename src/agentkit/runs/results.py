@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from pathlib import Path
 
 from agentkit.events import Denial, Result
-from agentkit.runs.reading import Run
+from agentkit.runs.event_log import ends_mid_turn, log_event
+from agentkit.runs.reading import Run, read_run
 
 _RECORDED = ("status", "text", "data", "error", "http_status", "retryable")
 
@@ -35,3 +37,12 @@ def latest_result(run: Run) -> Result:
     if recorded and recorded[-1].status == status:
         latest = recorded[-1]
     return replace(latest, question=run.question)
+
+
+def log_killed_turn(folder: Path) -> None:
+    """End the event log's last turn, if its process died in it. The caller holds the run."""
+    if not ends_mid_turn(folder):
+        return
+    run = read_run(folder)
+    if not run.answer:  # With one, the turn goes on, and its followers wait for that.
+        log_event(folder, latest_result(run))

@@ -154,10 +154,15 @@ class _Reader:
         batch, question = self._log.batch_after(self._after)
         if not batch:
             return []
+        # A killed turn's result is logged when the run resumes. This reader may have given it.
+        is_repeated = self._ended_at == self._after and batch[0].is_a("result")
         self._after = batch[-1].id
+        if is_repeated:
+            batch = batch[1:]
         self._question = question or self._question
         # A job takes no answer until its worker has stored the turn's end, and may yet be retried.
-        self._awaits_owner = self._run.owner is not None and batch[-1].is_a("result")
+        has_ended = bool(batch) and batch[-1].is_a("result")
+        self._awaits_owner = self._run.owner is not None and has_ended
         return batch[:-1] if self._awaits_owner else batch
 
     async def _from_run(self) -> list[Logged]:

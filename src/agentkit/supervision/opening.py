@@ -21,6 +21,7 @@ from agentkit.runs.history import History
 from agentkit.runs.journal import TRANSCRIPT
 from agentkit.runs.mailbox import Mailbox
 from agentkit.runs.record import TABLES_WITH_SECRETS, Record, new_id, now
+from agentkit.runs.results import log_killed_turn
 from agentkit.spec.config import Secret
 from agentkit.spec.member import RunInfo
 from agentkit.supervision.state import RunState
@@ -69,6 +70,8 @@ def reopen(
             record.approved = []
         if fork:
             _make_fork(record, source.name)
+        elif owner is None:
+            log_killed_turn(folder)
         fresh = make_layer("flags", _FLAGS, flags)
         saved = _not_replaced(record.options, as_table([fresh]))
         given = [make_layer("flags" if is_own else "run", str(source / "run.json"), saved), fresh]
