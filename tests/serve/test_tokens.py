@@ -158,6 +158,36 @@ def test_what_starts_a_run_cannot_settle_its_question_by_a_setting(served, model
     assert served.http.patch(run, json={"mode": "guided"}).status_code == 200
 
 
+def test_an_answer_cannot_switch_mode_or_model_without_run(served, model):
+    model.add(call("order"), "Ordered.")
+    *_, parked = served.client.start("shop", "Go.")
+
+    def answer(**settings):
+        body = {"question": parked.question.id, "answer": "yes", "settings": settings}
+        return served.http.post("/v1/runs/last/answer", json=body, headers=as_token("answer"))
+
+    assert [answer(mode="plan").status_code, answer(model="opus").status_code] == [403, 403]
+    assert answer(language="de").status_code == 202
+
+
+def test_a_token_for_some_agents_hears_nothing_of_the_others_runs(served, model, project):
+    model.add("Hello.", "Done.", "Done.")
+    *_, own = served.client.start("assistant", "Hi.")
+    *_, damaged = served.client.start("shop", "Go.")
+    *_, newest = served.client.start("shop", "Go.")
+    write_files(find_run(damaged.run, project).folder, {"run.json": "{"})
+
+    def named(path, token):
+        text = served.http.get(f"/v1/{path}", headers=as_token(token)).text
+        return {run for run in (own.run, damaged.run, newest.run) if run in text}
+
+    assert (named("runs/last", "read"), named("runs/last", "other")) == ({newest.run}, {own.run})
+    for path in ("runs/2", f"runs/{newest.run}x", f"runs/{damaged.run[:-1]}", "report"):
+        assert named(path, "read") - {own.run}, path
+        assert named(path, "other") <= {own.run}, path
+    assert served.http.get("/v1/report", headers=as_token("other")).json()["missing"]
+
+
 @pytest.mark.parametrize("mode", ["legacy", "auto"])
 @in_loop
 async def test_mcp_against_each_scope(serve, model, project, monkeypatch, mode):

@@ -15,7 +15,7 @@ from agentkit.inbox import needs_resuming, resuming
 from agentkit.inbox.questions import Inbox
 from agentkit.project.files.workspace import Workspace
 from agentkit.project.setup import Project, Setup, set_up
-from agentkit.runs import Run, locks
+from agentkit.runs import Run, list_runs, locks
 from agentkit.runs.event_log import ends_mid_turn, latest_id
 from agentkit.runs.folder import no_run
 from agentkit.runs.sources import owned_elsewhere
@@ -36,6 +36,8 @@ from agentkit.spec.settings import Settings
 
 Begin = Callable[[Session], AsyncIterator[Event]]
 """Begins a turn in a session."""
+
+_NO_RUN = "No one run of this token's agents has that id. List them, and give a whole id."
 
 _log = logging.getLogger("agentkit.serve")
 
@@ -100,10 +102,13 @@ class SessionPool:
 
     def find(self, ref: str, caller: Caller) -> Run:
         """A run, by id, unique prefix or `last`, if it is served and the caller may use it."""
+        if ref == "last" and caller.agents is not None:
+            ref = self._newest_for(caller)
         try:
             run = self.inbox.find(ref)
         except UsageError as error:
-            raise RefusalError(404, str(error)) from None
+            # The error suggests other runs, which may be of any agent.
+            raise RefusalError(404, str(error) if caller.agents is None else _NO_RUN) from None
         if not self._serves(run.agent):
             raise RefusalError(404, "That run's agent is not served here.")
         caller.require_agent(run.agent)
@@ -144,6 +149,8 @@ class SessionPool:
         The answer is recorded under the token's name, or for the owner under that of the `route`.
         """
         caller.require("answer")
+        if body.settings.mode or body.settings.model:
+            caller.require("run")
         self._options(run.agent, body)  # A refused setting must not cost the answer.
         answer = body.as_answer(by=caller.name or route)
         cursor = EventCursor(run.id, latest_id(run.folder))
@@ -188,6 +195,12 @@ class SessionPool:
 
     def _serves(self, agent: str) -> bool:
         return not self._only or agent in self._only
+
+    def _newest_for(self, caller: Caller) -> str:
+        for run in list_runs(self.workspace.root):
+            if self.shows(run.agent, caller):
+                return run.id
+        raise RefusalError(404, _NO_RUN)
 
     def _holds(self, id: str) -> bool:
         return id in self.held or id in self._releasing

@@ -17,7 +17,7 @@ from agentkit.runs.queues import JobInfo
 from agentkit.runs.reading import describe_run
 from agentkit.runs.selection import folded, parse_since
 from agentkit.serve import responses
-from agentkit.serve.callers import caller_of
+from agentkit.serve.callers import Caller, caller_of
 from agentkit.serve.pool import SessionPool
 from agentkit.serve.queries import number
 from agentkit.serve.queues import Queues
@@ -111,7 +111,7 @@ class ProjectApi:
             waiting = self._pool.inbox.waiting(lambda error: missing.append(describe(error)))
             waiting = [run for run in waiting if self._pool.shows(run.agent, caller)]
             runs = [{**describe_run(run), "lead": _lead_of(run)} for run in waiting[:limit]]
-            return {"runs": runs, "total": len(waiting), "missing": missing}
+            return {"runs": runs, "total": len(waiting), "missing": _missing_for(caller, missing)}
 
         return await asyncio.to_thread(listed)
 
@@ -120,7 +120,9 @@ class ProjectApi:
         since = parse_since(request.query_params.get("since") or "24h")
         caller = caller_of(request)
         agents = None if self._pool.shows_all(caller) else self._pool.agents_for(caller)
-        return asdict(await asyncio.to_thread(gather, self._pool.workspace, since, agents))
+        report = await asyncio.to_thread(gather, self._pool.workspace, since, agents)
+        report.missing = _missing_for(caller, report.missing)
+        return asdict(report)
 
     async def jobs(self, request: Request) -> Any:
         """Jobs, newest first, up to `limit` (50).
@@ -154,6 +156,13 @@ class ProjectApi:
         caller = caller_of(request)
         schedules = await asyncio.to_thread(self._queues.schedules)
         return to_jsonable_python([one for one in schedules if self._pool.shows(one.agent, caller)])
+
+
+def _missing_for(caller: Caller, reasons: list[str]) -> list[str]:
+    """Why something could not be read. A reason may name a run of any agent."""
+    if reasons and caller.agents is not None:
+        return ["Some runs could not be read. `agentkit report` on the server says why."]
+    return reasons
 
 
 def _lead_of(run: Run) -> responses.Lead:
