@@ -66,6 +66,7 @@ def test_a_request_can_narrow_but_never_loosen(serve, model, project):
         "project": "/",
     }
     assert {status(**{key: value}) for key, value in wider.items()} == {400}
+    assert {status(model=name) for name in ("--settings", "a b", "opus\n", "")} == {400}
     assert [status("mine.md"), status("assistant")] == [404, 404]
     assert status(attachments=[{"name": ".env", "content": "YQ=="}]) == 400
     assert model.requests == []

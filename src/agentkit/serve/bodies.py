@@ -3,10 +3,11 @@
 A docstring on a model or a field is published in the OpenAPI description. A comment is not.
 """
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
-from pydantic import Base64Bytes, BaseModel, ConfigDict, Field, StrictInt
+from pydantic import Base64Bytes, BaseModel, ConfigDict, Field, StrictInt, field_validator
 
 from agentkit.asking import Answer
 from agentkit.errors import AgentkitError
@@ -36,7 +37,14 @@ class _Body(BaseModel):
 class Switch(_Body):
     mode: Mode | None = None
     """The project's own, or a stricter one."""
-    model: str | None = Field(default=None, pattern=r"^\w[\w.:/@\[\]-]{0,200}$")
+    model: str | None = None
+
+    @field_validator("model")
+    @classmethod
+    def _is_a_name(cls, model: str | None) -> str | None:
+        if model is not None and not re.fullmatch(r"\w[\w.:/@\[\]-]{0,200}", model):
+            raise ValueError("should be a model's name, such as sonnet, with no spaces")
+        return model
 
     def within(self, usual: Settings) -> dict[str, Any]:
         """These settings as keywords for a session. Raises if any is looser than `usual`."""
