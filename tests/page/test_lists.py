@@ -8,6 +8,15 @@ from agentkit.runs import find_run
 from agentkit.testing import call
 from tests.support.browser import button
 
+THERE_AND_BACK = """async (row) => {
+  const next = (type) => new Promise((resolve) => addEventListener(type, resolve, { once: true }));
+  row.scrollIntoView();
+  await next("scroll");
+  row.click();
+  await next("hashchange");
+  history.back();
+}"""
+
 
 def multiply(project, count):
     """Copy the latest run until there are that many like it."""
@@ -59,6 +68,31 @@ def test_every_run_and_question_can_be_reached_and_the_address_keeps_the_place(
         expect(page.locator(f'a[href="{chosen}"]')).to_be_in_viewport()
         expect(page.get_by_role("searchbox")).to_have_value("SENCHA")
         expect(page.get_by_label("Status")).to_have_value("done")
+
+
+def test_the_place_is_kept_after_more_is_shown_and_through_a_quick_way_back(
+    serve, agentkit, model, project, visit
+):
+    model.add(call("order"))
+    agentkit("run", "shop", "Restock.", code=5)
+    multiply(project, 25)
+    page = visit(serve())
+    button(page, "Show more (5 left)").click()
+    link = page.get_by_role("link", name="Restock.").nth(24)
+    link.click()
+    expect(page.get_by_role("log")).to_be_visible()
+    page.go_back()
+    expect(link).to_be_in_viewport()
+
+    page.get_by_role("link", name="Runs").click()
+    row = page.locator("a.row").nth(24)
+    expect(row).to_be_visible()
+    held = []
+    page.route("**/v1/runs?*", lambda request: held.append(request))
+    row.evaluate(THERE_AND_BACK)
+    page.wait_for_timeout(500)  # The list is still to come when the scrolling counts as over.
+    page.unroute("**/v1/runs?*")
+    expect(row).to_be_in_viewport()
 
 
 def test_jobs_appear_and_are_followed_with_no_polling(serve, agentkit, model, visit):

@@ -41,10 +41,11 @@ export function queryOf(values) {
  * @param {boolean} isLoaded
  */
 export function useScrollMemory(isLoaded) {
+  const hash = location.hash;
+  // biome-ignore lint/correctness/useExhaustiveDependencies: a list can stay while its address changes.
   useLayoutEffect(() => {
     if (!isLoaded) return;
     scrollTo(0, history.state?.scroll ?? 0);
-    const hash = location.hash;
     let timer = 0;
     const save = () => location.hash === hash && history.replaceState({ scroll: scrollY }, "");
     const saveAtRest = () => {
@@ -54,8 +55,9 @@ export function useScrollMemory(isLoaded) {
     addEventListener("scroll", saveAtRest);
     addEventListener("click", save, true);
     return () => {
+      clearTimeout(timer);
       removeEventListener("scroll", saveAtRest);
       removeEventListener("click", save, true);
     };
-  }, [isLoaded]);
+  }, [isLoaded, hash]);
 }
