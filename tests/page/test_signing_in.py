@@ -3,7 +3,7 @@ from playwright.sync_api import expect
 from tests.support.browser import button
 from tests.support.server import write_tokens
 
-TOKEN = "a/b+c=="
+TOKEN = "a/b+cdef=="
 
 
 def test_every_way_of_pasting_a_token_has_a_way_in(serve, project, visit, monkeypatch):
@@ -24,7 +24,11 @@ def test_every_way_of_pasting_a_token_has_a_way_in(serve, project, visit, monkey
     ):
         paste(wrong)
         expect(page.get_by_role("alert")).to_contain_text(why)
-    for right in (" a/b\u200b+c== ", f"Serving at {served.url}/#token={TOKEN}", "a%2Fb%2Bc%3D%3D"):
+    for right in (
+        " a/b\u200b+cdef== ",
+        f"Serving at {served.url}/#token={TOKEN}",
+        "a%2Fb%2Bcdef%3D%3D",
+    ):
         paste(right)
         expect(page.get_by_text("There are no runs yet.")).to_be_visible()
         button(page, "Sign out").click()
@@ -46,8 +50,8 @@ def test_every_way_of_pasting_a_token_has_a_way_in(serve, project, visit, monkey
 
     served.process.terminate()
     served.process.wait()
-    monkeypatch.setenv("AGENTKIT_TOKEN", "another")
+    monkeypatch.setenv("AGENTKIT_TOKEN", "another-one")
     serve("--port", served.url.rpartition(":")[2])
     expect(page.get_by_role("alert")).to_contain_text("no longer accepted")
-    paste("another")
+    paste("another-one")
     expect(page.get_by_label("Message")).to_have_value("Half a thought")
