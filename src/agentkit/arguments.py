@@ -88,7 +88,7 @@ def check_changes(question: Question, changes: Mapping[str, Any]) -> None:
             where = ".".join(map(str, mistake.path))
             problem = f"The argument {where} of {question.tool}: {mistake.message}."
             if mistake.validator in ("type", "anyOf"):
-                problem += ' Values other than text are JSON, such as 3.5, true or ["a", "b"].'
+                problem += ' Values other than text are JSON, such as 3, true or ["a", "b"].'
             raise UsageError(problem)
 
 

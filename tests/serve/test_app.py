@@ -62,6 +62,8 @@ def test_mounted_under_a_prefix_it_has_every_route_and_closes_with_its_host(mode
                 "Authorization": "Bearer mine",
                 "Accept": "application/json, text/event-stream",
             }
+            servers = http.get("/openapi.json", headers=headers).json()["servers"]
+            assert servers == [{"url": "/agents"}]
             assert http.post("/mcp", json=MCP_GREETING, headers=headers).status_code == 200
         client.send("last", "More.")
         wait_for(lambda: len(model.requests) == 2)

@@ -69,6 +69,9 @@ def test_a_request_can_narrow_but_never_loosen(serve, model, project):
     assert {status(model=name) for name in ("--settings", "a b", "opus\n", "")} == {400}
     assert [status("mine.md"), status("assistant")] == [404, 404]
     assert status(attachments=[{"name": ".env", "content": "YQ=="}]) == 400
+    body = {"agent": "shop", "attachments": [{"name": "a.zip", "content": "UEsAAAAA"}]}
+    refusal = served.http.post("/v1/runs", json=body).json()["error"]["message"]
+    assert refusal.startswith("a.zip is not text.")
     assert model.requests == []
 
     model.add(call("present_plan", plan="Go."), "Done.")

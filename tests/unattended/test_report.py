@@ -133,6 +133,13 @@ def test_it_is_sent_on_request_and_queued_if_that_fails(agentkit, project, pager
     )
 
 
+def test_a_search_finds_a_run_by_the_start_of_its_id_but_not_by_its_year(project):
+    stored_run(project, "20260101-090000-abc", "Tea.")
+    stored_run(project, "20260101-100000-abc", "Gin.")
+    assert found(project, search="20260101-09 ") == ["20260101-090000-abc"]
+    assert found(project, search="2026") == []
+
+
 def test_each_filter_alone_and_together_by_command_and_by_http(agentkit, project, serve):
     stored_run(project, "1", "The Straße is closed.", updated=LONG_AGO)
     stored_run(project, "2", "Un CAFÉ.", agent="review", status="failed")

@@ -56,6 +56,8 @@ class Run:
     """For a markdown agent that was named by its path: that path, from the project."""
     options: Mapping[str, Any] = field(default_factory=dict, hash=False)
     """The settings that it was given as flags, with its mode and model, less any secret."""
+    forked_from: str | None = None
+    """For a fork, the id of the run that it is a copy of."""
 
     @property
     def is_open(self) -> bool:
@@ -126,6 +128,7 @@ def read_run(folder: Path) -> Run:
         answer=posted.answer if posted else None,
         agent_file=record.agent_file,
         options=record.options,
+        forked_from=record.forked_from,
     )
     return with_expiry(run)
 
@@ -172,6 +175,7 @@ def describe_run(run: Run) -> dict[str, Any]:
         "question": question,
         "is_answered": run.answer is not None,
         "owner": run.owner,
+        "forked_from": run.forked_from,
         "error": run.error,
     }
 

@@ -62,7 +62,11 @@ class RunFilter:
         if before:
             ids = (id for id in ids if id < before)
         root = folders.runs_dir(workspace)
-        candidates = (id for id in ids if self._may_have_been_said(f"{root}/{id}/{TRANSCRIPT}"))
+        candidates = (
+            id
+            for id in ids
+            if self._names(id) or self._may_have_been_said(f"{root}/{id}/{TRANSCRIPT}")
+        )
         return filter(self.matches, read_runs(workspace, candidates))
 
     def matches(self, run: Run) -> bool:
@@ -72,7 +76,13 @@ class RunFilter:
             return False
         if self.since and run.updated < self.since and run.status != "running":
             return False
-        return not self.search or any(map(self._has_words, run.transcript()))
+        if not self.search or self._names(run.id):
+            return True
+        return any(map(self._has_words, run.transcript()))
+
+    def _names(self, id: str) -> bool:
+        """Whether the search is the start of that id. A year or a date alone is taken as words."""
+        return "-" in self._words and id.startswith(self._words.strip())
 
     def _has_words(self, entry: dict[str, Any]) -> bool:
         texts = [str(entry.get(key, "")) for key in _SAID.get(entry.get("type", ""), ())]

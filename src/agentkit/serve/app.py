@@ -8,6 +8,7 @@ from typing import Any
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
 from starlette.middleware.cors import CORSMiddleware
+from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import BaseRoute, Route
 from starlette.types import ASGIApp, Receive, Scope, Send
@@ -90,10 +91,14 @@ def _api_routes(pool: SessionPool) -> list[BaseRoute]:
         *streams.endpoints(),
         *Completions(pool).endpoints(),
     ]
+
+    def description(request: Request) -> Response:
+        return JSONResponse(describe_api(endpoints, request.scope.get("root_path", "")))
+
     return [
         *(endpoint.route() for endpoint in endpoints),
         *streams.socket_routes(),
-        Route("/openapi.json", lambda request: JSONResponse(describe_api(endpoints))),
+        Route("/openapi.json", description),
     ]
 
 

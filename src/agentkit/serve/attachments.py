@@ -1,5 +1,6 @@
 """Sending a request's message to a session, which takes attachments only as files."""
 
+import re
 import tempfile
 from collections.abc import AsyncIterator
 from pathlib import Path
@@ -22,7 +23,10 @@ def send_with_attachments(session: Session, body: Message) -> AsyncIterator[Even
             # Each has a folder of its own, since two may share a name.
             paths.append(_save(attachment, Path(folder, str(index))))
         begin = session.command if body.is_command else session.send
-        return begin(body.prompt, piped=body.piped, attach=paths)
+        try:
+            return begin(body.prompt, piped=body.piped, attach=paths)
+        except UsageError as error:  # It names a file by its path here, which the sender never saw.
+            raise UsageError(re.sub(rf"{re.escape(folder)}/\d+/", "", str(error))) from None
 
 
 def _refuse_if_denied(attachment: Attachment, files: FileScope) -> None:

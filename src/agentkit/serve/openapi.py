@@ -16,7 +16,8 @@ Schemas = dict[tuple[Any, JsonSchemaMode], dict[str, Any]]
 """The schema of each shape, which refers to the description's components."""
 
 
-def describe_api(endpoints: Sequence[Endpoint]) -> dict[str, Any]:
+def describe_api(endpoints: Sequence[Endpoint], prefix: str) -> dict[str, Any]:
+    """`prefix` is the path under which the app is mounted, if it is."""
     shapes: dict[Any, JsonSchemaMode] = {Failure: "serialization"}
     for endpoint in endpoints:
         if endpoint.body:
@@ -35,6 +36,7 @@ def describe_api(endpoints: Sequence[Endpoint]) -> dict[str, Any]:
     return {
         "openapi": "3.1.0",
         "info": {"title": "agentkit", "version": version("agentkit-host")},
+        "servers": [{"url": prefix or "/"}],
         "security": [{"token": []}],
         "paths": paths,
         "components": {

@@ -105,6 +105,7 @@ class Run(TypedDict):
     """Whether `question` has an answer that the run has yet to use."""
     owner: str | None
     """The plugin that alone can resume it, such as `jobs`."""
+    forked_from: str | None
     error: str | None
 
 

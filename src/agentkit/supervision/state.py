@@ -95,7 +95,8 @@ class RunState:
         if restored:
             names = ", ".join(restored)
             notice = translate(_("Restored {path}", path=names), self.setup.settings.language)
-            Journal(self.folder, self.scrub).write("notice", text=notice, level="info")
+            journal = Journal(self.folder, self.scrub)
+            journal.write("notice", text=notice, level="info", restored=restored)
             self.tell_model(f"The person undid your latest changes to: {names}")
         return restored
 

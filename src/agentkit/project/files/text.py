@@ -25,7 +25,12 @@ def decode(content: bytes, source: str) -> str:
     matches = from_bytes(content, cp_isolation=_ENCODINGS, threshold=9)
     match = min(matches, key=lambda found: _ENCODINGS.index(found.encoding), default=None)
     if match is None or "\0" in str(match):
-        raise UsageError(_("{source} is not text. Attach images and PDFs as files.", source=source))
+        raise UsageError(
+            _(
+                "{source} is not text. Beside text, only images and PDFs can be attached.",
+                source=source,
+            )
+        )
     text = str(match)
     # Mixed line endings are kept: in a diff, for one, the difference may be the very point.
     if text.count("\r\n") != text.count("\n"):
