@@ -157,3 +157,30 @@ def test_a_message_is_kept_while_an_answer_from_elsewhere_is_unused(serve, model
     expect(page.locator(".bar")).to_contain_text("Finished")
     button(page, "Send").click()
     wait_for(lambda: "And gin." in model.sent)
+
+
+def test_an_answer_that_failed_says_so_in_view_until_it_is_given_again(
+    serve, model, project, visit
+):
+    served = serve()
+    park(served, model, call("order"))
+    page = visit(served, viewport=PHONE)
+    status = card(page, "tea").get_by_role("status")
+    page.get_by_text("Change the arguments").click()
+    page.get_by_label("takes").fill("five")
+    button(page, "Yes").evaluate("yes => yes.scrollIntoView(false)")
+    button(page, "Yes").click()
+    expect(status).to_contain_text("takes: write a number in digits")
+    expect(status).to_be_in_viewport(ratio=0.9)
+
+    page.get_by_label("takes").fill("0")
+    served.process.kill()
+    expect(page.get_by_text("No live connection")).to_be_visible()
+    button(page, "Yes").click()
+    expect(status).to_contain_text("Answer again.")
+    serve("--port", served.url.rpartition(":")[2])
+    expect(page.get_by_text("No live connection")).to_have_count(0)
+    expect(status).to_contain_text("Answer again.")
+    model.add("Ordered.")
+    button(page, "Yes").click()
+    wait_for(lambda: ledger(project) == ["order tea"])

@@ -66,11 +66,13 @@ def test_an_approved_edit_keeps_its_diff_and_can_be_undone(serve, model, project
     button(page, "Yes").click()
 
     changes = page.locator("section", has_text="Changed files")
+    expect(changes).not_to_contain_text("undone")
     changes.get_by_text("+1 \N{MINUS SIGN}41").click()
     expect(changes.locator(".removed").last).to_have_text(f"90-{lines[89]}")
     button(page, "Undo the latest changes").click()
     expect(page.get_by_text("Restored a.txt")).to_be_visible()
     expect(button(page, "Undo the latest changes")).to_have_count(0)
+    expect(changes).to_contain_text("Latest changes undone")
     assert (project / "a.txt").read_text() == "".join(lines)
 
     page.get_by_text("out/list.csv").click()
@@ -120,12 +122,19 @@ def test_a_chat_has_attachments_commands_mode_model_stop_and_fork(serve, model, 
     button(page, "Stop").click()
     expect(page.locator(".bar")).to_contain_text("Interrupted")
     expect(page.get_by_text("Unfinished")).to_have_count(1)
+    expect(page.get_by_role("link", name="Inbox")).to_be_in_viewport()
+    page.get_by_label("Message").fill("/")
+    page.wait_for_timeout(300)  # The page has grown by now, and must not have followed its end.
+    assert (
+        page.get_by_label("Message").bounding_box()["y"] > page.locator(".cost").bounding_box()["y"]
+    )
 
     model.add("Forked.")
     page.get_by_label("In a fork").check()
     send(page, "Another way.")
     expect(page.get_by_role("log")).to_contain_text("Forked.")
     assert run.id not in page.url
+    expect(page.get_by_role("link", name="a fork of")).to_have_attribute("href", f"#/runs/{run.id}")
     assert find_run(run.id, project).status == "interrupted"
 
 

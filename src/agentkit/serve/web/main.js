@@ -62,9 +62,10 @@ function SignedIn({ me }) {
     inbox: _("Inbox"),
     runs: _("Runs"),
     overview: _("Overview"),
-    chat: _("New chat"),
+    ...(me.can.includes("run") && { chat: _("New chat") }),
   };
-  const title = `${Object.entries(names).find(([screen]) => screen === section)?.[1]} · agentkit`;
+  const name = new Map(Object.entries(names)).get(section);
+  const title = name ? `${name} · agentkit` : "agentkit";
   useEffect(() => {
     document.title = waiting.current ? `(${waiting.current}) ${title}` : title;
   });

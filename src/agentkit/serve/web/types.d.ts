@@ -51,6 +51,7 @@ interface Run {
   question: Question | null;
   is_answered: boolean;
   owner: string | null;
+  forked_from: string | null;
   error: string | null;
 }
 
@@ -105,6 +106,7 @@ interface Entry {
   by?: string;
   answered?: string;
   level?: string;
+  restored?: string[];
   error?: string;
   data?: Json;
 }

@@ -13,6 +13,7 @@ const HIDDEN = /(?![\n\t])[\p{Cc}\p{Cs}\p{Default_Ignorable_Code_Point}\u2028\u2
 const relative = new Intl.RelativeTimeFormat(locale, { numeric: "auto" });
 const clock = new Intl.DateTimeFormat(locale, { timeStyle: "medium" });
 const calendar = new Intl.DateTimeFormat(locale, { dateStyle: "medium", timeStyle: "short" });
+const zoned = new Intl.DateTimeFormat(locale, { dateStyle: "medium", timeStyle: "long" });
 const cents = new Intl.NumberFormat(locale, { style: "currency", currency: "USD" });
 const crumbs = new Intl.NumberFormat(locale, {
   style: "currency",
@@ -58,6 +59,11 @@ export function timeOfDay(time) {
 /** @param {string} time */
 export function dateAndTime(time) {
   return calendar.format(new Date(time));
+}
+
+/** The same, naming the browser's time zone. @param {string} time */
+export function dateAndZonedTime(time) {
+  return zoned.format(new Date(time));
 }
 
 /** The date in the browser's time zone, as 2026-03-01. @param {Date} date */

@@ -61,9 +61,7 @@ function parsed({ name, isText }, text) {
     if (error instanceof RangeError) {
       throw new Error(_("{name}: that number is too large to send from this page.", { name }));
     }
-    throw new Error(
-      _("{name}: write a number such as 2.5, or JSON, with text in quotes.", { name }),
-    );
+    throw new Error(_("{name}: write a number in digits, or JSON, with text in quotes.", { name }));
   }
 }
 

@@ -25,11 +25,8 @@ export function RunFiles({ run, steps, project, version, reload }) {
   const { data } = useLoaded(route, () => get(route), version);
   const changes = [...changesByFile(steps, project)];
   const more = data ? data.total - data.files.length : 0;
-  /** @param {[string, string[]]} change */
-  const drawChange = ([file, diffs]) => html`
-    <${Fold} summary=${html`<code>${speltOut(file)}</code> <${DiffSize} diffs=${diffs} />`}>
-      ${diffs.map((diff) => html`<${Diff} diff=${diff} />`)}
-    <//>`;
+  /** @param {[string, Change]} change */
+  const drawChange = ([file, change]) => html`<${ChangedFile} file=${file} ...${change} />`;
   return html`
     ${
       (changes.length > 0 || !!data?.undo.length) &&
@@ -53,16 +50,33 @@ export function RunFiles({ run, steps, project, version, reload }) {
     }`;
 }
 
-/** Each changed file's diffs, oldest first. @param {Step[]} steps @param {string} [project] */
+/** A file's diffs, oldest first. @typedef {{diffs: string[], isUndone: boolean}} Change */
+
+/** @param {Change & {file: string}} props */
+function ChangedFile({ file, diffs, isUndone }) {
+  const summary = html`
+    <code>${speltOut(file)}</code> <${DiffSize} diffs=${diffs} />${" "}
+    ${isUndone && html`<span class="badge">${_("Latest changes undone")}</span>`}`;
+  return html`<${Fold} summary=${summary}>${diffs.map((diff) => html`<${Diff} diff=${diff} />`)}<//>`;
+}
+
+/** @param {Step[]} steps @param {string} [project] */
 function changesByFile(steps, project) {
-  /** @type {Map<string, string[]>} */
+  /** @type {Map<string, Change>} */
   const changes = new Map();
   for (const { entry, outcome } of flattened(steps)) {
+    for (const file of entry.restored ?? []) {
+      const change = changes.get(file);
+      if (change) change.isUndone = true;
+    }
     if (!outcome?.diff) continue;
     const whole = String(entry.arguments?.file_path ?? entry.arguments?.notebook_path);
     const file =
       project && whole.startsWith(`${project}/`) ? whole.slice(project.length + 1) : whole;
-    changes.set(file, [...(changes.get(file) ?? []), outcome.diff]);
+    changes.set(file, {
+      diffs: [...(changes.get(file)?.diffs ?? []), outcome.diff],
+      isUndone: false,
+    });
   }
   return changes;
 }

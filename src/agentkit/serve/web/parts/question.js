@@ -52,6 +52,10 @@ export function QuestionCard({ run, isOpen, listedAt, children }) {
   const fields = fieldsOf(question);
   const options = question.options.map((option) => optionText(question, option));
 
+  useEffect(() => {
+    if (sending.error) statusLine.current?.scrollIntoView({ block: "nearest" });
+  }, [sending.error]);
+
   /** @param {number[]} picked */
   function answer(picked) {
     sending.run(async () => {
@@ -63,7 +67,11 @@ export function QuestionCard({ run, isOpen, listedAt, children }) {
       try {
         await post(path`runs/${run.run}/answer`, body);
       } catch (error) {
-        if (!(error instanceof ApiError && error.code === "stale_question")) throw error;
+        if (!(error instanceof ApiError)) throw error;
+        // Unlike the error itself, this stays once the server is back.
+        if (error.status === 0)
+          throw new Error(_("The server did not confirm that. Answer again."));
+        if (error.code !== "stale_question") throw error;
         setEnding({ text: error.message, isTaken: false, at: performance.now() });
         return;
       }
@@ -112,6 +120,7 @@ export function QuestionCard({ run, isOpen, listedAt, children }) {
             <${Fold} summary=${_("Change the arguments")} startsOpen=${changed.length > 0}>
               <${ArgumentFields} fields=${fields} edits=${form.edits}
                 onChange=${(/** @type {Form["edits"]} */ edits) => change({ edits })} />
+              <small>${_("The call above is shown without your changes.")}</small>
             <//>`
           }
           <${question.kind === "choice" ? Choice : Consent} question=${question} options=${options}

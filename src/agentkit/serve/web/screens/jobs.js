@@ -1,6 +1,6 @@
 /** The jobs, and the schedules and triggers that start them. */
 
-import { dateAndTime, money } from "../lib/format.js";
+import { dateAndZonedTime, money } from "../lib/format.js";
 import { useLive } from "../lib/hooks.js";
 import { html } from "../lib/html.js";
 import { _ } from "../lib/i18n.js";
@@ -42,6 +42,8 @@ function JobRow({ job }) {
 export function SchedulesScreen() {
   /** @type {import("../lib/hooks.js").Loaded<Schedule[]>} */
   const schedules = useLive("schedules");
+  /** @type {import("../lib/hooks.js").Loaded<{warnings: string[]}>} */
+  const jobs = useLive("jobs?limit=0");
   const rows = schedules.data?.map(
     (schedule) => html`
       <li class="row">
@@ -49,7 +51,7 @@ export function SchedulesScreen() {
         ${schedule.is_paused && html`<span class="badge">${_("Paused")}</span>`}
         <${Facts}>
           ${schedule.agent}<code>${schedule.when}</code>
-          ${schedule.next && _("next: {time}", { time: dateAndTime(schedule.next) })}
+          ${schedule.next && _("next: {time}", { time: dateAndZonedTime(schedule.next) })}
         <//>
         <p class="clamped" dir="auto">${schedule.prompt}</p>
         ${schedule.problem && html`<p class="notice warning">${schedule.problem}</p>`}
@@ -59,6 +61,7 @@ export function SchedulesScreen() {
     <${Title}>${_("Schedules")}<//>
     <${Tabs} current="schedules" />
     <${Pending} of=${schedules} />
+    <${Warnings} texts=${jobs.data?.warnings} />
     ${rows?.length === 0 && html`<p class="empty">${_("No schedules. To add one: agentkit jobs schedule add")}</p>`}
     <ul class="rows">${rows}</ul>`;
 }

@@ -67,7 +67,10 @@ function RunView({ run, entries, error, askedAt, reload }) {
   return html`
     <div ref=${view}>
       <${Bar} run=${run} isAsking=${isAsking} />
-      <${Facts}>${run.agent}${modeNames()[run.mode ?? ""]}${run.model}${run.owner}<code>${run.run}</code><//>
+      <${Facts}>
+        ${run.agent}${modeNames()[run.mode ?? ""]}${run.model}${run.owner}<code>${run.run}</code>
+        ${run.forked_from && html`<a href=${linkToRun(run.forked_from)}>${_("a fork of another run")}</a>`}
+      <//>
       <${Timeline} steps=${steps} run=${run} />
       <${LiveReply} run=${run} entries=${entries} reload=${reload} />
       ${run.question && html`<${QuestionCard} key=${run.question.id} run=${run} isOpen=${isAsking} listedAt=${askedAt} />`}
@@ -184,7 +187,10 @@ function useFollowingTheEnd(run) {
     const onClick = (/** @type {Event} */ event) => {
       if (/** @type {Element} */ (event.target).closest("summary")) isFollowing = false;
     };
-    const growth = new ResizeObserver(() => isFollowing && scrollTo(0, page.scrollHeight));
+    const growth = new ResizeObserver(() => {
+      const isPickingCommand = document.querySelector(".suggestions") !== null;
+      if (isFollowing && !isPickingCommand) scrollTo(0, page.scrollHeight);
+    });
     growth.observe(view.current);
     addEventListener("scroll", onScroll);
     addEventListener("click", onClick);

@@ -33,7 +33,7 @@ export function RunRow({ run }) {
     <a class="row" href=${linkToRun(run.run)}>
       <strong dir="auto">${run.title || run.run}</strong>
       <${Status} status=${isAsking ? "parked" : run.status} />
-      <${Facts}>${run.agent}<${Ago} time=${run.updated} />${run.usage && money(run.usage.cost_usd)}<//>
+      <${Facts}>${run.agent}${run.forked_from && _("fork")}<${Ago} time=${run.updated} />${run.usage && money(run.usage.cost_usd)}<//>
       ${run.error && html`<p class="clamped muted">${run.error}</p>`}
     </a>`;
 }
