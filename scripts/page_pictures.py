@@ -62,7 +62,7 @@ def take_pictures(link: str, runs: scene.Scene, folder: Path) -> None:
                     page.evaluate("() => scrollTo(0, 0)")
                     page.screenshot(path=folder / f"{name}-{size}-{scheme}.png", full_page=True)
                 page.close()
-        page = browser.new_page(viewport={"width": 900, "height": 960})
+        page = browser.new_page(viewport={"width": 900, "height": 1045})
         page.goto(link)
         page.get_by_role("link", name="Restock whatever is low.").click()
         page.wait_for_timeout(1500)
