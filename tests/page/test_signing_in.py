@@ -55,3 +55,22 @@ def test_every_way_of_pasting_a_token_has_a_way_in(serve, project, visit, monkey
     expect(page.get_by_role("alert")).to_contain_text("no longer accepted")
     paste("another-one")
     expect(page.get_by_label("Message")).to_have_value("Half a thought")
+
+
+def test_a_late_refusal_of_an_earlier_token_signs_nobody_out(serve, visit):
+    page = visit(serve())
+    expect(page.get_by_text("Nothing is waiting")).to_be_visible()
+    held = []
+    page.route("**/v1/inbox*", lambda request: held.append(request))
+    page.route("**/v1/report*", lambda request: held.append(request))
+    page.evaluate("() => localStorage['agentkit/token'] = 'earlier-token'")
+    page.get_by_role("link", name="Overview").click()
+    while not held:
+        page.wait_for_timeout(20)
+    page.evaluate("() => localStorage['agentkit/token'] = 'test-token'")
+
+    with page.expect_response(lambda response: response.status == 401):
+        for request in held:
+            request.continue_()
+    page.get_by_role("link", name="Runs", exact=True).click()
+    expect(page.get_by_text("There are no runs yet.")).to_be_visible()

@@ -28,8 +28,9 @@ export function path(strings, ...values) {
  * @param {string} route @param {{method?: string, body?: object, token?: string}} options
  */
 export async function send(route, { method = "GET", body, token } = {}) {
+  const sentToken = token ?? recall("token");
   const headers = {
-    Authorization: `Bearer ${token ?? recall("token")}`,
+    Authorization: `Bearer ${sentToken}`,
     "Content-Type": "application/json",
   };
   let response;
@@ -39,7 +40,9 @@ export async function send(route, { method = "GET", body, token } = {}) {
     throw new ApiError(_("The server cannot be reached."), 0);
   }
   if (response.ok) return response;
-  if (response.status === 401 && token === undefined) dispatchEvent(new Event("tokenrefused"));
+  // Somebody may have signed in since the request left.
+  const isKept = sentToken === recall("token");
+  if (response.status === 401 && isKept) dispatchEvent(new Event("tokenrefused"));
   const { error } = await response.json().catch(() => ({})); // A proxy's errors are not JSON.
   if (!error) throw new ApiError(_("The server cannot be reached."), 0);
   throw new ApiError(error.message, response.status, error.code);

@@ -39,10 +39,13 @@ export function useSignIn() {
     }
 
     async function tryKeptToken() {
-      if (!recall("token")) return setMe(null);
+      const token = recall("token");
+      if (!token) return setMe(null);
       try {
-        setMe(await identityOf(recall("token")));
+        const identity = await identityOf(token);
+        if (token === recall("token")) setMe(identity);
       } catch (error) {
+        if (token !== recall("token")) return;
         if (!(error instanceof ApiError) || error.status === 401) return onRefused();
         setProblem(error.message);
         setTimeout(tryKeptToken, RETRY_MS);
