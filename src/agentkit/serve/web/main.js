@@ -58,14 +58,14 @@ function SignedIn({ me }) {
   const waiting = useRef(0);
   waiting.current = inbox.data?.total ?? waiting.current;
 
+  /** @type {Record<string, string>} */
   const names = {
     inbox: _("Inbox"),
     runs: _("Runs"),
     overview: _("Overview"),
     ...(me.can.includes("run") && { chat: _("New chat") }),
   };
-  const name = new Map(Object.entries(names)).get(section);
-  const title = name ? `${name} · agentkit` : "agentkit";
+  const title = section in names ? `${names[section]} · agentkit` : "agentkit";
   useEffect(() => {
     document.title = waiting.current ? `(${waiting.current}) ${title}` : title;
   });
