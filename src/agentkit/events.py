@@ -81,6 +81,8 @@ class ToolResult:
     summary: str = ""
     """The result in one line."""
     subagent: str | None = None
+    diff: str | None = None
+    """What a Write or an Edit did to its file, as the hunks of a unified diff."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,6 +7,7 @@ from typing import Any
 from agentkit.errors import UsageError
 from agentkit.events import Result
 from agentkit.inert import inert
+from agentkit.project.config import trust
 from agentkit.project.config.assignments import parse_assignments
 from agentkit.project.config.layers import make_layer
 from agentkit.project.destinations import plan_without_setup
@@ -30,12 +31,14 @@ __all__ = [
     "announce",
     "find_project",
     "inert",
+    "is_trusted",
     "mask_secrets",
     "parse_settings",
     "parse_tool_list",
     "prepare",
     "read_document",
     "read_json",
+    "record_trust",
     "refuse_secrets",
     "state_folder",
     "write_atomically",
@@ -108,6 +111,20 @@ def announce(
     given = [make_layer("flags", "The options given", settings)]
     plan = plan_without_setup(workspace, result.agent, given)
     Notifier(workspace, plan).announce(result, title, once=once)
+
+
+def is_trusted(key: str, value: object, *, project: str | Path | None = None) -> bool:
+    """Whether the user trusts this JSON value under this key, in this project.
+
+    It is for something risky that reaches a plugin from outside agentkit.toml. Start the key with
+    the plugin's name. `AGENTKIT_TRUST=1` trusts everything.
+    """
+    return not trust.untrusted({key: value}, Workspace.find(project))
+
+
+def record_trust(key: str, value: object, *, project: str | Path | None = None) -> None:
+    """Remember that the user, having seen the value, trusts it. Only a digest of it is stored."""
+    trust.accept({key: value}, Workspace.find(project))
 
 
 def find_project(given: str | Path | None = None) -> Path:

@@ -172,6 +172,7 @@ class Recorder:
             text=output.text,
             summary=self.clean(tool.summary_of(output)),
             subagent=call.subagent,
+            diff=diff,
         )
         self._journal.write(
             "result",
