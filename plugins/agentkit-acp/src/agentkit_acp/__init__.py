@@ -1,0 +1,1 @@
+"""Use an agent from an editor, over the Agent Client Protocol."""
