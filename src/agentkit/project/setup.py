@@ -153,7 +153,7 @@ def set_up(project: Project, ref: AgentRef, run: RunInfo, given: Sequence[Layer]
             entry=entry,
             agent=agent,
             extensions=extensions,
-            prompt=_system_prompt(agent, extensions) + prompt_ending,
+            prompt=_system_prompt(agent, extensions, workspace) + prompt_ending,
             subagents=subagents,
             commands=_commands(extensions),
             servers=servers,
@@ -273,16 +273,16 @@ def _commands(extensions: Extensions) -> dict[str, SlashCommand]:
     return commands
 
 
-def _system_prompt(agent: AgentSpec[Any], extensions: Extensions) -> str:
+def _system_prompt(agent: AgentSpec[Any], extensions: Extensions, workspace: Workspace) -> str:
     """The agent's prompt, then each extension's section."""
-    sections = [_agent_prompt(agent)]
+    sections = [_agent_prompt(agent, workspace)]
     for extension in extensions.on.values():
         if section := extension.prompt():
             sections.append(section)
     return "\n\n".join(sections)
 
 
-def _agent_prompt(agent: AgentSpec[Any]) -> str:
+def _agent_prompt(agent: AgentSpec[Any], workspace: Workspace) -> str:
     """The agent's own prompt, followed by the project's instructions if it asks for them."""
     prompt = agent.system_prompt()
     if not (isinstance(prompt, str) and prompt.strip()):
@@ -290,7 +290,21 @@ def _agent_prompt(agent: AgentSpec[Any]) -> str:
     if not agent.project_instructions:
         return prompt
     for name in INSTRUCTION_FILES:
-        path = agent.settings.project / name
-        if path.is_file() and agent.files.can_read(path):
+        path = workspace.config_root / name
+        if path.is_file() and _may_instruct(path, agent.files, workspace):
             return f"{prompt}\n\n# The project's own instructions\n\n{read_config_text(path)}"
     return prompt
+
+
+def _may_instruct(path: Path, files: FileScope, workspace: Workspace) -> bool:
+    """Whether the model may be sent a file of instructions, which may be a link.
+
+    One from another folder is judged by the place that it would have in the project.
+    """
+    folder = workspace.config_root
+    if folder == workspace.root:
+        return files.can_read(path)
+    real = path.resolve()
+    if not real.is_relative_to(folder):
+        return False
+    return not (files.is_denied(path.name) or files.is_denied(real.relative_to(folder)))

@@ -12,6 +12,8 @@ from agentkit.errors import UsageError
 
 CONFIG_NAME = "agentkit.toml"
 
+_CONFIG_FROM = "AGENTKIT_CONFIG_FROM"
+
 
 def expanded(path: str | Path) -> Path:
     """Expand a leading `~`. `Path.expanduser` would raise on a name such as `~draft.md`."""
@@ -42,8 +44,23 @@ class Workspace:
         return cls(here, env)
 
     @property
+    def config_root(self) -> Path:
+        """Where the project's agentkit.toml, instructions, `.mcp.json` and skills are read from.
+
+        It is the root, unless a variable names another folder. Paths in the config still start at
+        the root.
+        """
+        given = self.env.get(_CONFIG_FROM)
+        if not given:
+            return self.root
+        folder = expanded(given).resolve()
+        if not folder.is_dir():
+            raise UsageError(f"{_CONFIG_FROM} names {given}, which is not a folder. Correct it.")
+        return folder
+
+    @property
     def config_file(self) -> Path:
-        return self.root / CONFIG_NAME
+        return self.config_root / CONFIG_NAME
 
     @property
     def state_dir(self) -> Path:

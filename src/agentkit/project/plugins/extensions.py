@@ -36,7 +36,7 @@ def project_skills(workspace: Workspace) -> dict[str, list[str]]:
     """
     skills = {}
     for folder in _SKILL_DIRS:
-        skill_files = workspace.root.glob(f"{folder}/*/SKILL.md")
+        skill_files = workspace.config_root.glob(f"{folder}/*/SKILL.md")
         names = sorted(path.parent.name for path in skill_files)
         if names:
             skills[folder] = names
@@ -56,7 +56,7 @@ def load_extensions(
     trusted_skill_dirs = []
     for folder in skills:
         if folder not in waiting:
-            trusted_skill_dirs.append(workspace.root / folder)
+            trusted_skill_dirs.append(workspace.config_root / folder)
 
     loader = _Loader(agent, workspace, offered, trusted_skill_dirs)
     for name in wanted:

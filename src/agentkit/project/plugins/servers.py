@@ -25,7 +25,7 @@ _VARIABLE = re.compile(r"\$\{(\w+)(?::-([^}\"\\]*))?\}")
 
 def shared_servers(workspace: Workspace) -> dict[str, Any]:
     """The servers in the project's `.mcp.json`, as written, keyed as trust records them."""
-    path = workspace.root / MCP_JSON
+    path = workspace.config_root / MCP_JSON
     try:
         document = json.loads(read_config_text(path) or "{}")
         servers = document.get("mcpServers", {})
