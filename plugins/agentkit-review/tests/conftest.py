@@ -1,13 +1,15 @@
 """A real repository for each test."""
 
+import json
 import os
 import subprocess
 from pathlib import Path
 
 import pytest
 
-from agentkit.testing import call, rehearse, reply
+from agentkit.testing import ScriptedModel, call, rehearse, reply
 from agentkit_review import Reviewer
+from tests.support.command import Command
 
 
 class Repo:
@@ -24,20 +26,28 @@ class Repo:
         return os.fsdecode(done.stdout).strip()
 
     def write(self, files):
-        """None deletes a file."""
+        """None deletes a file, and a `Path` makes a link to it."""
         for name, text in files.items():
             path = self.root / name
             if text is None:
                 path.unlink()
+            elif isinstance(text, Path):
+                path.symlink_to(text)
             else:
                 path.parent.mkdir(parents=True, exist_ok=True)
-                path.write_text(text)
+                path.write_bytes(text if isinstance(text, bytes) else text.encode())
 
     def commit(self, files, message="Change"):
         self.write(files)
         self.git("add", "-A")
         self.git("commit", "-m", message)
         return self.git("rev-parse", "HEAD")
+
+    def branch(self, base, change):
+        """Commit `base` on main, and `change` on the branch topic, which stays checked out."""
+        self.commit(base)
+        self.git("switch", "-c", "topic")
+        self.commit(change)
 
     def review(self, *calls, folder=".", result=None, **options):
         """Make the calls in one reply, since starting the engine is the slow part."""
@@ -63,3 +73,37 @@ def repo(tmp_path, monkeypatch):
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     return Repo(tmp_path / "repo")
+
+
+@pytest.fixture
+def model(tmp_path, monkeypatch):
+    """A scripted model, and none of the developer's own keys, settings or home folder."""
+    for name in list(os.environ):
+        if name.startswith(("AGENTKIT_", "ANTHROPIC_", "CLAUDE", "AWS_", "XDG_", "LC_", "LANG")):
+            monkeypatch.delenv(name)
+    (tmp_path / "home").mkdir()
+    monkeypatch.setenv("LANG", "C.UTF-8")
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("AGENTKIT_HOME", str(tmp_path / "home/agentkit"))
+    with ScriptedModel() as scripted:
+        for name, value in scripted.env.items():
+            monkeypatch.setenv(name, value)
+        yield scripted
+
+
+@pytest.fixture
+def agentkit(repo, model):
+    """The real command, in the repository."""
+    command = Command(repo.root)
+    yield command
+    command.close()
+
+
+@pytest.fixture
+def gate(agentkit):
+    """Runs `agentkit review`, and returns its JSON."""
+
+    def gate(*args, **options):
+        return json.loads(agentkit("review", *args, "--format", "json", **options).stdout)
+
+    return gate

@@ -24,7 +24,7 @@ notes.md: minor
 
 
 def test_a_piped_diff_and_a_follow_up(repo, tmp_path):
-    repo.commit({"app.py": "x = 1 / 3\n"})
+    repo.commit({"app.py": "x = 1 / 3\n", "notes.md": "Three.\n"})
     repo.write({"app.py": "x = 1 / 0\n"})
     script = [
         call("StructuredOutput", summary="One bug.", findings=FINDINGS),
@@ -54,6 +54,7 @@ def test_a_piped_diff_and_a_follow_up(repo, tmp_path):
         "summary": "There are none.",
         "findings": [],
         "withheld_files": 0,
+        "config_changes": [],
     }
     resumed = json.dumps(model.requests[-1])
     assert "+x = 1 / 0" in resumed

@@ -8,7 +8,7 @@ from agentkit.testing import call
 
 
 def test_history(repo):
-    first = repo.commit({"app.py": "one\ntwo\n", "old.py": "kept\n", "logo": "\0"}, "Start")
+    first = repo.commit({"app.py": "one\ntwo\n", "old.py": "kept\n", "logo": b"\0\xff"}, "Start")
     repo.git("switch", "-c", "topic")
     repo.commit({"app.py": "one\n2\n", "old.py": None, "new.py": "kept\n"}, "Count\n\nWith digits.")
     repo.git("switch", "main")

@@ -5,15 +5,18 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
-from pydantic import Field, computed_field
+from pydantic import Field, computed_field, model_validator
 
 from agentkit import AgentSpec, Config, Finding, ToolError, tool
 from agentkit.events import Event, Start
+from agentkit_review.coverage import Coverage
 from agentkit_review.git import Git
 from agentkit_review.lineage import Lineage
-from agentkit_review.report import Review, Severity, render
+from agentkit_review.locations import Locations
+from agentkit_review.report import ConfigChange, Review, Severity, render, worst_first
+from agentkit_review.report import Finding as ReviewFinding
 from agentkit_review.revisions import commit_id
 from agentkit_review.view import View
 
@@ -61,31 +64,43 @@ class Reviewer(AgentSpec[ReviewConfig]):
     denied_paths = (".git",)
 
     def __init__(self) -> None:
-        self._withheld: set[str] = set()
+        self._coverage = Coverage()
+        self._locations: Locations | None = None
         self._lock = threading.Lock()
 
     @cached_property
     def output(self) -> type[Review]:  # type: ignore[override]
-        """`Review`, with a count of the files that were withheld in this turn."""
-        withheld = self._withheld
+        """`Review`, with its findings checked, and with what the git tools saw in this turn."""
+        reviewer = self
 
         class Result(Review):
             """A review, or the answer to a question about one."""
 
-            # Computed, so that the model can neither forget it nor make it up.
+            @model_validator(mode="after")
+            def _check_findings(self) -> Self:
+                self.findings = reviewer._checked(self)
+                return self
+
+            # These are computed, so that the model can neither forget them nor make them up.
             @computed_field  # type: ignore[prop-decorator]
             @property
             def withheld_files(self) -> int:
-                return len(withheld)
+                return len(reviewer._coverage.withheld)
+
+            @computed_field  # type: ignore[prop-decorator]
+            @property
+            def config_changes(self) -> list[ConfigChange]:
+                return reviewer._coverage.config_changes()
 
         return Result
 
     def format_output(self, output: Review) -> str:
-        return render(output, len(self._withheld))
+        return render(output, len(self._coverage.withheld), self._coverage.config_changes())
 
     def on_event(self, event: Event) -> None:
         if isinstance(event, Start):
-            self._withheld.clear()
+            self._coverage = Coverage()
+            self._locations = None
 
     def check(self) -> Iterator[Finding]:
         try:
@@ -156,6 +171,17 @@ class Reviewer(AgentSpec[ReviewConfig]):
         with self._view() as view:
             return view.blame(allowed, revision, start_line, lines)
 
+    def _checked(self, review: Review) -> list[ReviewFinding]:
+        """The model's findings, each marked if its line is missing, and one for each hidden file.
+
+        Raises `ValueError` to send the result back.
+        """
+        if self._locations is None:
+            timeout = self.config.git_timeout
+            self._locations = Locations(self.files, self.run, self._coverage, timeout)
+        self._locations.check(review.findings)
+        return worst_first([*review.findings, *self._coverage.hidden_findings()])
+
     @cached_property
     def _lineage(self) -> Lineage:
         return Lineage(self.files.is_denied, self.config.history_depth)
@@ -165,5 +191,11 @@ class Reviewer(AgentSpec[ReviewConfig]):
         """The repository, for the length of one tool call."""
         # Parallel calls run in threads, and must not meet a half-built lineage.
         with self._lock:
-            git = Git(self.files.project, self.config.git_timeout)
-            yield View(git, self.files.project, self.files.can_read, self._lineage, self._withheld)
+            yield View(
+                git=Git(self.files.project, self.config.git_timeout),
+                project=self.files.project,
+                can_read=self.files.can_read,
+                lineage=self._lineage,
+                denied_paths=self.settings.denied_paths,
+                coverage=self._coverage,
+            )

@@ -13,6 +13,8 @@ FIND_ORIGINS = ("-B", "-C", "--find-copies-harder", "-l0")
 # The programs that this config names have not been disabled.
 SKIP_SUBMODULES = "--ignore-submodules=dirty"
 
+_LINK_MODE = "120000"
+
 
 @dataclass(frozen=True)
 class Version:
@@ -21,6 +23,15 @@ class Version:
     path: str
     blob: str
     mode: str = ""
+
+    @property
+    def is_file(self) -> bool:
+        """Whether it is a regular file: not a link or a submodule, and not missing."""
+        return self.mode.startswith("100")
+
+    @property
+    def is_link(self) -> bool:
+        return self.mode == _LINK_MODE
 
 
 @dataclass(frozen=True)
@@ -48,6 +59,12 @@ def changes_in(git: Git, comparison: Comparison) -> list[Change]:
     if comparison.working_tree:
         changes = _with_working_blobs(git, changes)
     return [change for change in changes if change.old != change.new]
+
+
+def addition_of(git: Git, untracked: str) -> Change:
+    """An untracked file as the change that would add it, with no blob id."""
+    mode = _LINK_MODE if (git.root / untracked).is_symlink() else "100644"
+    return Change("A", Version(untracked, ""), Version(untracked, "", mode))
 
 
 def versions_in(changes: Iterable[Change]) -> set[Version]:
@@ -99,7 +116,7 @@ def _with_working_blobs(git: Git, changes: list[Change]) -> list[Change]:
 
 def _is_unhashed_file(version: Version) -> bool:
     """Whether it is a regular file with an id of all zeros."""
-    return version.mode.startswith("100") and not version.blob.strip("0")
+    return version.is_file and not version.blob.strip("0")
 
 
 def _parse_raw(raw: str) -> Iterator[Change]:

@@ -6,6 +6,9 @@ from dataclasses import dataclass
 from agentkit import ToolError
 from agentkit_review.git import Git, GitError
 
+INDEX = ":0"
+"""Stands where a commit would, for what is staged: git reads a file of it as `:0:PATH`."""
+
 
 @dataclass(frozen=True)
 class Comparison:
@@ -15,7 +18,18 @@ class Comparison:
     """A plumbing command, because `git diff` rewrites the index and obeys far more config."""
     commits: tuple[str, ...]
     title: str
-    working_tree: bool = False
+    base: str | None
+    """The commit that the change would go on top of. A root commit has none."""
+    end: str | None
+    """Where the new versions are: a commit, `INDEX`, or None for the working tree."""
+
+    @property
+    def working_tree(self) -> bool:
+        return self.end is None
+
+    @property
+    def is_committed(self) -> bool:
+        return self.end not in (None, INDEX)
 
 
 def commit_id(git: Git, revision: str) -> str:
@@ -47,8 +61,9 @@ def compare(git: Git, revisions: str, staged: bool) -> Comparison:
     if not revisions.strip():
         head = commit_id(git, "HEAD")
         if staged:
-            return Comparison(("diff-index", "--cached", head), (head,), "Staged changes")
-        return Comparison(("diff-index", head), (head,), "Uncommitted changes", working_tree=True)
+            command = ("diff-index", "--cached", head)
+            return Comparison(command, (head,), "Staged changes", head, INDEX)
+        return Comparison(("diff-index", head), (head,), "Uncommitted changes", head, None)
     if staged:
         raise ToolError("Give either revisions or staged, not both.")
     start, end = split_range(git, revisions)
@@ -56,21 +71,27 @@ def compare(git: Git, revisions: str, staged: bool) -> Comparison:
         return _compare_with_parent(git, end)
     try:
         # Start at the fork, or work that landed on the other branch would look undone.
-        base = git.run("merge-base", start, end).strip()
+        fork = git.run("merge-base", start, end).strip()
     except GitError:
         raise ToolError(
             f"The two ends of {revisions!r} share no history. A shallow clone may lack it."
         ) from None
-    title = f"Changes from {base[:12]} to {end[:12]}"
-    return Comparison(("diff-tree", "-r", base, end), (base, end), title)
+    title = f"Changes from {fork[:12]} to {end[:12]}"
+    return Comparison(("diff-tree", "-r", fork, end), (fork, end), title, start, end)
 
 
 def _compare_with_parent(git: Git, commit: str) -> Comparison:
     # Naming the parent gives a merge an ordinary diff, where git would give none.
-    before = _rev_parse(git, f"{commit}^")
-    if before is None:  # A root commit is compared with the empty tree.
+    parent = _rev_parse(git, f"{commit}^")
+    before = parent
+    if before is None:
+        headers = git.run("cat-file", "commit", commit).partition("\n\n")[0]
+        if "\nparent " in headers:  # Git would show every file as new.
+            raise ToolError(f"This shallow clone lacks the parent of {commit[:12]}.")
+        # A root commit is compared with the empty tree.
         before = git.run("hash-object", "-t", "tree", "--stdin").strip()
-    return Comparison(("diff-tree", "-r", before, commit), (commit,), f"Commit {commit[:12]}")
+    title = f"Commit {commit[:12]}"
+    return Comparison(("diff-tree", "-r", before, commit), (commit,), title, parent, commit)
 
 
 def _rev_parse(git: Git, name: str) -> str | None:

@@ -1,21 +1,26 @@
 """The repository as the model may see it. All content passes through here."""
 
 import json
+import posixpath
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
 from agentkit import ToolError
+from agentkit_review.audit import Audit
 from agentkit_review.changes import (
     SKIP_SUBMODULES,
     Change,
     Version,
+    addition_of,
     changes_in,
     paths_in,
     versions_in,
 )
+from agentkit_review.contents import binary_changes, is_binary, version_at
+from agentkit_review.coverage import Coverage
 from agentkit_review.git import Git, batches
 from agentkit_review.lineage import Lineage
 from agentkit_review.report import count
@@ -30,6 +35,8 @@ _PATCH_OPTIONS = (
     "--submodule=short",
 )
 _MAX_PATCH_FILES = 1000
+MAX_RESULT_CHARACTERS = 59_000
+"""A little under what the host passes on of one tool result."""
 _LOG_FORMAT = "--format=%h %as %an%n%w(0,4,4)%B"
 
 
@@ -55,8 +62,23 @@ class View:
     project: Path
     can_read: Callable[[Path], bool]
     lineage: Lineage
-    withheld: set[str]
-    """Each file that is held back is added to this."""
+    denied_paths: Sequence[str]
+    coverage: Coverage
+    """What is shown and what is held back are recorded in this."""
+
+    def survey(self, comparison: Comparison) -> None:
+        """Record all that a comparison holds, and show none of it."""
+        selection = self._select(comparison, [])
+        binary = binary_changes(self.git, selection.changes, comparison)
+        self.coverage.binary.update(self._from_project(paths_in(binary)))
+        if not comparison.working_tree:
+            return
+        audit = self._audit(comparison)
+        for name in self._untracked([]):
+            addition = addition_of(self.git, name)
+            audit.note_config([addition])
+            if not self._is_readable(name):
+                audit.note_withheld([addition])
 
     def changed_files(self, revisions: str, staged: bool) -> str:
         selection = self._select(compare(self.git, revisions, staged), [])
@@ -74,17 +96,18 @@ class View:
         selection = self._select(comparison, [self._git_path(path) for path in paths])
         if len(selection.changes) > _MAX_PATCH_FILES:
             raise ToolError(f"{selection.heading} That is too many at once: give some paths.")
-        options = [*_PATCH_OPTIONS, SKIP_SUBMODULES, f"--unified={context}"]
-        if self._project_prefix:
-            options.append(f"--relative={self._project_prefix}")
+        binary = binary_changes(self.git, selection.changes, comparison)
+        textual = [change for change in selection.changes if change not in binary]
         parts = [f"{selection.heading}\n"]
         for name in selection.untracked:
             parts.append(f"Untracked, so not in the diff: {self._display_path(name)}\n")
-        names = list(dict.fromkeys(paths_in(selection.changes)))
-        for batch in batches(names):
-            pathspecs = _exact_pathspecs(batch, selection.touched)
-            parts.append(self.git.text(*comparison.command, *options, "--", *pathspecs))
-        return "".join(parts)
+        # Without --text, a `.gitattributes` could have any file's diff left out.
+        parts += self._patches(comparison, textual, selection, "--text", f"--unified={context}")
+        parts += self._patches(comparison, binary, selection)
+        text = "".join(parts).replace("\0", "\\0")
+        if self.coverage.follows(comparison):
+            self._note_shown(textual, is_long=len(text) > MAX_RESULT_CHARACTERS)
+        return text
 
     def log(self, revisions: str, path: Path | None, limit: int) -> str:
         start, end = split_range(self.git, revisions)
@@ -105,8 +128,9 @@ class View:
     def show(self, path: Path, revision: str, start: int, lines: int) -> str:
         _commit, version = self._find_file(path, revision)
         content = self.git.text("cat-file", "blob", version.blob)
-        if "\0" in content:
+        if is_binary(content):
             raise ToolError(f"{self._display_path(version.path)} is a binary file.")
+        content = content.replace("\0", "\\0")
         rows = content.removesuffix("\n").split("\n") if content else []
         if start > max(len(rows), 1):
             raise ToolError(f"The file has only {count(len(rows), 'line')}.")
@@ -127,13 +151,47 @@ class View:
         changes = changes_in(self.git, comparison)
         requested = [change for change in changes if _any_within(change.paths, within)]
         shown, withheld = self._split_off_denied(requested, comparison)
-        self.withheld.update(change.new.path for change in withheld)
+        untracked = []
+        if comparison.working_tree:
+            untracked = list(filter(self._is_readable, self._untracked(within)))
 
-        untracked = self._untracked(within) if comparison.working_tree else []
+        if self.coverage.follows(comparison):
+            audit = self._audit(comparison)
+            audit.note_config(changes)
+            audit.note_withheld(withheld)
+            self.coverage.changed.update(self._from_project([*paths_in(shown), *untracked]))
+            self.coverage.untracked.update(self._from_project(untracked))
+            if comparison.end:
+                self.coverage.revisions.add(comparison.end)
+
         heading = f"{comparison.title}: {count(len(shown) + len(untracked), 'file')}."
         if withheld:
             heading += f" {count(len(withheld), 'file')} withheld (denied, or outside the project)."
         return _Selection(shown, untracked, set(paths_in(changes)), heading)
+
+    def _audit(self, comparison: Comparison) -> Audit:
+        return Audit(self.git, self.project, comparison, self.denied_paths, self.coverage)
+
+    def _patches(
+        self, comparison: Comparison, changes: list[Change], selection: _Selection, *more: str
+    ) -> Iterator[str]:
+        """The diff of some of a selection's changes, in pieces. `more` are options for git."""
+        options = [*_PATCH_OPTIONS, SKIP_SUBMODULES, *more]
+        if self._project_prefix:
+            options.append(f"--relative={self._project_prefix}")
+        names = list(dict.fromkeys(paths_in(changes)))
+        for batch in batches(names):
+            pathspecs = _exact_pathspecs(batch, selection.touched)
+            yield self.git.text(*comparison.command, *options, "--", *pathspecs)
+
+    def _note_shown(self, changes: list[Change], is_long: bool) -> None:
+        """Record a diff. Where coverage is reported, refuse one in which a file could get lost."""
+        if is_long and self.coverage.subject and len(changes) > 1:
+            raise ToolError("That diff is too long for one result. Give fewer paths.")
+        paths = self._from_project(paths_in(changes))
+        self.coverage.shown.update(paths)
+        if is_long:
+            self.coverage.long.update(paths)
 
     def _split_off_denied(
         self, changes: list[Change], comparison: Comparison
@@ -157,7 +215,7 @@ class View:
         listed = self.git.run("ls-files", "-z", "--others", "--exclude-standard")
         names = []
         for name in listed.split("\0"):
-            if name and _any_within([name], within) and self._is_readable(name):
+            if name and _any_within([name], within):
                 names.append(name)
         return names
 
@@ -165,29 +223,23 @@ class View:
         """The commit that a revision names, and the file's version there, if it may be shown."""
         commit = commit_id(self.git, revision.strip() or "HEAD")
         name = self._git_path(path)
-        blob = self._blob_at(commit, name)
-        if blob is None:
+        found = version_at(self.git, commit, name)
+        if found is None:
             raise ToolError(f"{self._display_path(name)} is not a file at {revision}.")
-        version = Version(name, blob)
-        if self.lineage.hidden(self.git, [commit], {version}):
-            self.withheld.add(name)
+        is_background = self.coverage.subject is not None
+        if self.lineage.hidden(self.git, [commit], {found}):
+            if not is_background:
+                self.coverage.withheld.setdefault(str(path.relative_to(self.project)), "denied")
             raise ToolError(
                 f"{self._display_path(name)} is withheld: it shares a denied file's content."
             )
-        return commit, version
+        if not is_background:
+            self.coverage.revisions.add(commit)
+        return commit, found
 
-    def _blob_at(self, commit: str, name: str) -> str | None:
-        """The id of the blob at exactly that path in a commit, if there is one."""
-        if not name:
-            return None
-        entry = self.git.run("ls-tree", "-z", commit, "--", f":(literal){name}")
-        details, _, found_name = entry.removesuffix("\0").partition("\t")
-        if found_name != name:
-            return None
-        _mode, object_type, object_id = details.split()
-        if object_type != "blob":
-            return None
-        return object_id
+    def _from_project(self, names: Iterable[str]) -> list[str]:
+        """Git's paths, from the project's folder."""
+        return [posixpath.relpath(self.git.root / name, self.project) for name in names]
 
     @property
     def _project_prefix(self) -> str:
