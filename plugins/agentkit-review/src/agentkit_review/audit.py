@@ -31,16 +31,19 @@ class Audit:
         self._comparison = comparison
         self._coverage = coverage
         self._own_denials = set(denied_paths) - coverage.suspect_denials
+        self._config_in_force = posixpath.relpath(
+            posixpath.realpath(project / CONFIG_NAME), project
+        )
+        """The project's agentkit.toml, or the file that it links to."""
 
     def note_config(self, changes: Iterable[Change]) -> None:
         """Record the files of settings and instructions. This comes before `note_withheld`."""
         for change in changes:
             for path in map(self._from_project, change.paths):
-                if _is_outside(path) or not is_config_file(path):
-                    continue
-                self._coverage.config_keys[path] = []
-                if posixpath.basename(path) == CONFIG_NAME:
+                if self._holds_settings(path):
                     self._note_keys(path, change)
+                elif is_config_file(path) and not _is_outside(path):
+                    self._coverage.config_keys[path] = []
 
     def note_withheld(self, changes: Iterable[Change]) -> None:
         for change in changes:
@@ -54,7 +57,7 @@ class Audit:
             old = ""  # That text was another file's.
         self._coverage.config_keys[path] = changed_keys(old, new)
         # With no subject the config in force is the working tree's, which may be the change's.
-        if path == CONFIG_NAME and self._coverage.subject is None:
+        if path == self._config_in_force and self._coverage.subject is None:
             self._own_denials -= denials_in(new) - denials_in(old)
 
     def _why_withheld(self, change: Change) -> Gap:
@@ -63,13 +66,19 @@ class Audit:
             return "outside"
         if change.new.is_link:  # A denial follows a link, and so can be aimed at any file.
             return "hidden"
-        if all(posixpath.basename(path) == CONFIG_NAME for path in paths):
+        if all(map(self._holds_settings, paths)):
             return "config"
         if all(map(self._is_denied_by_name, paths)):
             return "denied"
         if change.status == "C" and self._is_empty(change.new):
             return "denied"  # Git takes an empty file for a copy of any other.
         return "hidden"
+
+    def _holds_settings(self, path: str) -> bool:
+        """Whether it is an agentkit.toml in the project, or what the project's own links to."""
+        if path == self._config_in_force:
+            return True
+        return posixpath.basename(path) == CONFIG_NAME and not _is_outside(path)
 
     def _is_denied_by_name(self, path: str) -> bool:
         from pathspec import GitIgnoreSpec  # Slow to import, and most changes withhold nothing.

@@ -1,0 +1,1 @@
+"""The `agentkit review` command, which is imported only when it runs."""
