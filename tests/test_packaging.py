@@ -11,6 +11,8 @@ from tests.support.command import REPO
 
 pytestmark = [pytest.mark.packaging, pytest.mark.timeout(600)]
 
+UV = (sys.executable, "-m", "uv")  # pip takes minutes to unpack the same dependencies.
+
 
 def sh(*argv, **options):
     done = subprocess.run(list(map(str, argv)), capture_output=True, text=True, **options)
@@ -20,7 +22,7 @@ def sh(*argv, **options):
 
 def from_wheels(tmp_path):
     for source in (REPO, REPO / "plugins/agentkit-review"):
-        sh(sys.executable, "-m", "build", "--outdir", tmp_path / "dist", source)
+        sh(*UV, "build", "--python", sys.executable, "--out-dir", tmp_path / "dist", source)
     wheels = sorted(tmp_path.glob("dist/*.whl"))
     tracked = sh("git", "ls-files", "agentkit", cwd=REPO / "src").splitlines()
     assert "agentkit/py.typed" in tracked
@@ -35,10 +37,10 @@ def from_git(tmp_path):
 
 @pytest.mark.parametrize("source", [from_wheels, from_git])
 def test_a_fresh_install_reviews_a_diff_outside_the_checkout(tmp_path, source):
-    sh(sys.executable, "-m", "venv", tmp_path / "venv")
+    sh(sys.executable, "-m", "venv", "--without-pip", tmp_path / "venv")
     sh(sys.executable, "-m", "agentkit", "new", "tea", cwd=tmp_path)
     packages = [*source(tmp_path), tmp_path / "agentkit-tea"]
-    sh(tmp_path / "venv/bin/pip", "install", "--no-compile", *packages)
+    sh(*UV, "pip", "install", "--python", tmp_path / "venv/bin/python", *packages)
     agentkit = tmp_path / "venv/bin/agentkit"
     result = call("StructuredOutput", summary="Looks right.", findings=[])
     with ScriptedModel([result, result]) as model:
