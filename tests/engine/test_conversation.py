@@ -9,7 +9,7 @@ from claude_agent_sdk.testing import run_session_store_conformance
 
 import agentkit
 from agentkit.engine.conversation import ConversationStore
-from agentkit.engine.scratch import Scratch, sweep
+from agentkit.project.files.scratch import Scratch, sweep
 from agentkit.project.secrets.scrub import Scrubber
 from agentkit.runs import find_run
 from agentkit.testing import call

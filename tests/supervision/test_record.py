@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 
 from agentkit import Session
 from agentkit.inert import inert, spelt_out
+from agentkit.project.files.hunks import hunks as hunks_of
 from agentkit.runs import find_run
 from agentkit.supervision.diffs import diff, diff_of_edit
-from agentkit.supervision.hunks import hunks as hunks_of
 from agentkit.testing import call
 from tests.support.receiver import Pager
 from tests.support.sessions import Person, finish, in_loop

@@ -20,8 +20,8 @@ from agentkit.engine.models import KnownModel, known_models
 from agentkit.engine.names import Names
 from agentkit.engine.options import build_options
 from agentkit.engine.reports import Reader
-from agentkit.engine.scratch import Scratch
 from agentkit.errors import EngineError, describe
+from agentkit.project.files.scratch import Scratch
 from agentkit.threads import in_thread
 
 if TYPE_CHECKING:

@@ -1,15 +1,12 @@
 """Unified diffs of a file: of what a call would do to it, and of what it did."""
 
-import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from agentkit.project.files.hunks import hunks
 from agentkit.project.secrets.scrub import Scrubber
-from agentkit.supervision.hunks import CONTEXT_LINES, hunks
 
-# Past this, the lines are listed without being matched up.
-_MAX_COMPARED_LINES = 5000
 _MAX_FILE_BYTES = 8 * 2**20
 
 
@@ -49,32 +46,4 @@ def lines_of(text: str) -> list[str]:
 
 
 def diff_of_lines(before: list[str], after: list[str]) -> str:
-    skipped = 0
-    if max(len(before), len(after)) > _MAX_COMPARED_LINES:
-        skipped = _lines_to_skip(before, after)
-        ending = _lines_to_skip(before[skipped:][::-1], after[skipped:][::-1])
-        before = before[skipped : len(before) - ending]
-        after = after[skipped : len(after) - ending]
-    if max(len(before), len(after)) > _MAX_COMPARED_LINES:
-        lines = [f"@@ -1,{len(before)} +1,{len(after)} @@"]
-        lines += [f"-{line}" for line in before]
-        lines += [f"+{line}" for line in after]
-    else:
-        lines = list(hunks(before, after))
-    return "\n".join(_renumbered(line, skipped) for line in lines)
-
-
-def _lines_to_skip(before: list[str], after: list[str]) -> int:
-    """How many lines both begin with, less those that a hunk shows as its context."""
-    count = 0
-    for old, new in zip(before, after, strict=False):
-        if old != new:
-            break
-        count += 1
-    return max(0, count - CONTEXT_LINES)
-
-
-def _renumbered(line: str, skipped: int) -> str:
-    if not line.startswith("@@"):
-        return line
-    return re.sub(r"(?<=[-+])\d+", lambda start: str(int(start[0]) + skipped), line)
+    return "\n".join(hunks(before, after))

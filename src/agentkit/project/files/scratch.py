@@ -1,4 +1,4 @@
-"""A private folder for the engine's own files, which are not scrubbed and must not last."""
+"""A private folder for files that are not scrubbed and must not last, such as the engine's."""
 
 import os
 import shutil
