@@ -55,6 +55,7 @@ async def test_a_parked_run_and_all_around_it(sample, project, home, model):
         assert result.usage.cost_usd > run.usage.cost_usd > 0
         assert "Order some." in model.sent
 
+        assert "diff --git a/out/app.ini" in run.diff()
         assert await session.undo() == ["out/app.ini"]
         assert (project / "out/app.ini").read_text() == f"token={TOKEN}\nport=1\n"
         for tool, arguments, expected in (
@@ -81,6 +82,23 @@ def test_an_open_question_and_an_answered_one(sample, agentkit, project, model):
     agentkit("resume", answered.id)
     agentkit("answer", waiting.id, "yes")
     assert ledger(project) == ["order sencha", "order tea"]
+
+
+@each_sample("undo")
+def test_the_changes_of_several_turns(sample, agentkit, project, model):
+    (project / "agentkit.toml").write_text("writable_dirs = ['.']")
+    model.add("Done.")
+    agentkit("run", "shop", "Go.")
+    shutil.copytree(sample / "undo", find_run("last", project).folder / "undo")
+    (project / "app.ini").write_text(f"token={TOKEN}\nport=2\n")
+    (project / "out").mkdir()
+    (project / "out/link").symlink_to("../app.ini")
+
+    assert "b/undone" in agentkit("runs", "diff", "--turn", "3").stdout
+    assert agentkit("runs", "undo").stdout == "Restored out/link\n"
+    assert agentkit("runs", "undo").stderr == "Left out, as ignored: a.log\n"
+    assert (project / "app.ini").read_text() == f"token={TOKEN}\nport=1\n"
+    assert not (project / "out").exists()
 
 
 @each_sample("spending")

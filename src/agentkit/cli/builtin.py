@@ -17,7 +17,7 @@ def agentkit_commands() -> list[Command]:
         Command("wizard", "Set up an agent and its credentials.", "agentkit.cli.wizard:wizard"),
         Command("new", "Start a plugin of your own.", "agentkit.cli.new:new"),
         Command("demo", "Take a tour that needs no key.", "agentkit.cli.demo:demo"),
-        Command("runs", "List, show, undo and prune past runs.", "agentkit.cli.runs:app"),
+        Command("runs", "List, show, diff, undo and prune past runs.", "agentkit.cli.runs:app"),
         Command("secrets", "Keep secrets in the system's keychain.", "agentkit.cli.secrets:app"),
         Command("serve", "Serve agents over HTTP, with a web page.", "agentkit.cli.serve:serve"),
         Command("mcp", "Serve one agent as a stdio MCP server.", "agentkit.cli.mcp:mcp"),

@@ -145,16 +145,40 @@ def _find(ref: str, project: Path | None) -> Run:
 
 
 @app.command()
+def diff(
+    run: RunRef = "last",
+    turn: Annotated[
+        int | None,
+        Option(metavar="N", help="One of the turns that changed files. -1 is the latest."),
+    ] = None,
+    project: ProjectDir = None,
+) -> None:
+    """Show what a run changed in its writable folders, as a patch."""
+    patch = find_run(run, project).diff(turn)
+    look = SessionOptions(project=project).look()
+    if not patch:
+        Screen(sys.stderr, look).say(_("No file has been changed."))
+    elif sys.stdout.isatty():
+        from agentkit.terminal.drawing import coloured_diff
+
+        Screen(sys.stdout, look).console.print(coloured_diff(patch))
+    else:  # Byte for byte, for `git apply`.
+        sys.stdout.buffer.write(patch.encode(errors="surrogateescape"))
+
+
+@app.command()
 def undo(run: RunRef = "last", project: ProjectDir = None, assignments: Assignments = None) -> None:
-    """Restore the files that a run's latest changing turn wrote or edited."""
+    """Restore the files of a run's latest changing turn. Again goes one more turn back."""
     flags = SessionOptions(project=project, assignments=assignments).settings()
     with reopen(Workspace.find(project), run, None, flags, fork=False) as state:
-        restored = state.undo_changes()
+        restored, warnings = state.undo_changes()
     screen = Screen(sys.stdout, Look.of(state.setup.settings))
     for path in restored:
         screen.say(_("Restored {path}", path=path))
     if not restored:
         screen.say(_("There is nothing to undo."))
+    for warning in warnings:
+        Screen(sys.stderr, screen.look).say(warning, "warning")
 
 
 @app.command()

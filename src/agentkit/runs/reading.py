@@ -76,6 +76,16 @@ class Run:
         """Everything that happened, as the entries of transcript.jsonl."""
         return read_lines(self.folder / TRANSCRIPT)
 
+    def diff(self, turn: int | None = None) -> str:
+        """What the run has changed in its writable folders, as a patch with secrets masked.
+
+        `turn` picks one of the turns that changed files, undone or not: 1 is the first, and -1 the
+        latest. Lines that start with `#` come first, and name what is left out.
+        """
+        from agentkit.runs.undo.patch import patch_of
+
+        return patch_of(self.folder, turn)
+
     def post_answer(self, answer: Answer) -> None:
         """Answer `question` in the run's folder. `agentkit.inbox.answer` reaches jobs too."""
         if self.question is None:

@@ -52,6 +52,8 @@ class Record:
     """The mode that plan mode was entered from."""
     notes: list[str] = field(default_factory=list)
     """What the model will be told with the next message."""
+    steering: list[str] = field(default_factory=list)
+    """What the person has said during a turn, and the model has yet to get."""
     standing_notes: dict[str, str] = field(default_factory=dict)
     """A digest of the note from each extension that the conversation holds."""
     forked_from: str | None = None

@@ -14,7 +14,7 @@ from agentkit.gates.paths import written_path
 from agentkit.gates.policy import Call, short_name
 from agentkit.i18n import _
 from agentkit.runs.mailbox import PostedQuestion
-from agentkit.runs.undo import fingerprint
+from agentkit.runs.undo.versions import fingerprint
 from agentkit.supervision.diffs import diff, diff_of_edit, diff_of_lines, lines_of, text_of
 from agentkit.supervision.launch import SCHEMA_KEYS
 from agentkit.supervision.state import RunState

@@ -10,18 +10,22 @@ from agentkit.errors import UsageError, nearest
 from agentkit.gates.policy import Permissions
 from agentkit.i18n import _, translate
 from agentkit.project.config import trust
+from agentkit.project.files.text import MAX_TEXT_BYTES
 from agentkit.project.plugins.installed import Plugins
 from agentkit.project.secrets.scrub import Scrubber
 from agentkit.project.setup import Setup
-from agentkit.runs.journal import Journal
+from agentkit.runs.journal import Journal, shorten
 from agentkit.runs.mailbox import Mailbox
 from agentkit.runs.record import Record
 from agentkit.runs.spending import Charge, SpendingLog
 from agentkit.runs.tracebacks import log_traceback
-from agentkit.runs.undo import Undo
+from agentkit.runs.undo.recording import UndoLog
+from agentkit.runs.undo.restoring import undo_latest
+from agentkit.runs.undo.turns import describe_left_out
 from agentkit.spec.settings import Mode
 
 CLOSED = "This session is closed. Use Session.resume to go on."
+NO_TURN = "No turn is under way here, so there is none to steer. Send a message."
 
 _MODE_NOTES: dict[Mode, str] = {
     "plan": "You are in plan mode: look, change nothing, and then call present_plan.",
@@ -45,6 +49,7 @@ class RunState:
     """False once the run has been let go. Another process may then have it."""
     asker_has_answered: bool = False
     """From then on, an answer.txt with no id could be a late one to an earlier question."""
+    is_in_turn: bool = False
     _charged_cost: float = field(init=False)
 
     def __post_init__(self) -> None:
@@ -87,22 +92,37 @@ class RunState:
         return Mailbox(self.folder, self.scrub)
 
     @cached_property
-    def undo(self) -> Undo:
-        return Undo(self.folder, self.setup.files, self.setup.vault.values)
+    def undo(self) -> UndoLog:
+        return UndoLog(self.folder, self.setup.files, self.setup.vault.values)
 
-    def undo_changes(self) -> list[str]:
-        restored = self.undo.restore()
+    def undo_changes(self) -> tuple[list[str], list[str]]:
+        """Go one turn back. Returns the restored paths, and sentences on what was left out."""
+        restored, left_out = undo_latest(self.folder, self.setup.files, self.setup.vault.values)
+        self.undo.begin_turn()
+        language = self.setup.settings.language
+        journal = Journal(self.folder, self.scrub)
         if restored:
-            names = ", ".join(restored)
-            notice = translate(_("Restored {path}", path=names), self.setup.settings.language)
-            journal = Journal(self.folder, self.scrub)
+            names = shorten(", ".join(restored))
+            notice = translate(_("Restored {path}", path=names), language)
             journal.write("notice", text=notice, level="info", restored=restored)
             self.tell_model(f"The person undid your latest changes to: {names}")
-        return restored
+        warnings = []
+        for sentence in describe_left_out(left_out):
+            warnings.append(self.scrub(translate(sentence, language)))
+            journal.write("notice", text=warnings[-1], level="warning")
+        return restored, warnings
 
     def tell_model(self, note: str) -> None:
         """Keep a note that goes to the model with the next message."""
         self.record.notes.append(self.scrub(note))
+        self.save()
+
+    def add_steering(self, text: str) -> None:
+        if not self.is_in_turn:
+            raise UsageError(NO_TURN)
+        if not text.strip() or len(text) > MAX_TEXT_BYTES:
+            raise UsageError("A message must hold some text, and at most 8 MiB of it.")
+        self.record.steering.append(self.scrub(text))
         self.save()
 
     def approve_for_run(self, tool: str) -> None:

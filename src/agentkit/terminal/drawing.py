@@ -90,18 +90,23 @@ def question_panel(question: Question, look: Look) -> RenderableType:
         if question.kind == "plan":
             parts.append(markdown(question.detail))
         else:
-            parts.append(_with_diff_colours(question.detail))
+            parts.append(coloured_diff(question.detail))
     return Panel(Group(*parts), box.ROUNDED, border_style="accent")
 
 
-def _with_diff_colours(detail: str) -> Text:
-    """The text, coloured as a diff from its first hunk header on."""
+def coloured_diff(detail: str) -> Text:
+    """The text, with its hunks coloured as a diff."""
     text = Text(overflow="fold")
-    in_diff = False
+    in_hunk = False
     for line in inert(detail).split("\n"):
-        if line.startswith("@@ "):
-            in_diff = True
-        role = _DIFF_ROLES.get(line[:1]) if in_diff else None
+        role = None
+        if line.startswith("diff --git "):
+            in_hunk = False
+            role = "accent"
+        elif line.startswith("@@ "):
+            in_hunk = True
+        if in_hunk:
+            role = _DIFF_ROLES.get(line[:1])
         text.append(line + "\n", role)
     text.rstrip()
     return text
