@@ -11,6 +11,7 @@ from agentkit.project.config import trust
 from agentkit.project.config.assignments import parse_assignments
 from agentkit.project.config.layers import make_layer
 from agentkit.project.destinations import plan_without_setup
+from agentkit.project.files.git import git_environment
 from agentkit.project.files.storage import read_json, write_atomically, write_json
 from agentkit.project.files.workspace import Workspace
 from agentkit.project.plugins.catalog import AgentRef
@@ -30,6 +31,7 @@ __all__ = [
     "SlashCommand",
     "announce",
     "find_project",
+    "git_environment",
     "inert",
     "is_trusted",
     "mask_secrets",

@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from agentkit.messages_api import KEY_HEADER
+from agentkit.project.files.search_path import search_path_without
 from agentkit.project.secrets.provider import output_limit
 from agentkit.project.setup import Setup
 
@@ -52,6 +53,7 @@ def engine_env(setup: Setup, scratch: Path) -> dict[str, str]:
         **setup.credentials.env,
         **_limit_variables(setup),
         **_FIXED,
+        "PATH": search_path_without(given, setup.files.writable),
         "CLAUDE_CODE_MAX_RETRIES": str(setup.settings.provider.max_retries),
         "CLAUDE_CONFIG_DIR": str(scratch / "config"),
         "CLAUDE_CODE_TMPDIR": str(scratch),

@@ -14,30 +14,6 @@ _MAX_BYTES = 128 * 2**20
 _MAX_TEXT_BYTES = 2 * 2**20
 _PATHS_PER_COMMAND = 200
 
-_VARIABLES = {
-    "LC_ALL": "C",  # Some failures are recognised by their wording.
-    "GIT_OPTIONAL_LOCKS": "0",
-    # A partial clone would fetch a missing object, through a program that its config names.
-    "GIT_NO_LAZY_FETCH": "1",
-    "GIT_ALLOW_PROTOCOL": "",
-    # A replacement could put a denied file's content behind another file's id.
-    "GIT_NO_REPLACE_OBJECTS": "1",
-    "GIT_TRACE2": "0",
-    "GIT_TRACE2_EVENT": "0",
-    "GIT_TRACE2_PERF": "0",
-}
-# These say which of the user's own files to read, and `safe.directory` lives there.
-_INHERITED = ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM")
-_SETTINGS = {
-    "core.fsmonitor": "",  # Before 2.36, git took "false" for the name of a program.
-    "core.hooksPath": os.devnull,
-    "core.quotePath": "false",
-    "log.showSignature": "false",
-    # Either could name a denied file, and git would print pieces of it.
-    "mailmap.file": os.devnull,
-    "mailmap.blob": "",
-}
-
 
 class GitError(ToolError):
     """Git ran, and ended with an error."""
@@ -47,12 +23,13 @@ class Git:
     """The repository around a folder, for one tool call. Its commands share one time limit."""
 
     def __init__(self, folder: Path, seconds: float) -> None:
+        from agentkit.extending import git_environment  # Every command imports this plugin.
+
         self._seconds = seconds
         self._deadline = time.monotonic() + seconds
-        self._settings = dict(_SETTINGS)
+        self._env = git_environment(folder)
         self.root = folder  # Where git runs until the real root is known.
         self.root = self._find_root()
-        self._disable_filters()
 
     def run(self, *arguments: str, stdin: str = "") -> str:
         """All of the output, decoded so that any file name in it can be handed back to git."""
@@ -83,36 +60,13 @@ class Git:
             raise ToolError("The repository's core.worktree points away from the project.")
         return root
 
-    def _disable_filters(self) -> None:
-        # No flag turns filters off, and git runs them whenever it reads a working file.
-        for key in self.run("config", "--list", "--name-only", "-z").split("\0"):
-            if key.startswith("filter."):
-                driver = key.rpartition(".")[0]
-                for command in ("clean", "smudge", "process"):
-                    self._settings[f"{driver}.{command}"] = ""
-                self._settings[f"{driver}.required"] = "false"
-
-    def _environment(self) -> dict[str, str]:
-        """Our own environment, without the variables that steer git, and with the settings."""
-        env = {}
-        for name, value in os.environ.items():
-            if name in _INHERITED or not name.startswith("GIT_"):
-                env[name] = value
-        # Settings go here because -c cannot spell a filter that has "=" in its name.
-        for index, (key, value) in enumerate(self._settings.items()):
-            env[f"GIT_CONFIG_KEY_{index}"] = key
-            env[f"GIT_CONFIG_VALUE_{index}"] = value
-        return {**env, **_VARIABLES, "GIT_CONFIG_COUNT": str(len(self._settings))}
-
     def _execute(self, arguments: Sequence[str], stdin: str, limit: int) -> bytes:
         """Run git, and return its output. More than `limit` bytes means that it was cut short."""
         try:
             process = subprocess.Popen(
-                # A git older than 2.31 would ignore the settings in the environment. It does not
-                # know --config-env either, so with this it stops instead.
-                ["git", "--no-pager", "--config-env=agentkit.locale=LC_ALL", *arguments],
+                ["git", "--no-pager", *arguments],
                 cwd=self.root,
-                env=self._environment(),
+                env=self._env,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
@@ -170,8 +124,6 @@ def _communicate(
 
 
 def _failure_reason(errors: bytes) -> str:
-    if b"unknown option: --config-env" in errors:
-        return "version 2.31 or later is needed."
     # Warnings are left out: they can quote a file.
     for line in errors.decode(errors="replace").splitlines():
         if line.startswith("fatal: "):
