@@ -23,11 +23,12 @@ class PatternSet:
     def __init__(self, patterns: Iterable[Pattern]) -> None:
         self.patterns = tuple(dict.fromkeys(patterns))
         prefixes = []
-        self._globs: list[tuple[str, re.Pattern[str]]] = []
+        self._globs: list[tuple[str, str, re.Pattern[str]]] = []
         for pattern in self.patterns:
             base = _folder_key(pattern.base)
             if pattern.glob:
-                self._globs.append((base, _compile(_fold(pattern.glob))))
+                glob = _fold(pattern.glob)
+                self._globs.append((base, _plain_part(glob), _compile(glob)))
             else:
                 prefixes.append(base)
         self._prefixes = tuple(prefixes)
@@ -36,8 +37,8 @@ class PatternSet:
         key = _folder_key(path)
         if key.startswith(self._prefixes):
             return True
-        for base, regex in self._globs:
-            if key.startswith(base):
+        for base, plain_part, regex in self._globs:
+            if plain_part in key and key.startswith(base):
                 relative = key[len(base) : -1]
                 if regex.search(relative):
                     return True
@@ -96,6 +97,13 @@ def _anchor(base: Path, body: str) -> Iterator[Pattern]:
 
 def _is_literal(part: str) -> bool:
     return not re.search(r"[*?\[\\]", part)
+
+
+def _plain_part(glob: str) -> str:
+    """Text that every match holds. Looking for it is far quicker than trying the pattern."""
+    before_any_class = re.split(r"[\[\\]", glob)[0]
+    pieces: list[str] = re.split(r"[*?/\s]", before_any_class)
+    return max(pieces, key=len)
 
 
 def _compile(glob: str) -> re.Pattern[str]:

@@ -240,6 +240,7 @@ class Options(_Table):
     web_domains: _Domains | None = None
     sandbox: bool = True
     sandbox_domains: _Domains = ()
+    sandbox_readable: _Paths = ()
     provider: Provider = Field(default_factory=Provider)
     rules: Rules = Field(default_factory=Rules)
     notify: Notify = Field(default_factory=Notify)

@@ -13,6 +13,7 @@ ADDED_UP = (
     "denied_paths",
     "disallowed_tools",
     "extra_writable_dirs",
+    "sandbox_readable",
     "agent_files",
     "extensions",
     "plugin_roots",

@@ -24,6 +24,7 @@ _PATH_KEYS = (
     "readable_dirs",
     "writable_dirs",
     "extra_writable_dirs",
+    "sandbox_readable",
     "agent_files",
     "plugin_roots",
     "knowledge_dir",

@@ -1,5 +1,6 @@
 """Building a run's file scope from its settings."""
 
+import sys
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -18,6 +19,8 @@ SCRATCH_PREFIX = "agentkit-scratch-"
 INSTRUCTION_FILES = ("AGENTS.md", "CLAUDE.md")
 
 _PRIVATE_IN_HOME = (".ssh", ".aws", ".gnupg", ".claude", ".claude.json")
+# Where git keeps the contents of files, under names that no pattern would recognise.
+_IN_GITS_STORE = ("objects", "lfs", "annex", "rr-cache", "rebase-*", "lost-found")
 
 
 def build_scope(
@@ -52,6 +55,11 @@ def build_scope(
         hidden += private
     readable = _outermost(workspace.root, visible)
 
+    # The host loads its code, and the engine, as it goes.
+    own_environment = Path(sys.prefix).resolve()
+    if set(own_environment.parents).intersection(writable):
+        shared.append(own_environment)
+
     return FileScope(
         project=workspace.root,
         readable=readable,
@@ -69,8 +77,11 @@ def _denied(
     """What no tool may touch: `denied_paths`, `hidden`, and wherever secrets are kept."""
     home = workspace.home
     patterns: list[Pattern] = []
+    roots = [*readable, *map(workspace.resolve, agent.settings.sandbox_readable)]
     for text in (*agent.settings.denied_paths, CONFIG_NAME, ".env"):
-        patterns += parse(text, readable, home)
+        patterns += parse(text, roots, home)
+    for name in _IN_GITS_STORE:
+        patterns += parse(f"**/.git/**/{name}", readable, home)
     for path in (*hidden, *_sensitive_paths(workspace)):
         patterns += exactly(path)
     temp_dir = Path(tempfile.gettempdir()).resolve()
