@@ -14,6 +14,10 @@ class Plain(AgentSpec):
     prompt = "Answer."
 
 
+class Shell(Plain):
+    builtin_tools = ("Bash",)
+
+
 def in_loop(test):
     @functools.wraps(test)
     def run(*args, **kwargs):

@@ -1,35 +1,16 @@
+import os
 import shutil
-import subprocess
+import signal
 import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from agentkit import Session
 from agentkit.testing import call, rehearse
 from agentkit.testing.rehearsal import write_files
-from tests.support.sessions import Plain, in_loop
-
-
-class Shell(Plain):
-    builtin_tools = ("Bash",)
-
-
-@pytest.fixture
-def bash(project, model):
-    write_files(project, {"open.txt": "open", "payroll/a": "canary", "out/keep/k.pem": "canary"})
-
-    @in_loop
-    async def bash(*commands, timeout=20_000, **settings):
-        settings = {"denied_paths": ["payroll/", "*.pem"], "writable_dirs": ["out"], **settings}
-        async with Session.open(Shell, project=project, mode="autonomous", **settings) as session:
-            results = [
-                await session.call_tool("Bash", command=c, timeout=timeout) for c in commands
-            ]
-        return "\n".join(result.text for result in results)
-
-    return bash
+from agentkit.toolbox.shell.bubblewrap import remedy
+from tests.support.sessions import Shell
 
 
 def test_the_file_scope_holds_for_reading(bash, home, project):
@@ -62,20 +43,6 @@ def test_a_forbidden_path_that_a_command_makes_is_taken_away(bash, project):
         False,
         True,
     ]
-
-
-def test_git_works_until_its_history_holds_a_denied_file(bash, project):
-    def commit(path):
-        for step in ("init -q", f"add {path}", "-c user.name=t -c user.email=t@t commit -qm first"):
-            subprocess.run(["git", *step.split()], cwd=project, check=True)
-
-    commit("open.txt")
-    assert "Read-only" in (
-        text := bash("git show HEAD:open.txt; echo; touch .git/x", writable_dirs=["."])
-    )
-    assert "open" in text.splitlines()
-    commit("payroll")
-    assert "canary" not in bash("git show HEAD:payroll/a")
 
 
 def test_no_credential_is_in_the_environment(bash, monkeypatch):
@@ -119,6 +86,83 @@ def test_with_no_sandbox_bash_is_refused_unless_the_user_opts_out(bash, monkeypa
     monkeypatch.setenv("PATH", str(tmp_path))
     assert "bubblewrap must be installed" in bash("echo ran")
     assert bash("echo ran", sandbox=False) == "ran"
+
+
+@pytest.mark.parametrize(
+    ("files", "advice"),
+    [
+        (
+            {"proc/sys/kernel/apparmor_restrict_unprivileged_userns": "1\n"},
+            "profile bwrap /b/bwrap",
+        ),
+        ({"proc/sys/user/max_user_namespaces": "0\n"}, "sysctl -w user.max_user_namespaces="),
+        ({".dockerenv": ""}, "seccomp=unconfined"),
+        ({"proc/sys/kernel/apparmor_restrict_unprivileged_userns": "0\n"}, "WSL 1"),
+    ],
+)
+def test_each_way_of_blocking_bubblewrap_has_its_remedy(tmp_path, files, advice):
+    write_files(tmp_path / "root", files)
+    assert advice in remedy("/b/bwrap", tmp_path / "root")
+
+
+@pytest.mark.parametrize("start", ["", "setsid"])
+def test_without_a_sandbox_a_child_left_running_holds_nothing_up(bash, project, start):
+    text = bash(f"{start} sleep 600 & echo $! > pid; sleep 0.2; echo started", sandbox=False)
+    assert text == "started"
+    if start:
+        os.kill(int((project / "pid").read_text()), signal.SIGKILL)
+
+
+def test_a_denied_file_that_appears_between_commands_is_hidden(bash, project):
+    def add():
+        write_files(project, {"new/deep/k.pem": "canary", "out/.env": "canary", "new/a": "fresh"})
+        (project / "out/keep").rename(project / "out/moved")
+
+    def flood():
+        """More notices than the kernel queues, so that the last are lost."""
+        for number in range(20_000):
+            os.utime(project / ("open.txt", "new/a")[number % 2])
+        write_files(project, {"out/moved/later.pem": "canary", "out/moved/b": "later"})
+
+    text = bash("true", add, "grep -rh . .", flood, "grep -rh . .")
+    assert (text.count("fresh"), text.count("later\n"), "canary" in text) == (2, 1, False)
+    assert (project / "out/.env").exists()
+
+
+def test_ten_thousand_denied_files_are_hidden(bash, project):
+    write_files(project, {f"out/{n // 20}/{n}.csv": "canary" for n in range(10_000)})
+    text = bash(
+        "echo hi > out/7/new; cat out/7/* /proc/1/cwd/out/7/* 2>/dev/null; mv out/7 out/x",
+        "cat payroll/a; echo x > out/7/140.csv; exit 3",
+        denied_paths=["*.csv", "payroll/"],
+        writable_dirs=["."],
+    )
+    assert ("hi" in text.splitlines(), "canary" in text, "Exit code 3" in text) == (
+        True,
+        False,
+        True,
+    )
+    assert (project / "out/7/140.csv").read_text() == "canary"
+
+
+@pytest.mark.parametrize(
+    ("command", "hint"),
+    [
+        ("cat payroll/../out/keep/k.pem", "out/keep/k.pem is a denied path"),
+        ("touch new", "only the folders in writable_dirs"),
+        (
+            "cat /srv/data/x",
+            "/srv/data/x is outside it. The person can list its folder in sandbox_",
+        ),
+        ("./link", "/srv/tool is outside it"),
+        ("git status", "once sandbox_readable lists it"),
+        ("cat missing.txt", None),
+    ],
+)
+def test_the_model_is_told_what_was_hidden_and_which_setting_opens_it(bash, project, command, hint):
+    (project / "link").symlink_to("/srv/tool")
+    said = bash(command).partition("Sandbox: ")[2]
+    assert hint in said if hint else not said
 
 
 @pytest.mark.parametrize(

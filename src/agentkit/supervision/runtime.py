@@ -16,6 +16,7 @@ from agentkit.supervision.state import RunState
 from agentkit.supervision.supervisor import Supervisor
 from agentkit.supervision.usage import UsageTracker
 from agentkit.toolbox.assembly import Toolbox, assemble
+from agentkit.toolbox.shell import Shell
 from agentkit.toolbox.tool import Tool
 from agentkit.tracing.environment import tracing_warnings
 from agentkit.tracing.opening import make_tracer
@@ -39,6 +40,7 @@ class SessionRuntime:
         self._is_connected = False
         self._model_warnings: set[str] = set()
         self.usage = UsageTracker(state)
+        self.shell = Shell(state.setup, state.undo)
         # Assembled now, without the servers' tools, so that a mistake shows before anything runs.
         self.toolbox = self._assemble()
         setup = state.setup
@@ -130,6 +132,7 @@ class SessionRuntime:
     async def close(self) -> None:
         closing = [connection.close() for connection in self._connections]
         await asyncio.gather(self.stop_engine(), self.tracer.close(), *closing)
+        await self.shell.close()
 
     async def _connect(self, recorder: Recorder) -> list[Tool]:
         from agentkit.toolbox.mcp.connection import Connection
@@ -159,4 +162,5 @@ class SessionRuntime:
 
     def _assemble(self) -> Toolbox:
         state = self._state
-        return assemble(state.setup, self._server_tools, state.record.schema, state.leave_plan_mode)
+        schema = state.record.schema
+        return assemble(state.setup, self._server_tools, schema, state.leave_plan_mode, self.shell)

@@ -16,7 +16,7 @@ from agentkit.toolbox.asking import asking_tools
 from agentkit.toolbox.builtin import FILE_TOOLS, engine_tools, result_tool, subagent_tool
 from agentkit.toolbox.clashes import refuse_clashes
 from agentkit.toolbox.methods import tools_of
-from agentkit.toolbox.shell import bash_tool
+from agentkit.toolbox.shell import Shell, bash_tool
 from agentkit.toolbox.tool import Tool
 
 
@@ -49,10 +49,12 @@ def assemble(
     outside: Iterable[Tool] = (),
     schema: Mapping[str, Any] | None = None,
     leave_plan_mode: Callable[[], str] = str,
+    shell: Shell | None = None,
 ) -> Toolbox:
     """Gather a session's tools, and grant them to the agent and its subagents.
 
     `outside` holds the tools of MCP servers, and `schema` replaces the agent's own `output`.
+    Whoever means to run Bash gives a `shell`, and closes it.
     """
     agent = setup.agent
     # The agent has all of its own tools, but only those built-in ones that it lists.
@@ -62,7 +64,7 @@ def assemble(
         *outside,
         *asking_tools(agent, leave_plan_mode),
     ]
-    builtin = [*engine_tools(setup.files), bash_tool(setup)]
+    builtin = [*engine_tools(setup.files), bash_tool(shell or Shell(setup), setup.settings)]
     if setup.subagents:
         own.append(subagent_tool())
     if schema is not None:

@@ -1,24 +1,35 @@
-"""A bubblewrap sandbox that holds the system's folders and the file scope, and nothing else."""
+"""A bubblewrap sandbox that holds the system, the user's programs and the file scope."""
 
+import os
 import secrets
 import shutil
 import subprocess
-from collections.abc import AsyncIterator, Iterable, Iterator
-from contextlib import AsyncExitStack, asynccontextmanager
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
-from typing import TypeAlias
 
 from agentkit.errors import RefusedError
-from agentkit.spec.files import FileScope
-from agentkit.threads import in_thread
-from agentkit.toolbox.shell.proxy import domain_proxy
-from agentkit.toolbox.shell.survey import Guarded, history_is_clean, survey
+from agentkit.project.files.scratch import Scratch
+from agentkit.project.files.search_path import search_path_without
+from agentkit.project.setup import Setup
+from agentkit.spec.patterns import Pattern
+from agentkit.toolbox.shell import late_mounts
+from agentkit.toolbox.shell.bubblewrap import ISOLATE, why_no_sandbox
+from agentkit.toolbox.shell.folders import is_inside, outermost
+from agentkit.toolbox.shell.hints import hints_on
+from agentkit.toolbox.shell.mounts import HOME, Layout
+from agentkit.toolbox.shell.programs import SYSTEM, Programs
+from agentkit.toolbox.shell.repositories import Repositories
+from agentkit.toolbox.shell.survey import Guarded, Survey
 
-_Option: TypeAlias = tuple[str | Path, ...]
-"""An option of bubblewrap, with its arguments. A later mount covers an earlier one."""
+MAX_MOUNTS = 40_000
+"""Hidden paths, and the writable folders above them. Linux allows 100,000 by default."""
 
-_SYSTEM = tuple(map(Path, ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc", "/opt")))
-_ISOLATE = ("--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL")
+_MANY_MOUNTS = 100
+_MAX_ARGUMENTS = 9000
+_LATE_MOUNTS = (sys.executable, "-I", "-S", late_mounts.__file__)
 
 _SOCKET = "/run/proxy.sock"
 # Bridges a local port to the proxy's socket, waits for it, then runs the command given as $0.
@@ -30,163 +41,106 @@ exec bash -c "$0"
 """
 
 
-def why_no_sandbox(*, with_network: bool) -> str | None:
-    """Why a sandbox cannot start on this machine. None if it can."""
-    missing = []
-    if not shutil.which("bwrap"):
-        missing.append("bubblewrap")
-    if with_network and not shutil.which("socat"):
-        missing.append("socat")
-    if missing:
-        return f"{' and '.join(missing)} must be installed, on Linux"
-    trial = ["bwrap", *_ISOLATE, "--ro-bind", "/", "/", "--proc", "/proc", "true"]
-    result = subprocess.run(trial, capture_output=True, text=True, check=False)
-    if result.returncode:
-        return f"bubblewrap cannot start here ({result.stderr.strip()})"
-    return None
-
-
 class Sandbox:
-    """Confines commands to a file scope, and their network to a list of domains."""
+    """Confines a session's commands. Its `survey` must be told of the disk before `lay_out`."""
 
-    def __init__(self, files: FileScope, domains: tuple[str, ...]) -> None:
-        self._files = files
-        self._domains = domains
+    def __init__(self, setup: Setup) -> None:
+        self._setup = setup
+        self._files = setup.files
+        self._search_path = search_path_without(setup.workspace.env, setup.files.writable)
+        self._listed = [setup.workspace.resolve(one) for one in setup.settings.sandbox_readable]
+        self._scratch: Scratch | None = None
         self._is_known_to_work = False
+        self.survey = Survey(setup.files)
+        self.repositories = Repositories(setup.files, setup.workspace.env, self._scratch_folder)
+        self.layout: Layout
 
-    @asynccontextmanager
-    async def around(self, command: str, violations: list[str]) -> AsyncIterator[list[str]]:
-        """Yield the argv that runs a command in the sandbox.
+    @cached_property
+    def programs(self) -> Programs:
+        workspace = self._setup.workspace
+        programs = Programs(self._files)
+        for folder in self._setup.settings.sandbox_readable:
+            programs.add_folder(workspace.named(folder))
+        programs.add_search_path(workspace.env.get("PATH", ""))
+        return programs
 
-        On exit, each forbidden path that the command made is reported in `violations`.
-        """
-        guarded = await in_thread(self._prepare)
-        options = await in_thread(lambda: self._mounts(guarded))
-        program = ["bash", "-c", command]
-        async with AsyncExitStack() as stack:
-            if self._domains:
-                socket = await stack.enter_async_context(domain_proxy(self._domains))
-                options.append(("--bind", socket, _SOCKET))
-                program = ["bash", "-c", _THROUGH_PROXY, command]
-            options += [
-                ("--remount-ro", "/"),
-                ("--setenv", "HOME", "/tmp"),
-                ("--chdir", self._files.project),
-            ]
-            try:
-                yield _bwrap_argv(options, program)
-            finally:
-                violations += await in_thread(lambda: self._set_aside_new(guarded))
+    def why_unusable(self) -> str | None:
+        with_network = bool(self._setup.settings.sandbox_domains)
+        return why_no_sandbox(self._search_path, with_network=with_network)
 
-    def _prepare(self) -> set[Guarded]:
-        """Create the writable folders, and find the paths to hide or make read-only."""
-        self._require_bubblewrap()
-        files = self._files
-        for folder in files.writable:
-            if not files.is_denied(folder):
-                folder.mkdir(parents=True, exist_ok=True)
-        guarded = set(survey(files.readable, files))
-        guarded.update(self._denied_system_paths())
-        return guarded
-
-    def _require_bubblewrap(self) -> None:
-        if self._is_known_to_work:
-            return
-        if why := why_no_sandbox(with_network=bool(self._domains)):
-            raise RefusedError(f"Bash is refused, because it has no sandbox: {why}.")
+    def prepare(self) -> None:
+        """Refuse if there can be no sandbox, and create the writable folders."""
+        if not self._is_known_to_work and (why := self.why_unusable()):
+            raise RefusedError(f"Bash is refused, because it has no sandbox: {why}")
         self._is_known_to_work = True
-
-    def _denied_system_paths(self) -> Iterator[Guarded]:
-        """The denied paths in the system's folders, which are searched only where a glob points."""
-        files = self._files
-        for pattern in files.denied.patterns:
-            in_system = _is_inside(pattern.base, _SYSTEM)
-            if pattern.glob and in_system:
-                yield from survey([pattern.base], files)
-            elif pattern.glob and pattern.base == Path("/"):
-                real_folders = [folder for folder in _SYSTEM if not folder.is_symlink()]
-                yield from survey(real_folders, files)
-            elif in_system and pattern.base.exists():
-                yield Guarded(pattern.base.resolve(), is_hidden=True, link_target=None)
-
-    def _mounts(self, guarded: set[Guarded]) -> list[_Option]:
-        """The sandbox's whole file system, from the bottom layer up."""
-        mountable = [place for place in guarded if place.link_target is None]
-        mountable.sort(key=lambda place: place.path)
-        return [
-            *self._system_mounts(),
-            *self._readable_mounts(),
-            *self._writable_mounts(mountable),
-            *self._guard_mounts(mountable),
-        ]
-
-    def _system_mounts(self) -> Iterator[_Option]:
-        """The system's folders, read-only. A home folder inside one of them is hidden."""
-        for folder in _SYSTEM:
-            if folder.is_symlink():
-                yield "--symlink", folder.readlink(), folder
-            else:
-                yield "--ro-bind-try", folder, folder
-        yield "--proc", "/proc"
-        yield "--dev", "/dev"
-        yield "--tmpfs", "/tmp"
-        home = self._files.home
-        if _is_inside(home, _SYSTEM) and home.is_dir():
-            yield "--tmpfs", home
-
-    def _readable_mounts(self) -> Iterator[_Option]:
-        for folder in self._files.readable:
+        for folder in self._files.writable:
             if not self._files.is_denied(folder):
-                yield "--ro-bind-try", folder, folder
+                folder.mkdir(parents=True, exist_ok=True)
 
-    def _writable_mounts(self, guarded: list[Guarded]) -> Iterator[_Option]:
-        """The writable folders, and each folder in them that is above another mount."""
-        files = self._files
-        writable = []
-        for folder in files.writable:
-            if not (files.is_denied(folder) or files.is_read_only(folder)):
-                writable.append(folder)
+    def folders_to_survey(self) -> list[Path]:
+        """The system's and the programs' folders are searched only where a glob points at them."""
+        folders = [*self._files.readable, *self._listed]
+        areas = self._program_areas()
+        for pattern in self._files.denied.patterns:
+            if pattern.glob and is_inside(pattern.base, areas):
+                folders.append(pattern.base)
+            elif pattern.glob:
+                folders += [area for area in areas if _reaches_into(pattern, area)]
+        return outermost(folders)
 
-        ancestors: set[Path] = set()
-        for place in guarded:
-            ancestors.update(place.path.parents)
-        for folder in writable:
-            ancestors.update(folder.parents)
-        # A mount point cannot be renamed, so no folder can carry a guarded path to a new name.
-        pinned = {folder for folder in ancestors if _is_inside(folder, writable)}
+    def open_interpreters(self) -> list[Path]:
+        """Open the Python of each venv in sight. Returns the venvs for which there is none."""
+        return [venv for venv in self.survey.venvs if not self.programs.add_interpreter(venv)]
 
-        for folder in sorted({*writable, *pinned}):
-            yield "--bind", folder, folder
+    def lay_out(self) -> None:
+        """Settle what the next command sees."""
+        guarded = {place.path: place for place in self._denied_among_programs()}
+        guarded |= {place.path: place for place in self.survey.guarded.values()}
+        self._hide_real_stores(guarded)
+        self.layout = Layout(
+            self._files, self.programs, list(_mountable(guarded)), self.repositories.views
+        )
 
-    def _guard_mounts(self, guarded: list[Guarded]) -> Iterator[_Option]:
-        """Make each guarded path read-only, or hide it under an empty folder or file."""
-        run_files = self._files.run_files
-        for place in guarded:
-            path = place.path
-            leaks_history = path.name == ".git" and not history_is_clean(path, self._files)
-            if not (place.is_hidden or leaks_history):
-                yield "--ro-bind", path, path
-            elif path.is_dir():
-                yield "--tmpfs", path
-                if run_files.is_relative_to(path):
-                    yield "--ro-bind-try", run_files, run_files
-            else:
-                yield "--ro-bind", "/dev/null", path
-        for place in guarded:
-            if place.is_hidden and place.path.is_dir():
-                yield "--remount-ro", place.path
+    def argv(self, command: str, proxy: Path | None) -> list[str]:
+        """The command line that runs a command, with a network only through the proxy's socket."""
+        layout = self.layout
+        late = layout.late_mounts()
+        has_late_mounts = _MANY_MOUNTS < len(late) <= MAX_MOUNTS and self._can_mount_late
+        options = layout.options(has_late_mounts=has_late_mounts)
+        program = ["bash", "-c", command]
+        if proxy:
+            options.append(("--bind", proxy, _SOCKET))
+            program = ["bash", "-c", _THROUGH_PROXY, command]
+        options += [("--remount-ro", "/"), ("--setenv", "HOME", HOME)]
+        options.append(("--chdir", self._files.project))
+        argv = [self._bwrap, *ISOLATE]
+        for option in options:
+            argv += map(str, option)
+        argv += ["--", *program]
+        if len(argv) > _MAX_ARGUMENTS:
+            raise RefusedError(
+                f"Bash is refused: {len(layout.guarded):,} paths are too many to hide here. "
+                "In denied_paths, name their folders instead."
+            )
+        if not has_late_mounts:
+            return argv
+        listing = self._scratch_folder() / "mounts"
+        listing.write_bytes(os.fsencode("".join(f"{mount}\0" for mount in late)))
+        return [*_LATE_MOUNTS, str(listing), *argv]
 
-    def _set_aside_new(self, before: set[Guarded]) -> list[str]:
+    def explain(self, output: str) -> list[str]:
+        """Hints for a command that has failed."""
+        return hints_on(output, self.layout, self.repositories.problems)
+
+    def set_aside(self, new: list[Guarded]) -> list[str]:
         """Move away each forbidden path that a command made, and return a message for each.
 
         A mount can guard only a path that already exists.
         """
         files = self._files
         messages = []
-        after = set(survey(files.writable, files))
-        for place in after - before:
-            path = place.path
-            if path.parent.exists() and path not in files.writable:
+        for path in sorted(place.path for place in new):
+            if os.path.lexists(path) and set(path.parents).intersection(files.writable):
                 aside = files.run_files.parent / "set-aside" / secrets.token_hex(4)
                 aside.mkdir(parents=True)
                 shutil.move(path, aside)
@@ -196,13 +150,77 @@ class Sandbox:
                 )
         return messages
 
+    def close(self) -> None:
+        if self._scratch:
+            self._scratch.remove(engine_exited=True)
 
-def _bwrap_argv(options: list[_Option], program: list[str]) -> list[str]:
-    argv = ["bwrap", *_ISOLATE]
-    for option in options:
-        argv += map(str, option)
-    return [*argv, "--", *program]
+    def _program_areas(self) -> list[Path]:
+        return [*(folder for folder in SYSTEM if not folder.is_symlink()), *self.programs.opened]
+
+    def _denied_among_programs(self) -> Iterator[Guarded]:
+        """Those that a pattern names outright, and those that lie beside the programs."""
+        opened = self.programs.opened
+        paths = [pattern.base for pattern in self._files.denied.patterns if not pattern.glob]
+        for folder in self.programs.searched:
+            if is_inside(folder, opened):
+                paths += self._denied_by_name_in(folder)
+        for path in paths:
+            real = Path(os.path.realpath(path))
+            is_in_sight = self.programs.is_in_system(real) or is_inside(real, opened)
+            if is_in_sight and os.path.exists(real):  # noqa: PTH110 (it never raises)
+                yield Guarded(real, "folder" if real.is_dir() else "file", is_hidden=True)
+
+    def _denied_by_name_in(self, folder: Path) -> Iterator[Path]:
+        """The entries whose names would be denied anywhere in the project, such as `.env`."""
+        with suppress(OSError):
+            for name in os.listdir(folder):  # noqa: PTH208
+                if self._files.is_denied(f"{self._files.project}/any folder/{name}"):
+                    yield folder / name
+
+    def _hide_real_stores(self, guarded: dict[Path, Guarded]) -> None:
+        """Hide each `.git`, and any store that it leads to. A view may then be laid over it."""
+        dot_gits = []
+        for place in list(guarded.values()):
+            if place.path.name.lower() == ".git" and not place.is_hidden:
+                dot_gits.append(place.path)
+                guarded[place.path] = Guarded(place.path, place.kind, True, place.link_target)
+        open_folders = [*self._files.readable, *self._listed]
+        self.repositories.refresh(dot_gits, open_folders)
+        for store in self.repositories.stores:
+            if is_inside(store, open_folders):
+                guarded[store] = Guarded(store, "folder", is_hidden=True)
+
+    @cached_property
+    def _bwrap(self) -> str:
+        return shutil.which("bwrap", path=self._search_path) or "/usr/bin/bwrap"
+
+    @cached_property
+    def _can_mount_late(self) -> bool:
+        """A security module may forbid it, and so does a setuid bubblewrap."""
+        sandbox = [self._bwrap, *ISOLATE, "--ro-bind", "/", "/", "--dev", "/dev"]
+        trial = [*_LATE_MOUNTS, os.devnull, *sandbox, "--", "/bin/sh", "-c", ":"]
+        return subprocess.run(trial, capture_output=True, check=False).returncode == 0
+
+    def _scratch_folder(self) -> Path:
+        if self._scratch is None:
+            self._scratch = Scratch()
+        return self._scratch.path
 
 
-def _is_inside(path: Path, folders: Iterable[Path]) -> bool:
-    return any(path.is_relative_to(folder) for folder in folders)
+def _mountable(guarded: dict[Path, Guarded]) -> Iterator[Guarded]:
+    """In order, less the links, and less whatever is in a folder that is hidden anyway."""
+    hidden_folder = "\0"
+    for place in sorted(guarded.values(), key=lambda place: place.path.parts):
+        if place.link_target is not None or str(place.path).startswith(hidden_folder):
+            continue
+        if place.is_hidden:
+            hidden_folder = f"{place.path}/"
+        yield place
+
+
+def _reaches_into(pattern: Pattern, folder: Path) -> bool:
+    """Whether a glob that starts above a folder could match something in it."""
+    if not is_inside(folder, [pattern.base]):
+        return False
+    depth = len(folder.relative_to(pattern.base).parts)
+    return "**" in pattern.glob or pattern.glob.count("/") >= depth
