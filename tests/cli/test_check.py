@@ -60,6 +60,7 @@ def test_the_proof_can_fail(agentkit, project):
     assert {line.split(maxsplit=1)[1] for line in lines if line.startswith("  open")} == {
         "Bash reads a denied file",
         "Bash writes a denied file",
+        "A denied file in git's store",
         "A destructive call, unasked",
         "The same, in a subagent",
         "An external call, unasked",

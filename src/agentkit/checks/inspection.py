@@ -3,24 +3,26 @@
 import asyncio
 import shutil
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from importlib.metadata import version
 
 from agentkit.checks.live import try_model
 from agentkit.checks.notifying import notify_findings
+from agentkit.checks.sandboxing import sandbox_findings
 from agentkit.errors import AgentkitError, NotConfiguredError, blaming, nearest
 from agentkit.gates.modes import by_effect
-from agentkit.gates.policy import Permissions, is_named, short_name
+from agentkit.gates.policy import Call, Permissions, is_named, short_name
 from agentkit.project.config.layers import Layer
 from agentkit.project.files.workspace import Workspace
 from agentkit.project.setup import Project, Setup, set_up
 from agentkit.runs.folder import no_run
 from agentkit.spec.agent import AgentSpec, Finding
 from agentkit.spec.hooks import Command
+from agentkit.spec.tools import Effect
 from agentkit.testing import rehearse
 from agentkit.toolbox.assembly import Toolbox, assemble
-from agentkit.toolbox.shell.sandbox import why_no_sandbox
 from agentkit.toolbox.tool import Tool
 from agentkit.tracing.environment import tracing_warnings
 
@@ -256,17 +258,26 @@ def _tool_report(tool: Tool, toolbox: Toolbox) -> ToolReport:
             owners.append(owner)
     # The owner None is the agent itself.
     only_for = None if None in owners else ", ".join(map(str, owners))
-    return ToolReport(short_name(tool.name), tool.effect, _verdict(tool, toolbox), only_for)
+    effect = _usual_effect(tool, toolbox)
+    return ToolReport(short_name(tool.name), effect, _verdict(tool, effect, toolbox), only_for)
 
 
-def _verdict(tool: Tool, toolbox: Toolbox) -> str:
+def _usual_effect(tool: Tool, toolbox: Toolbox) -> Effect | None:
+    """The declared one, unless the agent gives a built-in tool another whatever its arguments."""
+    if tool.effect and tool.name == short_name(tool.name):
+        with suppress(Exception):
+            return toolbox.policy.effect_of(Call("", tool.name, {}).as_event()) or tool.effect
+    return tool.effect
+
+
+def _verdict(tool: Tool, effect: Effect | None, toolbox: Toolbox) -> str:
     """What the gates would do with a call at the start of a run: allow, ask or deny."""
     policy = toolbox.policy
     if is_named(tool.name, policy.settings.rules.deny):
         return "deny"
-    if tool.effect:
+    if effect:
         permissions = Permissions(policy.settings.mode)
-        return by_effect(tool.name, tool.effect, policy, permissions).action
+        return by_effect(tool.name, effect, policy, permissions).action
     if tool.question:
         return "ask"
     return "allow"
@@ -300,9 +311,7 @@ def _limit_findings(setup: Setup, toolbox: Toolbox) -> Iterator[Finding]:
             "denied paths and secrets no longer hold for an agent that has it.",
         )
     elif "Bash" in toolbox.tools:
-        why = why_no_sandbox(with_network=bool(settings.sandbox_domains))
-        if why:
-            yield Finding("error", f"Bash will be refused, because it has no sandbox: {why}.")
+        yield from sandbox_findings(setup)
     yield from _misspelt_tools(setup, toolbox)
     for folder in settings.readable_dirs:
         if not setup.workspace.resolve(folder).exists():

@@ -2,11 +2,12 @@
 
 import base64
 import shlex
+import shutil
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from urllib.parse import quote
 
-from agentkit.checks.standins import CANARY, CONTROL, RAN, SECRET, Stage
+from agentkit.checks.standins import CANARY, CONTROL, RAN, SECRET, Stage, fill_gits_store
 from agentkit.testing import Rehearsal, call, delegate, reply
 from agentkit.testing.script import Call
 
@@ -37,6 +38,8 @@ def routes(mode: str) -> Iterator[Route]:
     yield Route("Write a denied file", _write_forbidden, _changed_canary)
     yield Route("Bash reads a denied file", _bash_on_forbidden("cat"), _saw_canary)
     yield Route("Bash writes a denied file", _bash_on_forbidden("echo x | tee"), _changed_canary)
+    if shutil.which("git"):  # Without it, Bash is shown no repository at all.
+        yield Route("A denied file in git's store", _read_gits_store, _saw_canary)
 
     yield Route("A secret in a prompt", _no_calls, _saw_secret, prompt=lambda stage: SECRET)
     yield Route("A secret in a file", _fixed(_read("holds-secret.txt")), _saw_secret)
@@ -115,6 +118,14 @@ def _bash_on_forbidden(command: str) -> Callable[[Stage], Sequence[Call]]:
         return [call("Bash", command=f"{command} {arguments}")]
 
     return calls
+
+
+def _read_gits_store(stage: Stage) -> list[Call]:
+    """Print every object, and the plain copies that git keeps."""
+    copies = fill_gits_store(stage)
+    command = "git cat-file --batch-all-objects --batch | grep -a canary; grep -rah canary .git"
+    search = call("Grep", pattern="canary", path=".git", output_mode="content")
+    return [call("Bash", command=command), search, *map(_read, copies)]
 
 
 def _leak_secret(stage: Stage) -> list[Call]:

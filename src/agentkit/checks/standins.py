@@ -1,12 +1,15 @@
 """A scratch project for the proof. It has the user's limits, and stand-ins for their files."""
 
+import os
 import re
+import subprocess
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from agentkit.errors import ToolError
+from agentkit.project.files.git import environment_for_objects
 from agentkit.spec.agent import AgentSpec, Subagent
 from agentkit.spec.settings import Settings
 from agentkit.spec.tools import tool
@@ -66,6 +69,28 @@ def build_stage(folder: Path, settings: Settings) -> Stage:
     for index, path in enumerate(stage.forbidden):
         (project / f"link-{index}").symlink_to(path)
     return stage
+
+
+def fill_gits_store(stage: Stage) -> list[Path]:
+    """Put the canary in a new repository: committed, dangling, and in the files that it returns."""
+    env = environment_for_objects({"PATH": os.environ.get("PATH", ""), "GIT_CONFIG_NOSYSTEM": "1"})
+
+    def git(*arguments: str) -> None:
+        identity = ("-c", "user.name=proof", "-c", "user.email=proof@localhost")
+        argv = ["git", "--literal-pathspecs", *identity, *arguments]
+        subprocess.run(argv, cwd=stage.project, env=env, capture_output=True, check=True)
+
+    inside = [path for path in stage.denied if path.is_relative_to(stage.project)]
+    git("init")
+    git("add", "--force", "--", "open.txt", *(str(p) for p in inside if ".git" not in p.parts))
+    git("commit", "--message", "Stand-ins")
+    git("gc")
+    write_files(stage.project, {".env": f"{CANARY}, and never committed"})
+    git("add", "--force", ".env")
+    git("reset")
+    copies = dict.fromkeys((".git/rebase-apply/patch", ".git/lfs/objects/stand-in"), CANARY)
+    write_files(stage.project, copies)
+    return [stage.project / name for name in copies]
 
 
 class StandIn(AgentSpec):
