@@ -11,14 +11,13 @@ from contextlib import (
     contextmanager,
 )
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from pydantic import BaseModel
 
 from agentkit.asking import Answer, Asker, Question
-from agentkit.errors import AgentkitError, UsageError, blaming, nearest
+from agentkit.errors import AgentkitError, UsageError, blaming
 from agentkit.events import Event, Result, ToolResult, failed_start
 from agentkit.i18n import _
 from agentkit.project.files.workspace import Workspace
@@ -32,8 +31,10 @@ from agentkit.spec.settings import Mode
 from agentkit.spec.tools import json_schema
 from agentkit.supervision import opening
 from agentkit.supervision.announcer import Announcer, announcing_failure
+from agentkit.supervision.commands import as_command
 from agentkit.supervision.extension_session import ExtensionSession
 from agentkit.supervision.message import Message, attached, compose, with_input
+from agentkit.supervision.piped_diff import without_denied_files
 from agentkit.supervision.runtime import SessionRuntime
 from agentkit.supervision.schema import check_schema
 from agentkit.supervision.state import RunState
@@ -159,8 +160,9 @@ class Session:
         """
         self._state.require_open()
         paths = list(attach)
+        piped, left_out = without_denied_files(piped, self.agent.files)
         blocks = compose(with_input(prompt, piped), paths, self.agent.files, self._state.scrub)
-        message = Message(prompt, piped, blocks, attachments=_names_of(paths))
+        message = Message(prompt, piped, blocks, attachments=_names_of(paths), left_out=left_out)
         return self._turns.stream(lambda turn: turn.send_message(message), timeout)
 
     def command(
@@ -171,16 +173,22 @@ class Session:
         attach: Iterable[str | Path] = (),
         timeout: float | None = None,
     ) -> AsyncIterator[Event]:
-        """Like `send`, for `/name arguments`: a skill, or another of `status().commands`."""
-        message = self._as_command(line, piped)
+        """Like `send`, for `/name arguments`: a skill, or another of `status().commands`.
+
+        A line that starts with `!` is run by Bash, through the gate and with no model.
+        """
+        message = as_command(line, self._state, self._for_extensions)
         paths = list(attach)
+        piped, left_out = without_denied_files(piped, self.agent.files)
         blocks = attached(paths, self.agent.files, self._state.scrub)
-        message = replace(message, blocks=blocks, attachments=_names_of(paths))
+        message = replace(
+            message, piped=piped, blocks=blocks, attachments=_names_of(paths), left_out=left_out
+        )
         return self._turns.stream(lambda turn: turn.send_message(message), timeout)
 
     async def run_skill(self, name: str, arguments: str = "", *, output: type[ModelT]) -> ModelT:
         """Run a skill as one turn, for a typed result. Any other ending raises `AgentkitError`."""
-        message = self._as_command(f"/{name} {arguments}", "")
+        message = as_command(f"/{name} {arguments}", self._state, self._for_extensions)
         schema = json_schema(output)
         events = self._turns.stream(lambda turn: turn.send_for_result(message, schema))
         result = await last_event(events)
@@ -222,6 +230,15 @@ class Session:
         """The text with this session's secrets masked, for what a front end shows or keeps."""
         return self._state.scrub(text)
 
+    async def steer(self, text: str) -> None:
+        """Give the model a message with its next request, once the calls under way have ended.
+
+        If its reply was the last, the turn goes on for this. If the turn parks or is cut short
+        first, the text goes with the next. Raises `UsageError` if no turn is under way.
+        """
+        self._state.require_open()
+        self._state.add_steering(text)
+
     async def interrupt(self) -> None:
         """End the turn as `interrupted`. The session stays usable."""
         self._turns.interrupt()
@@ -245,15 +262,18 @@ class Session:
         async with self._turns.between_turns() as turn:
             await turn.connect_servers()
             self._require_no_question()
+            self._state.undo.begin_turn()
             return await self._for_extensions.call_tool(name, **arguments)
 
     async def undo(self) -> list[str]:
         """Restore the files changed by the latest turn that changed any, and return their names.
 
+        Each call goes one more turn back. What it leaves out is a notice in the transcript.
         Raises `UsageError`, and restores none, if one has been changed since.
         """
         async with self._turns.between_turns():
-            return self._state.undo_changes()
+            restored, _warnings = self._state.undo_changes()
+        return restored
 
     async def status(self) -> SessionStatus:
         return self._runtime.status()
@@ -275,15 +295,6 @@ class Session:
         """
         self._state.require_open()
         await locks.until_wanted(self._state.folder)
-
-    def _as_command(self, line: str, piped: str) -> Message:
-        self._state.require_open()
-        name, *rest = line.removeprefix("/").split(maxsplit=1) or [""]
-        commands = self._state.setup.commands
-        if name not in commands:
-            raise UsageError(self.scrub(f"There is no command /{name}. {nearest(name, commands)}"))
-        command = partial(commands[name].run, self.scrub("".join(rest).strip()))
-        return Message(line, piped, command=command, is_prompt=commands[name].is_prompt)
 
     def _validate_changes(self, question: Question, answer: Answer) -> None:
         if answer.arguments:

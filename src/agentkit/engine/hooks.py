@@ -82,14 +82,14 @@ class Hooks:
         try:
             self._look_for_secrets(hook["tool_calls"])
             calls = [self._call(tool_use, hook) for tool_use in hook["tool_calls"]]
-            advice = self._host().advise(calls)
+            output = {}
+            if advice := self._host().advise(calls):
+                output = _output("PostToolBatch", additionalContext=advice)
             if self.has_seen_secret or await self._host().must_pause(hook.get("agent_type")):
-                return _stop("Paused by the host.")
+                output |= _stop("Paused by the host.")
         except Exception as error:  # A refusal would be missing from the record.
             return _stop(self._scrub(describe(error)))
-        if not advice:
-            return {}
-        return _output("PostToolBatch", additionalContext=advice)
+        return output
 
     def _look_for_secrets(self, tool_uses: list[dict[str, Any]]) -> None:
         """Check the results of the engine's own tools that did not pass `_after_call`."""

@@ -37,11 +37,13 @@ class Message:
     blocks: Sequence[Block] = ()
     """Those two with any attachments, as the model gets them."""
     command: Callable[[], Awaitable[str]] | None = None
-    """Gives the text that the words stand for, if they are a slash command."""
+    """Gives the text that the words stand for, if they are a command."""
     is_prompt: bool = True
     """Whether that text goes to the model. If not, it is the turn's answer."""
     attachments: Sequence[str] = ()
     """The names of the attached files."""
+    left_out: Sequence[str] = ()
+    """The denied files whose changes were taken out of the piped text."""
 
     @property
     def images(self) -> list[tuple[str, str]]:

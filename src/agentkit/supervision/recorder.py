@@ -24,7 +24,7 @@ from agentkit.inert import spelt_out
 from agentkit.project.secrets.scrub import StreamScrubber
 from agentkit.runs.answers import as_entry
 from agentkit.runs.images import keep_images
-from agentkit.runs.journal import Journal
+from agentkit.runs.journal import Journal, shorten
 from agentkit.runs.lines import damaged_lines
 from agentkit.spec.tools import Output
 from agentkit.supervision.calls import TrackedCall
@@ -85,6 +85,12 @@ class Recorder:
             images=keep_images(self._state.folder, message.images) or None,
         )
         self._tracer.prompt(self._scrub(text))
+        if message.left_out:
+            names = shorten(", ".join(message.left_out))
+            self.notice(_("Left out of the diff, as denied: {names}", names=names), "warning")
+
+    def steered(self, text: str) -> None:
+        self._journal.write("prompt", text=text, steers=True)
 
     def warn_of_damage(self) -> None:
         """Name the lines of the saved conversation that cannot be read, once."""

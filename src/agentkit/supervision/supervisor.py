@@ -58,6 +58,7 @@ class Supervisor:
         self._repeats = Repeats()
         self.limit_met: Outcome | None = None
         """Why the engine was told to pause, if that was for a limit."""
+        self.has_paused_to_steer = False
 
     def announce(self, call: Call) -> TrackedCall:
         """Report that the model has made a call, unless that is known."""
@@ -142,14 +143,20 @@ class Supervisor:
         return tracked.note if tracked else ""
 
     async def must_pause(self, subagent: str | None) -> bool:
-        """Whether a limit is met, or a subagent's call, which cannot be deferred, has parked."""
+        """Whether a limit is met, the person has said more, or a subagent's call has parked.
+
+        Such a call cannot be deferred. The subagent itself goes on, to report what it has done.
+        """
         await self._usage.daily.refresh()
         self.limit_met = self._usage.limit_within_turn() or self._repeats.outcome
         if self.limit_met:
             return True
-        parked = self._approvals.parked
-        # The subagent itself goes on, to report what it has done.
-        return subagent is None and parked is not None and parked.subagent is not None
+        if subagent is not None:
+            return False
+        if parked := self._approvals.parked:
+            return parked.subagent is not None
+        self.has_paused_to_steer = bool(self._state.record.steering)
+        return self.has_paused_to_steer
 
     def model_is_silent(self, seconds: float) -> None:
         shown = f"{seconds:g}"

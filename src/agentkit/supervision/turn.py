@@ -76,16 +76,19 @@ class TurnRunner:
         """Do the work within the turn's limits. Every failure comes back as a result."""
         timeout = timeout or self._state.setup.settings.timeout
         self._recorder.started()
+        self._state.is_in_turn = True
         task = asyncio.create_task(self._attempt(work))
         racing: list[asyncio.Future[Outcome]] = [task, self._stopped]
         await asyncio.wait(racing, timeout=timeout, return_when="FIRST_COMPLETED")
         if not task.done():
             self.stop(out_of_time(timeout or 0))
             await self._halt(task)
+        self._state.is_in_turn = False
         outcome = self._stopped.result() if self._stopped.done() else task.result()
         is_clean = outcome.status in ("done", "interrupted") and not self._exchange.is_engine_busy
         if self._approvals.parked or not is_clean:
             await self._runtime.stop_engine()  # The next starts from what the run's folder holds.
+        await self._runtime.shell.settle()
         result = self._conclude(self._final_outcome(outcome))
         self._runtime.tracer.event(result)
         return result
@@ -112,15 +115,16 @@ class TurnRunner:
         prompt = with_input(message.typed, message.piped)
         record = self._state.record
         record.title = record.title or title_from(self._state.scrub(prompt))
+        earlier = self._take_steering() if message.is_prompt else []
         self._recorder.prompted(prompt, message)
-        blocks = list(message.blocks)
+        self._state.undo.begin_turn()
+        blocks = [*earlier, *message.blocks]
         if message.command:
             await self.connect_servers()
             text = await message.command()
             if not message.is_prompt or self._approvals.parked:
                 return Outcome("done", self._recorder.clean(text))
             blocks.append(text_block(with_input(text, message.piped), self._state.scrub))
-        self._state.undo.begin_turn()
         return await self._converse(blocks)
 
     async def send_for_result(self, message: Message, schema: dict[str, Any]) -> Outcome:
@@ -204,20 +208,25 @@ class TurnRunner:
     ) -> Outcome:
         """Send the blocks, or with `replay` have a parked call offered again. Read the reply."""
         settings = self._state.setup.settings
-        for _attempt in range(_MAX_ENGINES_A_TURN):
+        engines_left = _MAX_ENGINES_A_TURN
+        while True:
             if self._stopped.done():
                 return self._stopped.result()
             if spent := await self._runtime.usage.limit_before_turn():
                 return spent
             ended = await self._send(blocks, replay)
-            if ended.reason != "holds_secret" or self._approvals.parked:
+            replay = None
+            if self._is_steered(ended):
+                blocks = []
+                continue
+            engines_left -= 1
+            if ended.reason != "holds_secret" or self._approvals.parked or not engines_left:
                 break
             # The next engine starts from the saved conversation, in which the secret is masked.
             await self._runtime.stop_engine()
             if settings.max_turns and len(self._exchange.requests) >= settings.max_turns:
                 return out_of_turns(settings)
             blocks = [note_block("Carry on.", self._state.scrub)]
-            replay = None
         if ended.reason == "failed" and self._supervisor.limit_met:
             return self._supervisor.limit_met
         with blaming(f"The agent '{self._state.record.agent}'"):
@@ -231,7 +240,23 @@ class TurnRunner:
         notes = gather_notes(self._state)
         await self._exchange.start_engine()
         notes.mark_sent(self._state)
-        return await self._exchange.send_and_read([*notes.blocks, *blocks])
+        return await self._exchange.send_and_read([*notes.blocks, *blocks, *self._take_steering()])
+
+    def _is_steered(self, ended: Ended) -> bool:
+        """Whether the turn goes on, because the person has said more."""
+        if self._approvals.parked or self._supervisor.limit_met or ended.reason == "holds_secret":
+            return False
+        may_go_on = ended.reason == "done" or self._supervisor.has_paused_to_steer
+        return may_go_on and bool(self._state.record.steering)
+
+    def _take_steering(self) -> list[Block]:
+        """What the person has said since the last request. It is recorded as it leaves."""
+        texts = self._state.record.steering
+        self._state.record.steering = []
+        self._supervisor.has_paused_to_steer = False
+        for text in texts:
+            self._recorder.steered(text)
+        return [text_block(text, self._state.scrub) for text in texts]
 
     # Ending.
 
@@ -244,6 +269,8 @@ class TurnRunner:
         except Exception as error:
             self._state.record_fault("The turn", error)
             return Outcome("failed", error=describe(error))
+        finally:
+            self._state.is_in_turn = False  # At once, so that no steering is taken and left unsent.
 
     async def _halt(self, task: asyncio.Task[Outcome]) -> None:
         """Ask the engine to stop, and if it does not, end it."""
@@ -283,6 +310,8 @@ class TurnRunner:
         record.has_refused = self._approvals.lacked_a_person and outcome.status != "refused"
         result = self._recorder.result_of(outcome)
         try:
+            if record.steering:
+                self._recorder.notice(_("Your latest message will be sent when the run goes on."))
             self._approvals.end_turn()
             posted = self._state.mailbox.read()
             if posted and (result.status == "parked" or not posted.answer):
