@@ -267,3 +267,38 @@ def test_ctrl_c_at_the_programs_own_prompts_leaves_the_terminal_sane(terminal, p
     screen.see("›")
     screen.type(CTRL_C)
     assert (screen.finish(), (project / "agentkit.toml").exists()) == (130, False)
+
+
+def test_steering_an_edits_diff_a_shell_command_and_undo(chat, model, project):
+    write_files(project, {"app.py": "rate = 1\n", ".gitignore": "*.log"})
+    agent = "---\nname: dev\ndescription: Codes.\ntools: Read, Edit, Bash\n---\nCode."
+    write_files(project, {"dev.md": agent})
+    waiting = call("Bash", command="until [ -e go ]; do sleep 0.1; done")
+    edit = call("Edit", file_path="app.py", old_string="1", new_string="\x1b[2J2")
+    model.add(call("Read", file_path="app.py"), waiting, edit, "Changed.")
+    screen = chat("chat", "./dev.md", "--write", ".")
+    screen.type("/diff\r")
+    screen.see("No file has been changed.")
+    screen.type("Go.\r")
+    screen.see("Run until")
+    screen.type("Make it two.\r")
+    screen.see("❯ Make it two.", times=1)
+    screen.type("/usage\r")
+    screen.see("Queued: /usage")
+    (project / "go").touch()
+    screen.see("Tokens:")
+    assert "Make it two." in json.dumps(model.requests[2])
+    assert "    -rate = 1\n    +rate = \\x1b[2J2" in screen.text
+
+    screen.type("!echo '# not *markdown*' | tee notes x.log; cat .env\r")
+    screen.see("\n# not *markdown*")
+    idle(screen)
+    screen.type("/diff -1\r")
+    screen.see("+++ b/notes")
+    screen.type("/undo\r")
+    screen.see("Restored notes")
+    screen.see("Left out, as ignored: x.log", times=2)
+    screen.type("/undo\r")
+    screen.see("Restored app.py")
+    leave(screen)
+    assert ((project / "app.py").read_text(), len(model.requests)) == ("rate = 1\n", 4)

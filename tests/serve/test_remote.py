@@ -4,8 +4,10 @@ import signal
 
 import pytest
 
+from agentkit.backends.remote import RemoteBackend
 from agentkit.testing import call, reply
 from tests.support.command import wait_for
+from tests.support.sessions import finish, in_loop
 from tests.support.shop import ledger
 
 
@@ -116,3 +118,35 @@ def test_a_batch_waits_for_a_full_server_and_stops_at_a_refused_flag(serve, agen
     batch = ("run", "shop", "Go.", "--each", "--server", serve("--max-live", "1").url)
     assert agentkit(*batch, "--write", ".", input="a\nb\n", code=2).stdout == ""
     assert agentkit(*batch, input="a\nb\nc\n").stdout.count("Done.") == 3
+
+
+def test_steering_a_shell_command_and_the_diff_reach_a_server(project, model, serve, tmp_path):
+    agent = "---\nname: dev\ndescription: Codes.\ntools: Bash\n---\nCode."
+    (project / "dev.md").write_text(agent)
+    (project / "agentkit.toml").write_text("agent_files = ['dev.md']\nwritable_dirs = ['out']")
+    serve("--socket", tmp_path / "s")
+    backend = RemoteBackend(f"unix:{tmp_path}/s")
+    model.add(call("Bash", command="until [ -e go ]; do sleep 0.1; done"), "Steered.")
+
+    @in_loop
+    async def talk():
+        async with backend.open("dev") as session:
+            async for event in session.send("Go."):
+                if event.type == "tool_call":
+                    await session.steer("And milk.")
+                    (project / "go").touch()
+            assert (await finish(session.command("!echo hi | tee out/a"))).text == "hi"
+            return backend.find(session.id)
+
+    run = talk()
+    assert "And milk." in json.dumps(model.requests[1])
+    assert run.diff() == run.diff(-1)
+    assert run.diff().endswith("+++ b/out/a\n@@ -0,0 +1 @@\n+hi\n")
+
+
+def test_a_run_with_wider_flags_than_the_projects_takes_no_steering(agentkit, model, serve):
+    model.add("One.", "Two.", "Three.")
+    http = serve().http
+    for flags, status in (([], 409), (["--write", "."], 403), (["--mode", "autonomous"], 403)):
+        agentkit("run", "shop", "Go.", *flags)
+        assert http.post("/v1/runs/last/steer", json={"text": "More."}).status_code == status

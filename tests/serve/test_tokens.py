@@ -47,6 +47,7 @@ ROUTES = [
     ("GET /v1/runs/{run}", "read", None),
     ("GET /v1/runs/{run}/transcript", "read", None),
     ("GET /v1/runs/{run}/events", "read", None),
+    ("GET /v1/runs/{run}/diff", "read", None),
     ("GET /v1/runs/{run}/files", "read", None),
     ("GET /v1/runs/{run}/file", "read", None),
     ("POST /v1/runs/{run}/resume", "run", {}),
@@ -55,6 +56,7 @@ ROUTES = [
     ("POST /v1/runs/{run}/compact", "run", {}),
     ("PATCH /v1/runs/{run}", "run", {"mode": "interactive"}),
     ("POST /v1/runs/{run}/interrupt", "run", None),
+    ("POST /v1/runs/{run}/steer", "run", {"text": "And milk."}),
     ("POST /v1/runs/{run}/undo", "run", None),
     ("POST /v1/runs/{run}/release", "run", None),
     ("POST /v1/runs", "run", {"agent": "shop", "prompt": "Go."}),
@@ -103,9 +105,11 @@ def test_each_route_against_each_scope_and_its_own_schema(served, agentkit, mode
                 is_allowed = needs in (None, token)
             with served.http.stream(method, path, json=body, headers=as_token(token)) as response:
                 expected = (200, 202) if is_allowed else (403,)
+                if is_allowed and route.endswith("/steer"):
+                    expected = (409,)  # It passed the scope, and found no turn.
                 assert response.status_code in expected, (route, token, response.read())
                 media_type = response.headers["content-type"].partition(";")[0]
-                status = str(response.status_code) if is_allowed else "default"
+                status = str(response.status_code) if response.is_success else "default"
                 schema = operation["responses"][status]["content"][media_type]["schema"]
                 if media_type != "application/json":
                     continue

@@ -112,6 +112,9 @@ class RemoteSession:
         response = await self._call("POST", "runs", self._require_id(), "undo")
         return list(response["restored"])
 
+    async def steer(self, text: str) -> None:
+        await self._call("POST", "runs", self._require_id(), "steer", body={"text": text})
+
     async def interrupt(self) -> None:
         self._is_interrupted = True
         if self._asking:

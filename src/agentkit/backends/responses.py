@@ -49,6 +49,10 @@ class _RemoteRun(Run):
             yield from batch["entries"]
             after = batch["after"]
 
+    def diff(self, turn: int | None = None) -> str:
+        query = {} if turn is None else {"turn": turn}
+        return str(self.client.request("GET", "runs", self.id, "diff", **query)["diff"])
+
     def post_answer(self, answer: Answer) -> None:
         assert self.question
         self.client.answer(self.id, self.question.id, answer)

@@ -1,6 +1,7 @@
 """The slash commands."""
 
 import base64
+import re
 import shutil
 import subprocess
 from collections.abc import Awaitable, Callable, Iterator
@@ -20,6 +21,7 @@ from agentkit.i18n import _
 from agentkit.runs import Run
 from agentkit.spec.agent import source_of
 from agentkit.spec.markdown import MarkdownAgent
+from agentkit.terminal.drawing import coloured_diff
 from agentkit.terminal.wording import money, run_choices
 from agentkit.threads import in_thread
 
@@ -73,6 +75,7 @@ def _commands() -> dict[str, _Command]:
         "usage": _Command(_usage, _("Show tokens, cost and context")),
         "mcp": _Command(_mcp, _("Show the MCP servers")),
         "compact": _Command(_compact, _("Summarise the conversation, to free context")),
+        "diff": _Command(_diff, _("Show what this run has changed")),
         "undo": _Command(_undo, _("Restore the files of the latest change")),
         "copy": _Command(_copy, _("Copy the latest answer")),
         "exit": _Command(_exit, _("Leave")),
@@ -81,6 +84,7 @@ def _commands() -> dict[str, _Command]:
 
 async def _help(chat: Chat, _argument: str) -> None:
     rows = {f"/{name}": about for name, about in chat.view.commands.items()}
+    rows["!…"] = _("Run a shell command, as the agent would")
     if chat.view.has_keyboard:
         rows.update(key_help())
     look = chat.view.screen.look
@@ -198,12 +202,28 @@ async def _compact(chat: Chat, _argument: str) -> None:
         chat.view.say(_("The conversation has been summarised."))
 
 
+async def _diff(chat: Chat, turn: str) -> None:
+    if not re.fullmatch(r"(-?[0-9]{1,9})?", turn):
+        raise UsageError(_("Give a turn's number, or -1 for the latest."))
+    run = chat.run_so_far()
+    patch = await in_thread(partial(run.diff, int(turn) if turn else None)) if run else ""
+    if patch:
+        chat.view.draw(coloured_diff(patch))
+    else:
+        chat.view.say(_("No file has been changed."))
+
+
 async def _undo(chat: Chat, _argument: str) -> None:
+    run = chat.run_so_far()
+    entries_before = sum(1 for _entry in run.transcript()) if run else 0
     restored = await chat.session.undo()
     for path in restored:
         chat.view.say(_("Restored {path}", path=path))
     if not restored:
         chat.view.say(_("There is nothing to undo."))
+    for entry in islice(run.transcript() if run else (), entries_before, None):
+        if entry.get("level") == "warning":  # It says what was left out.
+            chat.view.say(entry["text"], "warning")
 
 
 async def _copy(chat: Chat, _argument: str) -> None:

@@ -4,6 +4,8 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, suppress
 from typing import Any
 
+from rich.text import Text
+
 from agentkit import events
 from agentkit.asking import Answer, Question, normalise
 from agentkit.backends.choice import AnySession, Backend
@@ -67,11 +69,21 @@ class Chat:
         """Run a turn on a message. A typed one takes along the files that it names with `@`."""
         if line.is_typed:
             files = mentioned_files(line.text, self.session.agent.files)
-            await self.watch(self.session.send(line.text, attach=files))
+            await self.watch_and_steer(self.session.send(line.text, attach=files))
         else:
-            await self.watch(self.session.send("", piped=line.text))
+            await self.watch_and_steer(self.session.send("", piped=line.text))
 
-    async def watch(self, turn: AsyncIterator[events.Event]) -> events.Result:
+    async def watch_and_steer(self, turn: AsyncIterator[events.Event]) -> None:
+        """Like `watch`, for a turn that takes the messages which are typed meanwhile."""
+        self.view.steer = self._steer
+        try:
+            await self.watch(turn)
+        finally:
+            self.view.steer = None
+
+    async def watch(
+        self, turn: AsyncIterator[events.Event], draw_answer: Callable[[str], None] | None = None
+    ) -> events.Result:
         """Show a turn's events as they arrive, and return its result."""
         has_streamed_text = False
         async for event in turn:
@@ -83,7 +95,7 @@ class Chat:
             self.last_answer = event.text
         self._last_exit_code = event.exit_code
         if event.data is not None or (event.text and not has_streamed_text):
-            self._draw_unstreamed_answer(event.text)
+            (draw_answer or self._draw_unstreamed_answer)(event.text)
         if event.error:
             self.view.say(event.error, "error")
         elif event.status == "interrupted":
@@ -101,6 +113,14 @@ class Chat:
     async def ask(self, question: Question) -> Answer:
         """Get the answer to one of the session's questions."""
         return await ask_allowing_changes(question, self.view.ask, self._say_scrubbed)
+
+    def run_so_far(self) -> Run | None:
+        """The session's run, or None until something has been said."""
+        if not self.session.id:
+            return None
+        run = self.backend.find(self.session.id)
+        first_entry = next(run.transcript(), None)
+        return run if first_entry else None
 
     def _say_scrubbed(self, text: str, role: str) -> None:
         self.view.say(self.session.scrub(self.view.screen.look.words(text)), role)
@@ -132,15 +152,38 @@ class Chat:
             self.view.say(describe(error), "error")
 
     async def _handle(self, line: Line) -> None:
-        """Echo a line, then run it as a slash command or send it as a message."""
+        """Echo a line, then run it as a command or send it as a message."""
         if not line.text.strip():
             return
+        self._echo(line)
+        if not line.is_command:
+            await self.send(line)
+        elif line.text.startswith("!"):
+            await self._run_in_shell(line.text)
+        else:
+            await self._obey(self, line.text)
+
+    def _echo(self, line: Line) -> None:
         scrubbed = self.session.scrub(line.text)
         self.view.draw(widgets.said_by_person(scrubbed, self.view.screen.look))
-        if line.is_typed and line.text.startswith("/"):
-            await self._obey(self, line.text)
+
+    async def _steer(self, line: Line) -> None:
+        """Hand a message to the turn. One with files, or one that it will not take, waits."""
+        if mentioned_files(line.text, self.session.agent.files):
+            self.view.queue(line)
+            return
+        try:
+            await self.session.steer(line.text)
+        except (AgentkitError, OSError):
+            self.view.queue(line)
         else:
-            await self.send(line)
+            self._echo(line)
+
+    async def _run_in_shell(self, line: str) -> None:
+        await self.watch(self.session.command(line), draw_answer=self._draw_output)
+
+    def _draw_output(self, text: str) -> None:
+        self.view.draw(Text(self.view.screen.look.words(text), overflow="fold"), "answer")
 
     def _draw_unstreamed_answer(self, text: str) -> None:
         if text.startswith("{"):
@@ -150,7 +193,7 @@ class Chat:
     async def _greet(self) -> None:
         """Draw the header. For a resumed run, redraw it and ask its parked question again."""
         look = self.view.screen.look
-        run = self._run_so_far()
+        run = self.run_so_far()
         self.view.draw(widgets.header(self.session, look))
         self.last_answer = ""
         if run is None:
@@ -161,14 +204,14 @@ class Chat:
             if message.role == "assistant":
                 self.last_answer = message.text
         if self.session.question:
-            await self.watch(self.session.answer())
+            await self.watch_and_steer(self.session.answer())
 
     async def _offer_writable_folder(self, opener: Opener) -> None:
         """In a new chat with an agent that edits files but may write nowhere, ask for a folder."""
         agent = self.session.agent
         status = await self.session.status()
         can_edit = "Write" in status.tools or "Edit" in status.tools
-        is_new = self._run_so_far() is None
+        is_new = self.run_so_far() is None
         needs_folder = can_edit and not agent.files.writable
         if not (needs_folder and is_new and self.view.has_keyboard):
             return
@@ -186,16 +229,8 @@ class Chat:
         self.options["extra_writable_dirs"] = [folder]
         await self._open(opener)
 
-    def _run_so_far(self) -> Run | None:
-        """The session's run, or None until something has been said."""
-        if not self.session.id:
-            return None
-        run = self.backend.find(self.session.id)
-        first_entry = next(run.transcript(), None)
-        return run if first_entry else None
-
     def _show_how_to_resume(self) -> None:
-        run = self._run_so_far()
+        run = self.run_so_far()
         if run is None:
             return
         screen = self.view.screen

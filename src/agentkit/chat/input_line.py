@@ -118,8 +118,11 @@ class InputLine:
             self.buffer.document = Document(f"{text[:-1]}\n")
         elif text.strip():
             self.buffer.reset(append_to_history=True)
-            self._view.waiting.append(Line(text))
-            self._line_or_exit.set()
+            self._steer_or_queue(Line(text))
+
+    def queue(self, line: Line) -> None:
+        self._view.waiting.append(line)
+        self._line_or_exit.set()
 
     def back_out(self) -> None:
         """Close the completion menu, interrupt the turn, or dismiss the question."""
@@ -188,6 +191,14 @@ class InputLine:
         else:
             index = -1
         self.buffer.document = Document(numbers[index % count])
+
+    def _steer_or_queue(self, line: Line) -> None:
+        """A message never overtakes what is already queued."""
+        view = self._view
+        if view.steer and view.transcript.action and not (line.is_command or view.waiting):
+            self._run_in_background(view.steer(line))
+        else:
+            self.queue(line)
 
     async def _wait_until_idle(self) -> None:
         self._last_key_time = time.monotonic()

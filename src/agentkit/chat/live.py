@@ -50,6 +50,9 @@ class LiveView(View):
             await asyncio.wait([drawing])
             self._print_ready()
 
+    def queue(self, line: Line) -> None:
+        self._input.queue(line)
+
     async def next_line(self) -> Line:
         return await self._input.next_line()
 

@@ -12,7 +12,7 @@ from agentkit import events
 from agentkit.chat.blocks import Blocks
 from agentkit.i18n import _
 from agentkit.inert import spelt_out
-from agentkit.terminal.drawing import call_line, markdown, marked, question_panel
+from agentkit.terminal.drawing import call_line, coloured_diff, markdown, marked, question_panel
 from agentkit.terminal.theme import Look
 
 Level = Literal["calls", "groups", "full"]
@@ -41,6 +41,8 @@ class Transcript:
         self._running_calls: dict[str, events.ToolCall] = {}
         self._group: list[events.ToolResult] = []
         self._last_kind = ""
+        self._asked_about = ""
+        """The detail of the latest question."""
 
     def add(self, drawn: RenderableType, kind: str = "") -> None:
         """Add a finished drawing, after a blank line unless it has the `kind` of the last one."""
@@ -69,6 +71,7 @@ class Transcript:
             case events.ToolResult():
                 self._show_result(self._running_calls.pop(event.id), event)
             case events.Question():
+                self._asked_about = event.detail
                 self.add(question_panel(event, self.look))
             case events.Notice(level="progress") if self._running_calls:  # A tool's own.
                 self.action = event.text
@@ -118,8 +121,23 @@ class Transcript:
             self._group.append(result)
         else:
             self.add(call_line(call, result, self.look), "call")
-            if self.level == "full":
+            if result.diff:
+                self._show_diff(result.diff)
+            elif self.level == "full":
                 self.add(self._details(call, result), "call")
+
+    def _show_diff(self, diff: str) -> None:
+        """What an edit did, unless the person has just approved that very diff."""
+        was_approved = self._asked_about.endswith(diff)
+        self._asked_about = ""
+        if was_approved:
+            return
+        lines = spelt_out(diff).split("\n")
+        text = coloured_diff("\n".join(line[:500] for line in lines[:_FULL_LINES]))
+        if len(lines) > _FULL_LINES:
+            more = _("… and {count} more lines", count=len(lines) - _FULL_LINES)
+            text.append(f"\n{self.look.words(more)} (/diff)", "muted")
+        self.add(Padding(text, (0, 0, 0, 4), expand=False), "call")
 
     def _details(self, call: events.ToolCall, result: events.ToolResult) -> RenderableType:
         """A call's arguments and the start of its output."""

@@ -2,8 +2,9 @@
 
 from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Coroutine, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from rich.console import RenderableType
 from rich.text import Text
@@ -24,6 +25,10 @@ class Line:
     is_typed: bool = True
     """False for piped text, which is always a message, even if it looks like a command."""
 
+    @property
+    def is_command(self) -> bool:
+        return self.is_typed and self.text.startswith(("/", "!"))
+
 
 class View(ABC):
     """Shows a chat, and reads the person's messages and answers."""
@@ -36,6 +41,8 @@ class View(ABC):
         self.waiting: deque[Line] = deque()
         """Messages that wait their turn."""
         self.session: AnySession | None = None
+        self.steer: Callable[[Line], Coroutine[Any, Any, None]] | None = None
+        """Takes a line that is typed during the turn under way, if that can be steered."""
         self._own_commands = own_commands
         self.commands = dict(own_commands)
         """Each slash command, with its help."""
@@ -48,6 +55,10 @@ class View(ABC):
         self.screen.restyle(Look.of(session.agent.settings))
         self.transcript.look = self.screen.look
         self.transcript.tasks = []
+
+    def queue(self, line: Line) -> None:
+        """Have a line wait its turn."""
+        self.waiting.append(line)
 
     def show(self, event: events.Event) -> None:
         """Show one of the session's events."""

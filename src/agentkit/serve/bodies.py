@@ -113,7 +113,7 @@ class Message(Turn):
     piped: str = ""
     """Text that comes with the prompt, and is not the person's own words."""
     is_command: bool = False
-    """Whether the prompt is `/name arguments`."""
+    """Whether the prompt is `/name arguments`, or `!` and a shell command."""
     attachments: list[Attachment] = Field(default_factory=list, max_length=100)
     result_schema: dict[str, Any] | None = None
 
@@ -124,6 +124,10 @@ class NewRun(Message):
 
 class NextMessage(Message):
     fork: bool = False
+
+
+class Steering(_Body):
+    text: str
 
 
 # An answer to a run's open question.

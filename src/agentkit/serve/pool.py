@@ -33,6 +33,7 @@ from agentkit.serve.callers import Caller
 from agentkit.serve.following import Followers, expect_outside_turn
 from agentkit.session import Session
 from agentkit.spec.settings import Settings
+from agentkit.supervision.state import NO_TURN
 
 Begin = Callable[[Session], AsyncIterator[Event]]
 """Begins a turn in a session."""
@@ -142,6 +143,15 @@ class SessionPool:
         if body.result_schema:
             more["schema"] = body.result_schema
         return await self.act(run, body, partial(send_with_attachments, body=body), **more)
+
+    async def steer(self, run: Run, text: str) -> None:
+        """A turn's mode cannot be tightened for one message, so a looser run takes none."""
+        if within_project(run.options, Narrowing(), self.usual(run.agent)).mode:
+            raise RefusalError(403, "That run's mode is looser than the project's. Send a message.")
+        held = self.held.get(run.id)
+        if not (held and held.turn):
+            raise RunBusyError(NO_TURN)
+        await held.session.steer(text)
 
     async def answer(self, run: Run, body: Reply, caller: Caller, *, route: str) -> EventCursor:
         """Answer through the inbox, and carry the run on here unless another process does.

@@ -154,6 +154,10 @@ class Restored(TypedDict):
     restored: list[str]
 
 
+class Diff(TypedDict):
+    diff: str
+
+
 class File(TypedDict):
     path: str
     size: int

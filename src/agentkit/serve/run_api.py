@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 from collections.abc import Iterable
 from dataclasses import asdict
 from itertools import islice
@@ -17,9 +18,9 @@ from agentkit.runs.journal import TRANSCRIPT
 from agentkit.runs.lines import read_from
 from agentkit.runs.reading import describe_run
 from agentkit.runs.selection import RunFilter
-from agentkit.runs.undo import undoable
+from agentkit.runs.undo.turns import undoable
 from agentkit.serve import responses
-from agentkit.serve.bodies import NewRun, NextMessage, Reply, Switch, Turn
+from agentkit.serve.bodies import NewRun, NextMessage, RefusalError, Reply, Steering, Switch, Turn
 from agentkit.serve.callers import caller_of
 from agentkit.serve.pool import EventCursor, SessionPool
 from agentkit.serve.queries import number
@@ -53,6 +54,7 @@ class RunApi:
             Endpoint("GET", run, "read", self.run, responses.RunDetail),
             Endpoint("PATCH", run, "run", self.switch, Nothing, Switch),
             Endpoint("POST", f"{run}/messages", "run", self.send, Cursor, NextMessage),
+            Endpoint("POST", f"{run}/steer", "run", self.steer, Nothing, Steering),
             Endpoint("POST", f"{run}/answer", "answer", self.answer, Cursor, Reply),
             Endpoint("POST", f"{run}/resume", "run", self.resume, Cursor, Turn),
             Endpoint("POST", f"{run}/interrupt", "run", self.interrupt, Nothing),
@@ -67,6 +69,7 @@ class RunApi:
                 responses.Transcript,
                 query=("after",),
             ),
+            Endpoint("GET", f"{run}/diff", "read", self.diff, responses.Diff, text_query=("turn",)),
             Endpoint("GET", f"{run}/files", "read", self.files, responses.Files, query=("limit",)),
             Endpoint("GET", f"{run}/file", "read", self.file, _BYTES, text_query=("path",)),
         ]
@@ -134,6 +137,11 @@ class RunApi:
         run = self._run(request) if body.fork else self._run_to_change(request, body.settings)
         return await self._pool.send(run, body)
 
+    async def steer(self, request: Request, body: Steering) -> Any:
+        """Say more during a turn that this server is running."""
+        await self._pool.steer(self._run(request), body.text)
+        return {}
+
     async def answer(self, request: Request, body: Reply) -> EventCursor:
         """Answer the open question of any run or job. The first answer wins, and others get 409."""
         return await self._pool.answer(self._run(request), body, caller_of(request), route="http")
@@ -158,7 +166,7 @@ class RunApi:
         return await self._pool.act(run, body, lambda session: session.compact())
 
     async def undo(self, request: Request) -> Any:
-        """Restore the files of the latest turn that changed any."""
+        """Restore the files of the latest turn that changed any. Again goes one more back."""
         session = await self._pool.session_of(self._run(request))
         return {"restored": await session.undo()}
 
@@ -170,6 +178,14 @@ class RunApi:
     async def transcript(self, request: Request) -> Any:
         """A run's timeline, whoever runs it. Ask again with the `after` that comes back."""
         return await asyncio.to_thread(_transcript, self._run(request), number(request, "after"))
+
+    async def diff(self, request: Request) -> Any:
+        """What a run has changed, as a patch. `turn` picks one changing turn: -1 is the latest."""
+        turn = request.query_params.get("turn")
+        if turn is not None and not re.fullmatch(r"-?[0-9]{1,9}", turn):
+            raise RefusalError(400, "turn must be a whole number.")
+        patch = await asyncio.to_thread(self._run(request).diff, int(turn) if turn else None)
+        return {"diff": patch}
 
     async def files(self, request: Request) -> Any:
         """The files that a run's tools have made, up to `limit` (100), and what undo restores."""
