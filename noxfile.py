@@ -95,6 +95,7 @@ def bench(session: nox.Session) -> None:
     session.run("python", "-m", "benchmarks.speed", *session.posargs)
     if not session.posargs:
         session.run("python", "-m", "benchmarks.growth")
+        session.run("python", "-m", "benchmarks.sandbox")
         session.run("python", "-m", "benchmarks.page")
 
 

@@ -21,7 +21,6 @@ from agentkit.runs.history import History
 from agentkit.runs.spending import SpendingLog, last_midnight
 from agentkit.testing import ScriptedModel
 from agentkit.testing.rehearsal import isolated_env
-from agentkit.toolbox.shell.survey import survey
 
 ROUNDS = 5
 
@@ -78,11 +77,6 @@ class Jobs:
     def denied_paths(self, size):
         project = self._tree(size)
         return lambda: prepare("assistant", project=project)
-
-    def denied_paths_for_bash(self, size):
-        files = prepare("assistant", project=self._tree(size))[0].files
-        assert len(list(survey(files.readable, files))) == size // 1000 + 1
-        return lambda: list(survey(files.readable, files))
 
     def _many_runs(self, size):
         """A project with that many copies of one real run, each with its transcript and charge."""
@@ -159,7 +153,6 @@ def main():
             (jobs.resume, 100),
             (jobs.scrubber, 10**6),
             (jobs.denied_paths, 10_000),
-            (jobs.denied_paths_for_bash, 10_000),
         ):
             pair = job(size), job(10 * size)
             samples = [[seconds(work) for work in pair] for _round in range(ROUNDS)]
