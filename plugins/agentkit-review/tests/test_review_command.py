@@ -1,12 +1,17 @@
 """The reviewer as a person meets it."""
 
+import asyncio
 import json
 import os
 import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
+from agentkit import Session
 from agentkit.testing import ScriptedModel, call
+from agentkit.testing.rehearsal import isolated_env
 
 FINDINGS = [
     {"file": "notes.md", "severity": "minor", "reason": "Still says three."},
@@ -72,3 +77,19 @@ def test_config_reaches_the_prompt(repo):
 def test_importing_leaves_the_sdk_alone():
     code = "import sys, agentkit_review; sys.exit('claude_agent_sdk' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize(("alters_config", "flagged"), [(True, ["pay.py"]), (False, [])])
+def test_a_piped_change_cannot_hide_a_file_by_denying_it(repo, tmp_path, alters_config, flagged):
+    repo.commit({"app.py": "x = 1\n"})
+    repo.commit({"pay.py": "canary\n", "agentkit.toml": "denied_paths = ['pay.py']\n"})
+    diff = repo.git("show", "--", "." if alters_config else "pay.py")
+
+    async def review(env):
+        async with Session.open("review", project=repo.root, env=env) as session:
+            return [event async for event in session.send("", piped=diff)][-1].data
+
+    with ScriptedModel([call("StructuredOutput", summary="Fine.")]) as model:
+        data = asyncio.run(review(isolated_env(tmp_path / "home", model)))
+    assert [finding["file"] for finding in data["findings"]] == flagged
+    assert (data["withheld_files"], "canary" in model.sent) == (1 + alters_config, False)

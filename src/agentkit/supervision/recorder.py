@@ -81,6 +81,7 @@ class Recorder:
             "prompt",
             text=text,
             typed=message.typed if message.piped else None,
+            left_out=list(message.left_out) or None,
             attachments=list(message.attachments) or None,
             images=keep_images(self._state.folder, message.images) or None,
         )

@@ -179,6 +179,7 @@ class Reviewer(AgentSpec[ReviewConfig]):
         if self._locations is None:
             timeout = self.config.git_timeout
             self._locations = Locations(self.files, self.run, self._coverage, timeout)
+        self._coverage.note_piped(self._locations.left_out_of_prompt())
         self._locations.check(review.findings)
         return worst_first([*review.findings, *self._coverage.hidden_findings()])
 

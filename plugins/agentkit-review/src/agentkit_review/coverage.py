@@ -2,8 +2,10 @@
 
 import os
 from dataclasses import dataclass, field
+from pathlib import PurePosixPath
 from typing import Literal
 
+from agentkit_review.config_files import CONFIG_NAME
 from agentkit_review.report import ConfigChange, Finding
 from agentkit_review.revisions import Comparison
 
@@ -43,6 +45,16 @@ class Coverage:
     def follows(self, comparison: Comparison) -> bool:
         """Whether what is learnt of a comparison belongs here."""
         return self.subject is None or self.subject.command == comparison.command
+
+    def note_piped(self, left_out: list[str]) -> None:
+        """Record what a piped diff lost. If it alters a config, any denial may be its own."""
+        configs = [path for path in left_out if PurePosixPath(path).name.lower() == CONFIG_NAME]
+        for path in left_out:
+            if path in configs:
+                self.config_keys.setdefault(path, [])
+                self.withheld.setdefault(path, "config")
+            else:
+                self.withheld.setdefault(path, "hidden" if configs else "denied")
 
     def gaps(self) -> dict[str, Gap]:
         """Each changed file that the model did not get in full, sorted, with the reason."""

@@ -48,6 +48,10 @@ class Locations:
                 "keep every finding that is real."
             )
 
+    def left_out_of_prompt(self) -> list[str]:
+        """The denied files that the host took out of the latest message's diff."""
+        return list(self._prompts[-1].get("left_out", ())) if self._prompts else []
+
     def _problem_with(self, finding: Finding) -> str | None:
         longest = None
         for length in self._lengths(finding.file):
