@@ -136,12 +136,10 @@ async def test_what_is_left_out_is_named_and_left_alone(project, model):
             session, "echo 2 | tee at past build/a keep.log x.log; rm .gitignore; touch build/b"
         )
         await run(session, "mkdir -p node_modules/x")
-        assert (
-            find_run("last", project).diff().startswith("# Left out, as ignored: build/a, node_m")
-        )
+        assert find_run("last", project).diff().startswith("# Left out, as ignored: build/, node_m")
         assert await session.undo() == [".gitignore", "at", "build/b", "keep.log", "x.log"]
         assert warnings_of(session, project) == [
-            "Left out, as ignored: build/a, node_modules/",
+            "Left out, as ignored: build/, node_modules/",
             "Left out, as over 10 MiB: past",
         ]
         await run(session, "echo 3 | tee keep.log x.log")
@@ -232,3 +230,44 @@ def test_undoing_every_turn_passes_through_every_earlier_state(tmp_path, model, 
                 assert bool(await session.undo()) == bool(states)
 
     play()
+
+
+@pytest.mark.parametrize(
+    ("command", "place"),
+    [("mv app server", "app/local.db"), ("mv data assets", "assets/a"), ("gzip big", "big.gz")],
+)
+@in_loop
+async def test_undo_never_deletes_the_only_copy_of_something(project, model, command, place):
+    write_files(
+        project, {".gitignore": "/app/local.db\n/data/", "app/local.db": "1", "data/a": "1"}
+    )
+    write_files(project, {"big": bytes(11 * 2**20), "code.py": "1"})
+    async with opened(project) as session:
+        await run(session, f"{command}; echo 2 > code.py")
+        await session.undo()
+        is_kept = any(text.startswith("Kept") for text in warnings_of(session, project))
+    assert ((project / place).exists(), (project / "code.py").read_text()) == (True, "1")
+    assert (is_kept, (project / "server").exists()) == (command != "mv app server", False)
+
+
+@in_loop
+async def test_a_change_that_is_left_out_does_not_hold_up_the_rest(project, model):
+    write_files(project, {"a": "1", "x.db": "1", ".gitignore": "*.db", "__pycache__/a": ""})
+    async with opened(project) as session:
+        await run(session, "echo 2 | tee a log new; rm -r x.db __pycache__; chmod 700 .")
+        await run(session, "truncate -s 11M log")
+        write_files(project, {"x.db": "theirs"})
+        assert await session.undo() == ["a", "new"]
+    assert (project / "x.db").read_text() == "theirs"
+
+
+@in_loop
+async def test_a_secret_in_a_name_or_a_binary_file_is_masked_too(project, model):
+    secret = "hunter-two-three"
+    write_files(project, {"conf": secret, "blob": b"\0\xff" + secret.encode() + b"\xfe"})
+    before = state_of(project)
+    async with opened(project, secrets={"pw": secret}) as session:
+        await run(session, 'touch "a-$(cat conf)"; rm blob')
+        assert secret not in stored_text(project / ".agentkit") + find_run("last", project).diff()
+        assert await session.undo() == ["a-[secret:pw]", "blob"]
+    assert state_of(project) == before

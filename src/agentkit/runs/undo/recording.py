@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
@@ -48,42 +49,52 @@ class UndoLog:
                 f"{path} is over 50 MiB, too large to change and then undo."
             ) from None
         self.edited.add(str(path))
-        self._save(path, version, version, durably=True)
+        self._save(Change(self._name(path), version, version), durably=True)
         for folder in self._folders_above(path):
             if not folder.exists():
-                self._save(folder, None, None, durably=False)
+                self._save(Change(self._name(folder), None, None), durably=False)
 
     def after_write(self, path: Path) -> None:
         """Record what the tool wrote, so that a later change by a person can be detected."""
         turn = self._current_turn()
         for written in (path, *self._folders_above(path)):
-            if noted := turn.find(self._files.shown(written)):
+            if noted := turn.find(self._name(written)):
                 change = Change(noted.path, noted.before, self._version_at(written))
                 turn.save(change, durably=True)
 
-    def record(self, path: Path, before: Snapshot | None, after: Snapshot | None) -> None:
+    def record(
+        self,
+        path: Path,
+        before: Snapshot | None,
+        after: Snapshot | None,
+        *,
+        is_ignored: bool = False,
+    ) -> None:
         """Record a change that a command has made."""
-        self._save(path, self._version(before), self._version(after), durably=False)
+        change = Change(self._name(path), self._version(before), self._version(after), is_ignored)
+        self._save(change, durably=False)
 
-    def leave_out(self, paths: Mapping[str, Reason]) -> None:
+    def leave_out(self, paths: Mapping[str, Reason], *, has_lost: bool) -> None:
         """Note the paths that a command has changed, and that cannot be restored."""
         if paths:
-            self._current_turn().leave_out(paths)
+            self._current_turn().leave_out({self._scrubber(name): paths[name] for name in paths})
+        if has_lost:
+            self._current_turn().mark_lost()
 
-    def _save(
-        self, path: Path, before: Version | None, after: Version | None, *, durably: bool
-    ) -> None:
+    def _save(self, change: Change, *, durably: bool) -> None:
         """Join a change to the turn's earlier ones, unless a person's has come between them."""
         turn = self._current_turn()
-        name = self._files.shown(path)
-        earlier = turn.find(name)
+        earlier = turn.find(change.path)
         if earlier and not earlier.is_empty:
             # A file tool's change is seen twice, if a command ran meanwhile.
-            if any(hold_the_same(before, seen) for seen in (earlier.before, earlier.after)):
-                before = earlier.before
+            if any(hold_the_same(change.before, seen) for seen in (earlier.before, earlier.after)):
+                change = replace(change, before=earlier.before)
             else:
-                turn.leave_out({name: "changed_by_another"})
-        turn.save(Change(name, before, after), durably=durably)
+                turn.leave_out({change.path: "changed_by_another"})
+        turn.save(change, durably=durably)
+
+    def _name(self, path: Path) -> str:
+        return self._scrubber(self._files.shown(path))
 
     def _current_turn(self) -> Turn:
         if self._turn is None:

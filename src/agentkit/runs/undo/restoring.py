@@ -1,15 +1,18 @@
 """Putting back what a turn changed: all of it, or none."""
 
 import os
+import stat
 from collections.abc import Mapping
 from contextlib import suppress
+from itertools import dropwhile
 from pathlib import Path
 from typing import NamedTuple
 
 from agentkit.errors import UsageError
 from agentkit.i18n import _
 from agentkit.project.files.storage import write_atomically
-from agentkit.runs.undo.turns import Change, Reason, names_of, turns_to_undo
+from agentkit.project.secrets.scrub import Scrubber
+from agentkit.runs.undo.turns import Change, Reason, Turn, names_of, recorded_turns, turns_to_undo
 from agentkit.runs.undo.versions import Snapshot, Version, are_alike, hold_the_same
 from agentkit.spec.files import FileScope
 
@@ -33,42 +36,76 @@ class _Step(NamedTuple):
 def undo_latest(run_folder: Path, files: FileScope, secrets: Mapping[str, str]) -> Undone:
     """Restore the latest turn whose changes still stand. Raises `UsageError` if that is unsafe."""
     turns, changes = turns_to_undo(run_folder)
-    steps = _Planner(changes, files, secrets).steps()
-    steps.sort(key=lambda step: step.path)
-    for step in reversed(steps):
-        _clear(step)
-    for step in steps:
-        _put_back(step)
-    left_out: dict[str, Reason] = {}
+    planner = _Planner(changes, files, secrets, _left_out_since(turns, run_folder))
+    try:
+        steps = planner.steps(keeps_new_files=any(turn.has_lost for turn in turns))
+        _carry_out(steps)
+    except OSError as error:
+        raise UsageError(
+            f"Undo stopped at {error.filename}: {error.strerror}. Put that right, and undo again."
+        ) from None
+    left_out = planner.passed_over
     for turn in turns:
         left_out |= turn.left_out()
         turn.mark_undone()
     return Undone(names_of([step.change for step in steps]), left_out)
 
 
+def _left_out_since(turns: list[Turn], run_folder: Path) -> dict[str, Reason]:
+    """What commands have changed unrecorded, in the oldest of the turns or after it."""
+    left_out: dict[str, Reason] = {}
+    for turn in dropwhile(lambda turn: turn not in turns, recorded_turns(run_folder)):
+        left_out |= turn.left_out()
+    return {name: why for name, why in left_out.items() if why != "changed_by_another"}
+
+
 class _Planner:
     """Checks every change of a turn, before any is undone."""
 
-    def __init__(self, changes: list[Change], files: FileScope, secrets: Mapping[str, str]) -> None:
+    def __init__(
+        self,
+        changes: list[Change],
+        files: FileScope,
+        secrets: Mapping[str, str],
+        unrecorded: Mapping[str, Reason],
+    ) -> None:
         self._files = files
         self._secrets = secrets
+        self._unrecorded = unrecorded
         self._changes: dict[Path, Change] = {}
+        scrubber = Scrubber(secrets)
         for change in changes:
-            self._changes[Path(os.path.normpath(files.project / change.path))] = change
+            name = scrubber.unmasked(change.path)
+            self._changes[Path(os.path.normpath(files.project / name))] = change
+        self.passed_over: dict[str, Reason] = {}
 
-    def steps(self) -> list[_Step]:
+    def steps(self, *, keeps_new_files: bool) -> list[_Step]:
+        """A step for each path that needs one, with each folder before what it holds."""
         steps = []
-        for path, change in self._changes.items():
+        for path, change in sorted(self._changes.items()):
             self._require_writable(path, change)
             current = self._current(path, change)
             if are_alike(current, change.before):
                 continue
             if not (hold_the_same(current, change.after) or hold_the_same(current, change.before)):
-                raise _changed_since(change)
-            if change.before and current and current.kind == "folder":
-                self._require_nothing_else_in(path, change)
-            steps.append(_Step(change, path, current, self._wanted(change, current)))
+                self.passed_over[change.path] = self._excuse_for(change)
+            elif keeps_new_files and change.before is None:
+                if not change.is_of_a_folder:
+                    self.passed_over[change.path] = "kept"
+            else:
+                if current and current.kind == "folder" and not change.is_of_a_folder:
+                    self._require_nothing_else_in(path, change, keeps_new_files=keeps_new_files)
+                steps.append(_Step(change, path, current, self._wanted(change, current)))
         return steps
+
+    def _excuse_for(self, change: Change) -> Reason:
+        """Why a path that has changed again need not hold the rest up. Raises if it must."""
+        if change.is_ignored:
+            return "ignored"
+        for name in (change.path, *(f"{folder}/" for folder in Path(change.path).parents)):
+            if name in self._unrecorded:
+                return self._unrecorded[name]
+        raise _changed_since(change)
 
     def _require_writable(self, path: Path, change: Change) -> None:
         """By its name, since a link is restored as a link."""
@@ -88,10 +125,13 @@ class _Planner:
                 return None
         return Version.on_disk(path)
 
-    def _require_nothing_else_in(self, folder: Path, change: Change) -> None:
-        """A folder can give way to a file only if the turn made all that it holds."""
-        if not all(path in self._changes for path in folder.rglob("*")):
-            raise _changed_since(change)
+    def _require_nothing_else_in(
+        self, folder: Path, change: Change, *, keeps_new_files: bool
+    ) -> None:
+        """A folder can give way to a file only if all that it holds is to go."""
+        for path in folder.rglob("*"):
+            if keeps_new_files or path not in self._changes:
+                raise _changed_since(change)
 
     def _wanted(self, change: Change, current: Version | None) -> Snapshot | None:
         before = change.before
@@ -122,29 +162,46 @@ def _changed_since(change: Change) -> UsageError:
     )
 
 
+def _carry_out(steps: list[_Step]) -> None:
+    """Folders get their modes last, since a command may have left one read-only."""
+    modes: dict[Path, int] = {}
+    for step in steps:
+        folder = step.path.parent
+        if folder.resolve() == folder and folder.is_dir() and not os.access(folder, os.W_OK):
+            modes[folder] = stat.S_IMODE(folder.stat().st_mode)
+            folder.chmod(modes[folder] | stat.S_IWUSR)
+    for step in reversed(steps):
+        _clear(step)
+    for step in steps:
+        if step.wanted:
+            _put_back(step.path, step.wanted)
+        if step.wanted and step.wanted.kind == "folder":
+            modes[step.path] = step.wanted.mode
+    for folder in sorted(modes, reverse=True):
+        if folder.is_dir() and not folder.is_symlink():
+            folder.chmod(modes[folder])
+
+
 def _clear(step: _Step) -> None:
     """Remove what is in the way. A file stays until another replaces it in one step."""
-    if step.current is None:
+    wanted = step.wanted.kind if step.wanted else None
+    if step.current is None or step.current.kind == wanted == "folder":
         return
     if step.current.kind == "folder":
         with suppress(OSError):  # It holds a person's files, or ignored ones.
             step.path.rmdir()
-    elif not (step.wanted and step.wanted.kind == "file"):
+    elif wanted != "file":
         step.path.unlink()
 
 
-def _put_back(step: _Step) -> None:
-    path = step.path
-    if step.wanted is None:
-        return
+def _put_back(path: Path, wanted: Snapshot) -> None:
     if path.parent.resolve() != path.parent:  # Only a forged record leads through a link.
-        raise UsageError(f"{step.change.path} is behind a link, and was not restored.")
+        raise UsageError(f"{path} is behind a link, and was not restored.")
     path.parent.mkdir(parents=True, exist_ok=True)
-    match step.wanted.kind:
+    match wanted.kind:
         case "folder":
             path.mkdir(exist_ok=True)
-            path.chmod(step.wanted.mode | 0o700)
         case "link":
-            path.symlink_to(os.fsdecode(step.wanted.content))
+            path.symlink_to(os.fsdecode(wanted.content))
         case _:
-            write_atomically(path, step.wanted.content, mode=step.wanted.mode)
+            write_atomically(path, wanted.content, mode=wanted.mode)

@@ -16,7 +16,7 @@ from agentkit.runs.undo.versions import Version, are_alike
 
 FORMAT = 2
 
-Reason = Literal["ignored", "too_large", "no_room", "unreadable", "changed_by_another"]
+Reason = Literal["ignored", "too_large", "no_room", "unreadable", "changed_by_another", "kept"]
 """Why a change is left out."""
 
 _NAMES_SHOWN = 10
@@ -27,8 +27,11 @@ class Change:
     """What one turn did to one path. None stands for no such path."""
 
     path: str
+    """With secrets masked."""
     before: Version | None
     after: Version | None
+    is_ignored: bool = False
+    """An ignored file that was removed. If it is made again, that does not hold undo up."""
 
     @property
     def is_empty(self) -> bool:
@@ -52,6 +55,14 @@ class Turn:
     def mark_undone(self) -> None:
         """Its entries stay, so that what was undone can still be seen."""
         (self.folder / "undone").touch()
+
+    @property
+    def has_lost(self) -> bool:
+        """Whether it removed something of which there is no copy, perhaps by moving it."""
+        return (self.folder / "lost").exists()
+
+    def mark_lost(self) -> None:
+        (self.folder / "lost").touch()
 
     def changes(self) -> list[Change]:
         """By path."""
@@ -156,6 +167,8 @@ def _sentence(reason: Reason, names: str) -> str:
             return _("Left out, as over 10 MiB: {names}", names=names)
         case "no_room":
             return _("Left out, as there was no room for a copy: {names}", names=names)
+        case "kept":
+            return _("Kept, as they may hold something that was left out: {names}", names=names)
         case "changed_by_another":
             return _("Left out: what came before someone else changed {names}", names=names)
     return _("Left out, as unreadable: {names}", names=names)
@@ -168,7 +181,7 @@ def _read_change(entry: Path) -> Change:
             return _from_format_1(fields)
         before = fields["before"] and Version(**fields["before"])
         after = fields["after"] and Version(**fields["after"])
-        return Change(fields["path"], before, after)
+        return Change(fields["path"], before, after, fields.get("is_ignored", False))
     except (KeyError, TypeError):
         raise UsageError(f"{entry} is damaged. Restore it from a backup, or remove it.") from None
 

@@ -1,8 +1,10 @@
 """One state of a file, link or folder: as it is on disk, and as a run keeps it."""
 
+import base64
 import hashlib
 import io
 import os
+import re
 import stat
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -13,6 +15,8 @@ from agentkit.project.secrets.scrub import Scrubber, forms
 from agentkit.spec.config import mask
 
 Kind = Literal["file", "link", "folder", "special"]
+
+_NOT_TEXT = re.compile("[\0\udc80-\udcff]")
 
 
 class Snapshot(NamedTuple):
@@ -58,7 +62,7 @@ class Version:
     digest: str
     """Of the real content."""
     pieces: list[Any] | None = None
-    """Plain text, and for each secret its name and its form. None if no copy was kept."""
+    """Text, bytes in base64, and for each secret its name and form. None if no copy was kept."""
 
     @classmethod
     def of(cls, snapshot: Snapshot, scrubber: Scrubber) -> Self:
@@ -66,6 +70,9 @@ class Version:
         for text, is_match in scrubber.split(snapshot.content.decode(errors="surrogateescape")):
             if is_match and text in scrubber.origins:
                 pieces.append(scrubber.origins[text])
+            elif _NOT_TEXT.search(text):  # As JSON text it would be four times as long.
+                raw = text.encode(errors="surrogateescape")
+                pieces.append({"base64": base64.b64encode(raw).decode()})
             else:
                 pieces.append(text)
         return cls(snapshot.kind, snapshot.mode, _digest(snapshot.content), pieces)
@@ -85,18 +92,18 @@ class Version:
         """The text, with a mask for each secret."""
         texts = []
         for piece in self.pieces or ():
-            texts.append(piece if isinstance(piece, str) else mask(piece[0]))
+            texts.append(mask(piece[0]) if isinstance(piece, list | tuple) else _as_text(piece))
         return "".join(texts)
 
     def content(self, secrets: Mapping[str, str]) -> bytes | None:
         """The real content. None if one of its secrets has another value now."""
         texts = []
         for piece in self.pieces or ():
-            if isinstance(piece, str):
-                texts.append(piece)
-            else:
+            if isinstance(piece, list | tuple):
                 name, form = piece
                 texts.append(dict(forms(secrets.get(name, ""))).get(form, ""))
+            else:
+                texts.append(_as_text(piece))
         content = "".join(texts).encode(errors="surrogateescape")
         return content if _digest(content) == self.digest else None
 
@@ -109,10 +116,10 @@ def hold_the_same(one: Version | None, other: Version | None) -> bool:
 
 
 def are_alike(one: Version | None, other: Version | None) -> bool:
-    """Whether they hold the same, and a file has the same mode too, as far as that is known."""
+    """Whether they hold the same, and have the same mode too, as far as that is known."""
     if not hold_the_same(one, other):
         return False
-    if one and other and one.kind == "file" and None not in (one.mode, other.mode):
+    if one and other and None not in (one.mode, other.mode):
         return one.mode == other.mode
     return True
 
@@ -123,6 +130,12 @@ def fingerprint(path: Path) -> str | None:
         return None
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _as_text(piece: str | dict[str, str]) -> str:
+    if isinstance(piece, str):
+        return piece
+    return base64.b64decode(piece["base64"]).decode(errors="surrogateescape")
 
 
 def _digest(content: bytes) -> str:

@@ -17,6 +17,7 @@ from agentkit.toolbox.shell.tree import Changes
 MAX_FILE_BYTES = 10 * 2**20
 MAX_TOTAL_BYTES = 2**30
 
+_MAX_IGNORED_BYTES = 2**16
 # A file that changed more lately than this could change again with the same times.
 _CLOCK_STEP_NANOSECONDS = 2 * 10**9
 
@@ -38,6 +39,9 @@ class _NoCopy(NamedTuple):
 
     reason: Reason
     stamp: _Stamp | None = None
+    folder: str | None = None
+    """The ignored folder that it is, or is in."""
+    can_be_made_again: bool = False
 
 
 class Baseline:
@@ -64,21 +68,28 @@ class Baseline:
     def record(self, changes: Changes) -> None:
         """Take in a command's changes, and write them to the undo log."""
         ignored = Ignored(self._files)
+        closed = tuple(f"{path}/" for path, kind in changes.items() if kind == "unreadable")
         left_out: dict[str, Reason] = {}
+        has_lost = False
         for path in self._writable_among(changes):
             before = self._known.get(path)
             after = self._renew(path, changes, ignored)
+            if path.startswith(closed):
+                after = _NoCopy("unreadable")
             if _is_unchanged(before, after):
                 continue
             if isinstance(before, _NoCopy):
-                left_out[self._name(path, changes, ignored)] = before.reason
+                left_out[self._name(path, before)] = before.reason
+                has_lost |= after is None and not before.can_be_made_again
             elif isinstance(after, _NoCopy):
-                left_out[self._name(path, changes, ignored)] = after.reason
-            elif self._is_ignored_file(path, before or after, ignored):
-                left_out[self._files.shown(path)] = "ignored"
-            else:
+                left_out[self._name(path, after)] = after.reason
+            elif not self._is_ignored_file(path, before or after, ignored):
                 self._undo.record(Path(path), self._snapshot(before), self._snapshot(after))
-        self._undo.leave_out(left_out)
+            elif after is None:  # It may be somebody's only copy, which git could not bring back.
+                self._undo.record(Path(path), self._snapshot(before), None, is_ignored=True)
+            else:
+                left_out[self._files.shown(path)] = "ignored"
+        self._undo.leave_out(left_out, has_lost=has_lost)
 
     def close(self) -> None:
         self._spool.close()
@@ -92,22 +103,29 @@ class Baseline:
         if changes[path] in (None, "special"):
             return None
         current: _Copy | _NoCopy | None
-        if ignored.outermost_folder(_folder_of(path, changes)) and path not in self._undo.edited:
-            current = _NoCopy("ignored")
+        folder = ignored.outermost_folder(_folder_of(path, changes))
+        if folder and path not in self._undo.edited:
+            current = _NoCopy("ignored", None, folder, ignored.can_be_made_again(folder))
         elif self._files.is_denied(path) or self._files.is_read_only(path):
             return None
         else:
-            current = self._copy(path, earlier)
+            current = self._copy(path, earlier, ignored)
         if current:
             self._known[path] = current
         return current
 
-    def _copy(self, path: str, earlier: _Copy | _NoCopy | None) -> _Copy | _NoCopy | None:
+    def _copy(
+        self, path: str, earlier: _Copy | _NoCopy | None, ignored: Ignored
+    ) -> _Copy | _NoCopy | None:
         stamp = None
         try:
-            stamp = _stamp(path)
+            facts = os.lstat(path)
+            stamp = _stamp(facts)
             if earlier and stamp and earlier.stamp == stamp:
                 return earlier
+            is_small = facts.st_size <= _MAX_IGNORED_BYTES
+            if not (is_small or path in self._undo.edited) and ignored.has_file(path):
+                return _NoCopy("ignored", stamp)
             if self._spooled >= MAX_TOTAL_BYTES:
                 return _NoCopy("no_room", stamp)
             snapshot = take_snapshot(path, MAX_FILE_BYTES)
@@ -142,14 +160,14 @@ class Baseline:
         )
 
     def _is_ignored_file(self, path: str, copy: _Copy | None, ignored: Ignored) -> bool:
-        """Asked only of a file that has changed, since it costs more than a copy does."""
+        """Asked only of a file that has changed, since it costs more than a small copy does."""
         is_file = copy is not None and copy.kind != "folder"
         return is_file and path not in self._undo.edited and ignored.has_file(path)
 
-    def _name(self, path: str, changes: Changes, ignored: Ignored) -> str:
+    def _name(self, path: str, entry: _NoCopy) -> str:
         """What to call a path that is left out. An ignored folder stands for all that it holds."""
-        if folder := ignored.outermost_folder(_folder_of(path, changes)):
-            return f"{self._files.shown(folder)}/"
+        if entry.folder:
+            return f"{self._files.shown(entry.folder)}/"
         return self._files.shown(path)
 
 
@@ -157,9 +175,8 @@ def _folder_of(path: str, changes: Changes) -> str:
     return path if changes[path] == "folder" else path.rpartition("/")[0]
 
 
-def _stamp(path: str) -> _Stamp | None:
+def _stamp(facts: os.stat_result) -> _Stamp | None:
     """What changes whenever the file does. None if it is too soon to rely on that."""
-    facts = os.lstat(path)
     is_large = facts.st_size > MAX_FILE_BYTES  # It is only named, so a near miss costs nothing.
     if not is_large and time.time_ns() - facts.st_ctime_ns < _CLOCK_STEP_NANOSECONDS:
         return None

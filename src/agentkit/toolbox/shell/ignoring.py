@@ -1,8 +1,8 @@
 """The paths whose changes by a command are not kept for undo."""
 
+import os
 import re
 from contextlib import suppress
-from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
@@ -28,6 +28,7 @@ class Ignored:
     def __init__(self, files: FileScope) -> None:
         self._writable = set(map(str, files.writable))
         self._tops = set(map(str, files.readable))
+        self._is_generated: dict[str, bool] = {}
         self._rules: dict[str, _Rules] = {}
         self._ignored_folders: dict[str, str | None] = {}
 
@@ -42,13 +43,18 @@ class Ignored:
             self._ignored_folders[folder] = found
         return self._ignored_folders[folder]
 
+    def can_be_made_again(self, folder: str) -> bool:
+        """Whether an ignored folder is one that holds nobody's work."""
+        if folder not in self._is_generated:
+            is_marked = any(os.path.lexists(f"{folder}/{mark}") for mark in _MARKS)
+            self._is_generated[folder] = is_marked or folder.rpartition("/")[2] in _ALWAYS_IGNORED
+        return self._is_generated[folder]
+
     def has_file(self, path: str) -> bool:
         return self._matches(path, ending="")
 
     def _is_ignored_folder(self, folder: str) -> bool:
-        if folder.rpartition("/")[2] in _ALWAYS_IGNORED or self._matches(folder, ending="/"):
-            return True
-        return any(Path(folder, mark).is_file() for mark in _MARKS)
+        return self.can_be_made_again(folder) or self._matches(folder, ending="/")
 
     def _matches(self, path: str, ending: str) -> bool:
         for folder, rules in self._rules_in(path.rpartition("/")[0]):
