@@ -172,3 +172,12 @@ def test_the_model_is_told_what_was_hidden_and_which_setting_opens_it(bash, proj
 def test_bash_asks_once_it_can_reach_beyond_the_sandbox(settings, status):
     run = rehearse(Shell, "Go.", script=[call("Bash", command="true"), "Done."], **settings)
     assert run.result.status == status
+
+
+def test_a_guarded_link_that_a_command_removes_or_replaces_is_put_back(bash, project):
+    for name in ("out/.env", "out/keep/.env", "out/plain"):
+        (project / name).symlink_to("elsewhere")
+    text = bash("cd out; rm .env plain keep/.env; echo x > keep/.env")
+    assert text.count("may not be changed, and was put back") == 2
+    links = [(project / name).is_symlink() for name in ("out/.env", "out/keep/.env", "out/plain")]
+    assert links == [True, True, False]

@@ -215,3 +215,26 @@ def test_reading_the_store_runs_no_program_that_its_config_names(bash, project):
     write_files(project, {"open.txt": "b"})
     assert bash("git status -suno") == "M open.txt"
     assert not (project / "ran").exists()
+
+
+def test_a_file_that_is_denied_in_one_work_tree_is_withheld_in_all(bash, project):
+    commit(project, {"open.txt": "control"})
+    commit(project, {"b/prod.yml": "canary"})
+    git(project, "worktree", "add", ".trees/old", "HEAD~")
+    text = bash(f"cd .trees/old; {EVERY_OBJECT}", denied_paths=["b/prod.yml"])
+    assert ("control" in text, "canary" in text) == (True, False)
+
+
+def test_a_clone_that_is_deepened_and_a_sparse_index(bash, project, tmp_path):
+    commit(project, {"far/away": "x", "k.pem": "canary"}, "One")
+    commit(project, {"open.txt": "", "k.pem": ""}, "Two")
+    clone = tmp_path / "clone"
+    git(tmp_path, "clone", "--depth=1", project.as_uri(), clone)
+    text = bash(
+        "git log --format=%s",
+        lambda: git(clone, "fetch", "--unshallow"),
+        lambda: git(clone, "sparse-checkout", "set", "--sparse-index"),
+        f"git status -s; git log --format=%s; {EVERY_OBJECT} | grep -a canary || true",
+        project=clone,
+    )
+    assert text.split() == ["Two", "Two", "One"]

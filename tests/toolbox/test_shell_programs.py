@@ -67,7 +67,7 @@ def test_the_programs_on_the_path_run_with_their_libraries(bash, home, on_path):
         ".nvm/v20/lib/deep/a.key",
         ".ssh/bin/x",
     ]
-    write_files(home, dict.fromkeys(private, "canary"))
+    write_files(home, dict.fromkeys([*private, "bin/.git/config"], "canary"))
     on_path(*(home / name for name in (".nvm/v20/bin", ".pyenv/shims", ".local/bin", "bin")))
     on_path(home / ".cargo/bin", home / ".ssh/bin", home, home.parent)
 

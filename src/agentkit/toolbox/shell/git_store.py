@@ -52,6 +52,17 @@ def locate(dot_git: Path, open_folders: Sequence[Path]) -> Store:
     return store
 
 
+def work_trees(store: Store) -> list[Path]:
+    """Every folder in which the repository is checked out."""
+    folders = [store.work_tree]
+    if store.common_dir.name == ".git":
+        folders.append(store.common_dir.parent)
+    for pointer in store.common_dir.glob("worktrees/*/gitdir"):
+        if dot_git := _named_in(pointer, "", pointer.parent):
+            folders.append(dot_git.parent)
+    return list(dict.fromkeys(folders))
+
+
 def read_small(path: Path) -> bytes:
     """A plain file's content. Empty for anything else, such as a link to a denied file."""
     with suppress(OSError, TooLargeError):

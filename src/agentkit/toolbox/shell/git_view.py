@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 from agentkit.project.files.git import environment_for_objects
 from agentkit.spec.files import FileScope
-from agentkit.toolbox.shell.git_store import Store, UnusableRepositoryError, read_small
+from agentkit.toolbox.shell.git_store import Store, UnusableRepositoryError, read_small, work_trees
 
 MAX_COMMITS = 20_000
 MAX_STORE_KIB = 2**19
@@ -54,6 +54,8 @@ class RepositoryView:
         self._files = files
         self._env = environment_for_objects(env)
         self._stamp: list[object] | None = None
+        self._work_trees = [one for one in work_trees(store) if not files.is_denied(one)]
+        self._shallow = b""
         self._tips: set[str] = set()
         self._copied: set[str] = set()
         self._denied_blobs: set[str] = set()
@@ -73,6 +75,10 @@ class RepositoryView:
             self.problem = f"it could not be copied ({error.strerror}: {error.filename})"
 
     def _rebuild(self) -> None:
+        shallow = read_small(self.store.common_dir / "shallow")
+        if shallow != self._shallow:  # Known commits may have gained a past.
+            self._shallow = shallow
+            self._tips = set()
         refs = self._real_refs()
         head = self._in_store("rev-parse", "--verify", "--quiet", "HEAD^{commit}", may_fail=True)
         head = head.strip()
@@ -82,8 +88,8 @@ class RepositoryView:
             refs = {name: id for name, id in refs.items() if id == head}
             tips = {head} - {""}
         self._write_skeleton(head)
-        staged = self._copy_index()
-        self._copy_objects(tips, staged)
+        self._copy_objects(tips, self._staged())
+        self._copy_index()
         placeholder = self._in_view("hash-object", "-w", "--stdin", stdin=_PLACEHOLDER).strip()
         for blob in self._denied_blobs - self._copied:
             refs[f"refs/replace/{blob}"] = placeholder
@@ -118,30 +124,35 @@ class RepositoryView:
         (self.folder / "config").write_text(_lines(config))
         common_dir = self.store.common_dir
         (self.folder / "info/exclude").write_bytes(read_small(common_dir / "info/exclude"))
-        shallow = read_small(common_dir / "shallow")
+        shallow = self._shallow
         if self.is_cut and head:
             shallow = f"{head}\n".encode()
         (self.folder / "shallow").unlink(missing_ok=True)
         if shallow:
             (self.folder / "shallow").write_bytes(shallow)
 
-    def _copy_index(self) -> list[_Entry]:
+    def _copy_index(self) -> None:
         """Copy it, and have git pass over the denied files, which it cannot open in the sandbox."""
         git_dir = self.store.git_dir
         (self.folder / "index").unlink(missing_ok=True)
         for file in (git_dir / "index", *git_dir.glob("sharedindex.*")):
             if file.is_file() and not file.is_symlink():
                 shutil.copy2(file, self.folder)  # git compares its time with the files'.
-        entries = []
         denied = []
         for line in self._in_view("ls-files", "--stage", "-z").split("\0")[:-1]:
-            mode, blob, stage, path = re.split(r"[ \t]", line, maxsplit=3)
+            details, _, path = line.partition("\t")
+            if path in self.denied_names and details.endswith(" 0"):
+                denied.append(f"{path}\0")
+        # Writing it also spells a sparse index out, which git could not do in the sandbox.
+        options = ("--force-write-index", "--skip-worktree", "-z", "--stdin")
+        self._in_view("update-index", *options, stdin="".join(denied))
+
+    def _staged(self) -> list[_Entry]:
+        entries = []
+        for line in self._in_store("ls-files", "--stage", "-z").split("\0")[:-1]:
+            mode, blob, _stage, path = re.split(r"[ \t]", line, maxsplit=3)
             if mode != _SUBMODULE:
                 entries.append(_Entry(path, blob))
-            if stage == "0" and self._is_denied(path):
-                denied.append(f"{path}\0")
-        if denied:
-            self._in_view("update-index", "--skip-worktree", "-z", "--stdin", stdin="".join(denied))
         return entries
 
     def _copy_objects(self, tips: set[str], staged: list[_Entry]) -> None:
@@ -203,14 +214,15 @@ class RepositoryView:
         )
 
     def _is_denied(self, path: str) -> bool:
-        return self._files.is_denied(f"{self.store.work_tree}/{path}")
+        """A pattern may name the file in one work tree, and they all share its history."""
+        return any(self._files.is_denied(f"{folder}/{path}") for folder in self._work_trees)
 
     def _take_stamp(self) -> Iterator[object]:
         """git replaces a file whenever it changes one, and that changes the file's folder too."""
         git_dir = self.store.git_dir
         common_dir = self.store.common_dir
         paths = [git_dir / "HEAD", git_dir / "index", git_dir / "reftable"]
-        paths += [common_dir / name for name in ("packed-refs", "reftable", "info/exclude")]
+        paths += [common_dir / name for name in ("packed-refs", "reftable", "shallow")]
         paths += [Path(folder) for folder, _folders, _files in os.walk(common_dir / "refs")]
         for path in paths:
             with suppress(OSError):

@@ -13,8 +13,10 @@ from agentkit.threads import in_thread
 from agentkit.toolbox.shell.baseline import Baseline
 from agentkit.toolbox.shell.process import capture
 from agentkit.toolbox.shell.proxy import domain_proxy
+from agentkit.toolbox.shell.repairs import reopen, restore_links, set_aside
 from agentkit.toolbox.shell.sandbox import Sandbox
-from agentkit.toolbox.shell.tree import WatchedTree
+from agentkit.toolbox.shell.survey import Survey
+from agentkit.toolbox.shell.tree import Changes, WatchedTree
 
 _INHERITED_VARIABLES = ("PATH", "VIRTUAL_ENV", "LANG", "LC_ALL", "TZ")
 
@@ -116,13 +118,26 @@ class CommandRunner:
 
     def _conclude(self) -> list[str]:
         """Record the command's changes, and return a message for each forbidden path it made."""
-        violations = []
+        violations: list[str] = []
         with self._tree.looking() as changes:
             if self._sandbox:
-                violations = self._sandbox.set_aside(self._sandbox.survey.update(changes))
+                violations = self._repair(self._sandbox.survey, changes)
             if self._baseline:
                 self._baseline.record(changes)
         return violations
+
+    def _repair(self, survey: Survey, changes: Changes) -> list[str]:
+        """Whatever comes to light in a folder that the command had closed joins the changes."""
+        files = self._setup.files
+        links = [place for place in survey.guarded.values() if place.link_target is not None]
+        before = dict(survey.guarded)
+        while True:
+            survey.update(changes)
+            new = [place for path, place in survey.guarded.items() if before.get(path) != place]
+            if not reopen([place.path for place in new if place.kind == "unreadable"], files):
+                return [*set_aside(new, files), *restore_links(links, files)]
+            with self._tree.looking() as more:
+                changes |= more
 
     def _release(self) -> None:
         self._tree.close()

@@ -1,7 +1,6 @@
 """A bubblewrap sandbox that holds the system, the user's programs and the file scope."""
 
 import os
-import secrets
 import shutil
 import subprocess
 import sys
@@ -132,24 +131,6 @@ class Sandbox:
         """Hints for a command that has failed."""
         return hints_on(output, self.layout, self.repositories.problems)
 
-    def set_aside(self, new: list[Guarded]) -> list[str]:
-        """Move away each forbidden path that a command made, and return a message for each.
-
-        A mount can guard only a path that already exists.
-        """
-        files = self._files
-        messages = []
-        for path in sorted(place.path for place in new):
-            if os.path.lexists(path) and set(path.parents).intersection(files.writable):
-                aside = files.run_files.parent / "set-aside" / secrets.token_hex(4)
-                aside.mkdir(parents=True)
-                shutil.move(path, aside)
-                messages.append(
-                    f"{files.shown(path)} may not be written, "
-                    f"and was moved to {files.shown(aside)}."
-                )
-        return messages
-
     def close(self) -> None:
         if self._scratch:
             self._scratch.remove(engine_exited=True)
@@ -171,10 +152,11 @@ class Sandbox:
                 yield Guarded(real, "folder" if real.is_dir() else "file", is_hidden=True)
 
     def _denied_by_name_in(self, folder: Path) -> Iterator[Path]:
-        """The entries whose names would be denied anywhere in the project, such as `.env`."""
+        """The entries whose names would be denied anywhere in the project, and any `.git`."""
+        anywhere = f"{self._files.project}/any folder"
         with suppress(OSError):
             for name in os.listdir(folder):  # noqa: PTH208
-                if self._files.is_denied(f"{self._files.project}/any folder/{name}"):
+                if name == ".git" or self._files.is_denied(f"{anywhere}/{name}"):
                     yield folder / name
 
     def _hide_real_stores(self, guarded: dict[Path, Guarded]) -> None:

@@ -30,19 +30,13 @@ class Survey:
         self.guarded: dict[str, Guarded] = {}
         self.venvs: set[Path] = set()
 
-    def update(self, changes: Changes) -> list[Guarded]:
-        """Take in some changes, and return the guarded paths that are new."""
-        new = []
+    def update(self, changes: Changes) -> None:
         for path, kind in changes.items():
-            earlier = self.guarded.pop(path, None)
-            guarded = self._judge(path, kind) if kind else None
-            if guarded:
+            self.guarded.pop(path, None)
+            if kind and (guarded := self._judge(path, kind)):
                 self.guarded[path] = guarded
-            if guarded and guarded != earlier:
-                new.append(guarded)
             if path.endswith("/pyvenv.cfg"):
                 self._note_venv(Path(path).parent, is_there=kind == "file")
-        return new
 
     def _judge(self, path: str, kind: Kind) -> Guarded | None:
         files = self._files

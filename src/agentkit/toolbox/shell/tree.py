@@ -113,6 +113,7 @@ class WatchedTree:
         if not self._watches.add(folder):
             self._unwatched.add(folder)
         try:
+            os.lstat(f"{folder}/.")  # One that can be listed may still not be entered.
             with os.scandir(folder) as listing:
                 entries = {entry.path: _kind_of(entry) for entry in listing}
         except (FileNotFoundError, NotADirectoryError):
