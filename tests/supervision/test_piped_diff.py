@@ -38,6 +38,8 @@ def versions(word):
         "show --no-prefix",
         "show --src-prefix=before/ --dst-prefix=after/",
         "show --word-diff",
+        "show --color-words",
+        "show --word-diff=porcelain",
         "show -U0",
         "-c diff.mnemonicPrefix=true -c diff.suppressBlankEmpty=true diff HEAD~",
         "-c core.quotePath=false log -p",
@@ -103,3 +105,11 @@ def test_the_person_is_told_and_the_run_keeps_none_of_it(agentkit, model, projec
     assert "Left out of the diff, as denied: .env, part/pay/a" in done.stderr
     assert "+open" in model.sent
     assert "canary" not in model.sent + stored_text(project / "part/.agentkit")
+
+
+@pytest.mark.parametrize("option", ["--color-words", "--word-diff"])
+def test_a_word_diff_whose_lines_all_look_like_context(project, files, option):
+    lines = [f"  canary {number}\n" for number in range(30)]
+    commit(project, {".env": "".join(lines)})
+    commit(project, {".env": "".join([*lines[1:4], "  new\n", *lines[4:-1]])})
+    assert "canary" not in without_denied_files(git(project, "show", option), files)[0]

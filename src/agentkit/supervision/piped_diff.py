@@ -15,6 +15,7 @@ _HEADER_LINE = re.compile(
 )
 _ESCAPE = re.compile(rb'\\(?:[0-3][0-7]{2}|[abfnrtv"\\])')
 _HUNK = re.compile(r"@@ -\d+(?:,(\d{1,9}))? \+\d+(?:,(\d{1,9}))? @@")
+_BY_WORDS = re.compile(r"\x1b\[|\[-|\{\+|\n~")
 _NEXT_PART = re.compile(r"diff --|(?:commit|From) [0-9a-f]{7}")
 
 
@@ -33,6 +34,8 @@ def without_denied_files(text: str, files: FileScope) -> tuple[str, list[str]]:
         end = _end_of_hunks(plain, body) if names else start + 1
         denied = [name for name in names if any(files.is_denied(root / name) for root in roots)]
         if denied:
+            if _BY_WORDS.search("".join(lines[body:end])):  # Its lines do not add up.
+                end = _next_part(plain, body)
             kept.append(_PLACEHOLDER)
             left_out.append(min(denied, key=len))
         else:

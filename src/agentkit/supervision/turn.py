@@ -71,6 +71,8 @@ class TurnRunner:
         self._exchange = Exchange(state, runtime, self._recorder, self.stop)
         self._stopped: asyncio.Future[Outcome] = asyncio.get_running_loop().create_future()
         """Set when the turn must end early, to the reason."""
+        self._said_earlier = 0
+        """How many steering messages an earlier turn left unsent."""
 
     async def run(self, work: Work, timeout: float | None) -> Result:
         """Do the work within the turn's limits. Every failure comes back as a result."""
@@ -115,10 +117,10 @@ class TurnRunner:
         prompt = with_input(message.typed, message.piped)
         record = self._state.record
         record.title = record.title or title_from(self._state.scrub(prompt))
-        earlier = self._take_steering() if message.is_prompt else []
+        self._said_earlier = len(record.steering)
         self._recorder.prompted(prompt, message)
         self._state.undo.begin_turn()
-        blocks = [*earlier, *message.blocks]
+        blocks = list(message.blocks)
         if message.command:
             await self.connect_servers()
             text = await message.command()
@@ -240,7 +242,7 @@ class TurnRunner:
         notes = gather_notes(self._state)
         await self._exchange.start_engine()
         notes.mark_sent(self._state)
-        return await self._exchange.send_and_read([*notes.blocks, *blocks, *self._take_steering()])
+        return await self._exchange.send_and_read([*notes.blocks, *self._with_steering(blocks)])
 
     def _is_steered(self, ended: Ended) -> bool:
         """Whether the turn goes on, because the person has said more."""
@@ -249,14 +251,17 @@ class TurnRunner:
         may_go_on = ended.reason == "done" or self._supervisor.has_paused_to_steer
         return may_go_on and bool(self._state.record.steering)
 
-    def _take_steering(self) -> list[Block]:
-        """What the person has said since the last request. It is recorded as it leaves."""
-        texts = self._state.record.steering
+    def _with_steering(self, blocks: Sequence[Block]) -> list[Block]:
+        """The blocks, among all else that the person has said, which is recorded as it leaves."""
+        said = []
+        for text in self._state.record.steering:
+            self._recorder.steered(text)
+            said.append(text_block(text, self._state.scrub))
+        earlier = self._said_earlier
+        self._said_earlier = 0
         self._state.record.steering = []
         self._supervisor.has_paused_to_steer = False
-        for text in texts:
-            self._recorder.steered(text)
-        return [text_block(text, self._state.scrub) for text in texts]
+        return [*said[:earlier], *blocks, *said[earlier:]]
 
     # Ending.
 
