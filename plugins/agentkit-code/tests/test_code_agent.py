@@ -63,7 +63,8 @@ def test_it_commits_the_named_files_alone_and_runs_nothing(repo):
     (repo / "old.py").unlink()
     (repo / "link").symlink_to("app.py")
 
-    paths = ["app.py", "old.py", ":(x) é*.py", str(repo / "link"), ".gitignore"]
+    write_files(repo, {"old.py/x": "a file became a folder"})
+    paths = ["app.py", "old.py/x", ":(x) é*.py", str(repo / "link"), ".gitignore"]
     results = use(repo, call("git_branch", name="fix/rate"), committing(*paths))
     assert [result.status for result in results] == ["ok", "ok"], results
     assert results[1].text.endswith("These had no changes: .gitignore")
@@ -88,6 +89,7 @@ def test_what_it_refuses_leaves_the_repository_as_it_was(repo):
         "folder": "is a folder",
         "x.log": "git ignores",
         "big.bin": "filter 'lfs'",
+        "typo.py": "no file typo.py",
     }
     calls = [committing("app.py", path) for path in refusals]
     calls += [committing("old.py"), committing("*"), committing(".git/config")]
@@ -106,6 +108,8 @@ def test_what_it_refuses_leaves_the_repository_as_it_was(repo):
         (lambda repo: (repo / ".git/MERGE_HEAD").touch(), "A merge is under way"),
         (lambda repo: (repo / ".git/index.lock").touch(), "index.lock"),
         (lambda repo: git(repo, "switch", "--detach"), "git_branch"),
+        (lambda repo: git(repo, "update-index", "--skip-worktree", "app.py"), "pass over"),
+        (lambda repo: git(repo, "update-index", "--assume-unchanged", "app.py"), "pass over"),
         (lambda repo: git(repo, "config", "--unset", "user.email"), "Set user.name and user.email"),
     ],
 )

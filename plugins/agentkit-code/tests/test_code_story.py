@@ -6,6 +6,7 @@ import sys
 
 from agentkit.testing import ScriptedModel, call
 from agentkit.testing.rehearsal import isolated_env, write_files
+from tests.support.programs import AS_A_USER
 from tests.support.pythons import install_python, make_venv
 from tests.support.repository import commit, git
 
@@ -39,12 +40,10 @@ def test_fixing_a_test(repo):
         call("Bash", command="git log --format='%d %s' -1"),
         "Fixed.",
     ]
-    # Root becomes a user with no privileges, who still owns these files.
-    as_user = ["unshare", "--map-user=1000", "--map-group=1000"] if os.geteuid() == 0 else []
     with ScriptedModel(script) as model:
 
         def agentkit(*words, typed=""):
-            argv = [*as_user, sys.executable, "-m", "agentkit", *words]
+            argv = [*AS_A_USER, sys.executable, "-m", "agentkit", *words]
             env = isolated_env(home, model)
             done = subprocess.run(
                 argv, cwd=repo, env=env, input=typed, capture_output=True, text=True

@@ -58,6 +58,7 @@ class Repository:
         if not branch:
             raise ToolError("No branch is checked out. Start one with git_branch.")
         names = list(dict.fromkeys(str(file.relative_to(self._root)) for file in files))
+        self._require_known(names)
         self._require_plain(names)
         head = self._head()
         tree, changed = self._tree_with(names, head)
@@ -87,8 +88,19 @@ class Repository:
         return tree, changed
 
     def _stage(self, names: list[str], index: str | None = None) -> None:
-        options = ("--add", "--remove", "-z", "--stdin")
+        options = ("--add", "--remove", "--replace", "-z", "--stdin")
         self._git("update-index", *options, stdin=_joined(names), index=index)
+
+    def _require_known(self, names: list[str]) -> None:
+        """Refuse a name that is no file, and a file that the person has told git to pass over."""
+        listed = _split(self._git("--literal-pathspecs", "ls-files", "-v", "-z", "--", *names))
+        tags = {line[2:]: line[0] for line in listed}
+        for name in names:
+            if tags.get(name, "H") != "H":
+                raise ToolError(f"The person has told git to pass over {name}. Leave it out.")
+            is_there = name in tags or os.path.lexists(self._root / name)
+            if not (is_there or self._ask("cat-file", "-t", f"HEAD:./{name}") == "blob"):
+                raise ToolError(f"There is no file {name}, now or in the latest commit.")
 
     def _require_plain(self, names: list[str]) -> None:
         """Refuse an ignored file, and one that a filter such as LFS or git-crypt should handle."""
