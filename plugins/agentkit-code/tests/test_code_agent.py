@@ -135,3 +135,16 @@ def test_a_worktree_a_subfolder_and_a_first_commit(repo):
 def test_importing_loads_little():
     code = "import sys, agentkit_code; sys.exit('agentkit.extending' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_the_question_about_a_commit_shows_all_that_would_go_in(repo):
+    commit(repo, {"was/k.pem": "canary"})
+    git(repo, "rm", "-r", "was")
+    write_files(repo, {"app.py": "rate = 1\n# my own line\n", "new.py": "", "old.py": "other"})
+    script = [committing("app.py", "new.py", "was")]
+    (question,) = rehearse(
+        Coder, "Go.", script=script, project=repo, denied_paths="*.pem"
+    ).questions
+    assert question.detail.startswith("On the branch main\nNew, and committed whole: new.py\n")
+    shown = [text in question.detail for text in ("+# my own line", "other", "canary")]
+    assert shown == [True, False, False]

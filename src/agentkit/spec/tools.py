@@ -16,6 +16,8 @@ from agentkit.errors import PluginError, blaming, nearest
 Effect = Literal["read", "write", "external", "destructive"]
 Wording: TypeAlias = str | Callable[[Mapping[str, Any]], str]
 """A `str.format` template over a call's arguments, or a function of them."""
+Preview: TypeAlias = Wording | Callable[[Any, Mapping[str, Any]], str]
+"""The same, or a function of `self` and the arguments."""
 
 _MARK = "_agentkit_tool"
 _Method = TypeVar("_Method", bound=Callable[..., Any])
@@ -39,7 +41,7 @@ class ToolMethod:
     name: str
     effect: Effect
     label: Wording | None
-    preview: Wording | None
+    preview: Preview | None
     result_line: Callable[[str], str] | None
     question: Callable[[Any, Mapping[str, Any]], Question] | None
 
@@ -85,7 +87,7 @@ def tool(
     effect: Effect = "external",
     name: str | None = None,
     label: Wording | None = None,
-    preview: Wording | None = None,
+    preview: Preview | None = None,
     result_line: Callable[[str], str] | None = None,
     question: Callable[[Any, Mapping[str, Any]], Question] | None = None,
 ) -> Callable[[_Method], _Method]: ...
@@ -96,7 +98,7 @@ def tool(
     effect: Effect = "external",
     name: str | None = None,
     label: Wording | None = None,
-    preview: Wording | None = None,
+    preview: Preview | None = None,
     result_line: Callable[[str], str] | None = None,
     question: Callable[[Any, Mapping[str, Any]], Question] | None = None,
 ) -> _Method | Callable[[_Method], _Method]:
@@ -106,7 +108,8 @@ def tool(
         effect: What a call does to the world, which decides whether it runs, asks or is refused.
         name: The tool's name, if not the method's.
         label: The call in a person's words, such as `"Ordering {item}"`.
-        preview: Shown above the real arguments when a person is asked to approve.
+        preview: Shown above the real arguments when a person is asked to approve. A function
+            that requires two parameters gets `self` first.
         result_line: Turns the result's text into one line for a person.
         question: Given `self` and the arguments, what to ask a person before the method runs.
             A parameter annotated `Answer` receives the reply.

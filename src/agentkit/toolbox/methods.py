@@ -3,9 +3,9 @@
 import inspect
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 from pydantic import ValidationError
 from pydantic_core import to_json
@@ -13,7 +13,7 @@ from pydantic_core import to_json
 from agentkit.asking import Answer, Question
 from agentkit.errors import ToolError
 from agentkit.spec.member import Member, declared_tools
-from agentkit.spec.tools import Output, ToolMethod
+from agentkit.spec.tools import Output, Preview, ToolMethod, Wording
 from agentkit.threads import in_thread
 from agentkit.toolbox.tool import Arguments, Tool
 
@@ -83,9 +83,21 @@ def _bind(method: ToolMethod, member: Member, server: str) -> Tool:
         validate=parse,
         question=question if method.question else None,
         label=method.label,
-        preview=method.preview,
+        preview=_bound_preview(method.preview, member),
         result_line=method.result_line,
     )
+
+
+def _bound_preview(preview: Preview | None, member: Member) -> Wording | None:
+    """Give `self` to a function that cannot be called with the arguments alone."""
+    if callable(preview):
+        try:
+            inspect.signature(preview).bind({})
+        except TypeError:
+            return partial(cast("Callable[..., str]", preview), member)
+        except ValueError:  # A built-in, such as `str`, may have no signature.
+            pass
+    return cast("Wording | None", preview)
 
 
 def _as_text(value: object) -> str:

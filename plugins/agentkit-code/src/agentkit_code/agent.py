@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from agentkit import AgentSpec, Effect, Finding, ToolError, tool
+from agentkit import AgentSpec, Effect, FileScope, Finding, ToolError, tool
 from agentkit.events import ToolCall
 from agentkit_code.repository import Repository
 
@@ -23,6 +23,24 @@ _Paths = Annotated[
 def _commit_label(arguments: Mapping[str, Any]) -> str:
     subject = arguments["message"].strip().partition("\n")[0]
     return f"Commit: {subject}"
+
+
+def _commit_preview(agent: "Coder", arguments: Mapping[str, Any]) -> str:
+    """The files may hold the person's own changes too, so they see all that would go in."""
+    files = [_file_to_commit(path, agent.files) for path in arguments["paths"]]
+    return Repository(agent.files.project).describe(files)
+
+
+def _file_to_commit(path: str, files: FileScope) -> Path:
+    """The file itself, and not what it links to. A denied one ends the call as denied."""
+    files.for_reading(path)
+    named = files.project / path
+    file = files.for_reading(named.parent) / named.name
+    if not file.is_relative_to(files.project):
+        raise ToolError(f"{path} is outside the project.")
+    if file.is_dir() and not file.is_symlink():
+        raise ToolError(f"{path} is a folder. Name each file, so that the person sees them.")
+    return file
 
 
 class Coder(AgentSpec):
@@ -56,20 +74,14 @@ class Coder(AgentSpec):
             Repository(self.files.project).start_branch(name)
         return f"Switched to the new branch {name}."
 
-    @tool(effect="external", label=_commit_label, result_line=lambda text: text.partition("\n")[0])
+    @tool(
+        effect="external",
+        label=_commit_label,
+        preview=_commit_preview,
+        result_line=lambda text: text.partition("\n")[0],
+    )
     def git_commit(self, message: Annotated[str, Field(pattern=r"\S")], paths: _Paths) -> str:
         """Commit exactly these files, as they are now, on the current branch. No hook runs."""
-        files = [self._file_to_commit(path) for path in paths]
+        files = [_file_to_commit(path, self.files) for path in paths]
         with self._one_at_a_time:
             return Repository(self.files.project).commit(message, files)
-
-    def _file_to_commit(self, path: str) -> Path:
-        """The file itself, and not what it links to. A denied one ends the call as denied."""
-        self.files.for_reading(path)
-        named = self.files.project / path
-        file = self.files.for_reading(named.parent) / named.name
-        if not file.is_relative_to(self.files.project):
-            raise ToolError(f"{path} is outside the project.")
-        if file.is_dir() and not file.is_symlink():
-            raise ToolError(f"{path} is a folder. Name each file, so that the person sees them.")
-        return file

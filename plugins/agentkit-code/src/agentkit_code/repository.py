@@ -1,6 +1,7 @@
 """Branching and committing with git's plumbing, which runs no hook, filter, editor or signer."""
 
 import os
+import re
 import subprocess
 import tempfile
 from collections.abc import Iterable, Sequence
@@ -9,6 +10,7 @@ from pathlib import Path
 from agentkit import ToolError
 
 _SECONDS = 120
+_PREVIEW_LINES = 200
 _UNFINISHED = {
     "MERGE_HEAD": "merge",
     "CHERRY_PICK_HEAD": "cherry-pick",
@@ -45,16 +47,33 @@ class Repository:
         if "\0" in name or self._ask("check-ref-format", "--branch", name) != name:
             raise ToolError(f"{name!r} is not a valid name for a branch.")
         if self._ask("rev-parse", "--verify", "--quiet", ref):
-            raise ToolError(f"The branch {name} exists. Choose another name.")
+            raise ToolError(f"The branch {name} exists, and only the person can switch to it.")
         if head := self._head():
             self._git("update-ref", "-m", "branch: Created from HEAD", ref, head, "")
         self._git("symbolic-ref", "-m", f"checkout: moving to {name}", "HEAD", ref)
+
+    def describe(self, files: Sequence[Path]) -> str:
+        """The branch, and what committing the files would change in it. This writes nothing."""
+        names = [str(file.relative_to(self._root)) for file in files]
+        base = self._head() or self._git("hash-object", "-t", "tree", "--stdin")
+        listing = ("--literal-pathspecs", "ls-files", "--others", "-z", "--", *names)
+        lines = [f"On the branch {self._branch()}"]
+        lines += [f"New, and committed whole: {name}" for name in _split(self._git(*listing))]
+        options = ("--stat", "--patch", "--no-ext-diff", "--no-textconv", "--ignore-submodules")
+        # A name that was a folder would bring along all that is in it.
+        within = [f":(exclude,glob){_as_glob(name)}/**" for name in names]
+        literal = [f":(literal){name}" for name in names]
+        patch = self._git("diff-index", *options, base, "--", *literal, *within).split("\n")
+        lines += patch[:_PREVIEW_LINES]
+        if len(patch) > _PREVIEW_LINES:
+            lines.append(f"… and {len(patch) - _PREVIEW_LINES} more lines")
+        return os.fsencode("\n".join(lines)).decode(errors="replace")
 
     def commit(self, message: str, files: Sequence[Path]) -> str:
         """Commit the files alone. Whatever else the person has staged stays staged."""
         self._require_nothing_unfinished()
         self.require_identity()
-        branch = self._ask("symbolic-ref", "--quiet", "--short", "HEAD")
+        branch = self._branch()
         if not branch:
             raise ToolError("No branch is checked out. Start one with git_branch.")
         names = list(dict.fromkeys(str(file.relative_to(self._root)) for file in files))
@@ -121,6 +140,10 @@ class Repository:
             if (self._git_dir / name).exists():
                 raise ToolError(f"A {work} is under way. The person must finish it first.")
 
+    def _branch(self) -> str:
+        """Empty on a detached HEAD."""
+        return self._ask("symbolic-ref", "--quiet", "--short", "HEAD")
+
     def _head(self) -> str:
         """Empty before the first commit."""
         return self._ask("rev-parse", "--verify", "--quiet", "HEAD")
@@ -155,6 +178,10 @@ class Repository:
             )
         except subprocess.TimeoutExpired:
             raise ToolError(f"git {arguments[0]} took more than {_SECONDS} s.") from None
+
+
+def _as_glob(name: str) -> str:
+    return re.sub(r"[][*?\\]", r"\\\g<0>", name)
 
 
 def _joined(names: Iterable[str]) -> str:
