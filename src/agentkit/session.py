@@ -177,7 +177,7 @@ class Session:
 
         A line that starts with `!` is run by Bash, through the gate and with no model.
         """
-        message = as_command(line, self._state, self._for_extensions)
+        message = as_command(line, self._state, self._runtime)
         paths = list(attach)
         piped, left_out = without_denied_files(piped, self.agent.files)
         blocks = attached(paths, self.agent.files, self._state.scrub)
@@ -188,7 +188,7 @@ class Session:
 
     async def run_skill(self, name: str, arguments: str = "", *, output: type[ModelT]) -> ModelT:
         """Run a skill as one turn, for a typed result. Any other ending raises `AgentkitError`."""
-        message = as_command(f"/{name} {arguments}", self._state, self._for_extensions)
+        message = as_command(f"/{name} {arguments}", self._state, self._runtime)
         schema = json_schema(output)
         events = self._turns.stream(lambda turn: turn.send_for_result(message, schema))
         result = await last_event(events)

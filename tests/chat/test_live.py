@@ -273,7 +273,7 @@ def test_steering_an_edits_diff_a_shell_command_and_undo(chat, model, project):
     write_files(project, {"app.py": "rate = 1\n", ".gitignore": "*.log"})
     agent = "---\nname: dev\ndescription: Codes.\ntools: Read, Edit, Bash\n---\nCode."
     write_files(project, {"dev.md": agent})
-    waiting = call("Bash", command="until [ -e go ]; do sleep 0.1; done")
+    waiting = call("Bash", command="until [ -e go ]; do sleep 0.1; done; seq 9; exit 3")
     edit = call("Edit", file_path="app.py", old_string="1", new_string="\x1b[2J2")
     model.add(call("Read", file_path="app.py"), waiting, edit, "Changed.")
     screen = chat("chat", "./dev.md", "--write", ".")
@@ -287,6 +287,7 @@ def test_steering_an_edits_diff_a_shell_command_and_undo(chat, model, project):
     screen.see("Queued: /usage")
     (project / "go").touch()
     screen.see("Tokens:")
+    assert "    Exit code 3 …\n    5\n    6\n    7\n    8\n    9\n" in screen.text
     assert "Make it two." in json.dumps(model.requests[2])
     assert "    -rate = 1\n    +rate = \\x1b[2J2" in screen.text
 

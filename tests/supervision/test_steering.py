@@ -131,3 +131,13 @@ async def test_a_shell_command_needs_an_agent_with_bash(project, model):
     async with Session.open(Plain, project=project) as session:
         with pytest.raises(UsageError, match="needs an agent that has Bash"):
             session.command("!true")
+
+
+@in_loop
+async def test_a_yes_to_a_persons_own_command_never_covers_the_models(project, model):
+    model.add(call("Bash", command="true"), "Done.")
+    person = Person("always", "no")
+    async with Session.open(Shell, project=project, sandbox=False, asker=person) as session:
+        assert (await finish(session.command("!echo ran"))).text == "ran"
+        await finish(session.send("Go."))
+    assert [len(question.options) for question in person.asked] == [2, 3]

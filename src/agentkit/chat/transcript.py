@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from dataclasses import replace
 from typing import Any, Literal
 
 from rich.console import Group, RenderableType
@@ -10,6 +11,7 @@ from rich.text import Text
 
 from agentkit import events
 from agentkit.chat.blocks import Blocks
+from agentkit.gates.policy import TYPED_PREFIX
 from agentkit.i18n import _
 from agentkit.inert import spelt_out
 from agentkit.terminal.drawing import call_line, coloured_diff, markdown, marked, question_panel
@@ -19,6 +21,7 @@ Level = Literal["calls", "groups", "full"]
 """How tool calls are shown: one line each, one line for several in a row, or in full."""
 
 _FULL_LINES = 30
+_LAST_LINES = 5
 _TASKS_SHOWN = 6
 _TASK_MARKS = {"completed": ("✓", "muted"), "in_progress": ("▸", "accent")}
 
@@ -119,12 +122,27 @@ class Transcript:
                 self.add(self._task_list())
         elif self.level == "groups" and result.status == "ok":
             self._group.append(result)
+        elif call.tool == "Bash" and self.level != "full":
+            self._show_command(call, result)
         else:
             self.add(call_line(call, result, self.look), "call")
             if result.diff:
                 self._show_diff(result.diff)
             elif self.level == "full":
                 self.add(self._details(call, result), "call")
+
+    def _show_command(self, call: events.ToolCall, result: events.ToolResult) -> None:
+        """A command's outcome is in its last lines. A person's own is then shown in full."""
+        lines = result.text.splitlines()
+        if call.id.startswith(TYPED_PREFIX):
+            lines = []
+        elif len(lines) > _LAST_LINES:
+            lines = [f"{lines[0]} …" if result.status != "ok" else "…", *lines[-_LAST_LINES:]]
+        self.add(call_line(call, replace(result, summary=""), self.look), "call")
+        if lines:
+            shown = "\n".join(self.look.words(line[:500]) for line in lines)
+            text = Text(shown, "muted", overflow="fold")
+            self.add(Padding(text, (0, 0, 0, 4), expand=False), "call")
 
     def _show_diff(self, diff: str) -> None:
         """What an edit did, unless the person has just approved that very diff."""

@@ -16,6 +16,8 @@ from agentkit.project.secrets.scrub import Scrubber
 _WAIT_SECONDS = 20 * 86400
 # The engine would move a longer search result to a folder that the model may not read.
 _MAX_SEARCH_CHARACTERS = 19_000
+# The model reads this when it next gets a message.
+_PAUSE = "A routine pause, which is now over. Carry on, and heed any new message from the person."
 
 
 class Hooks:
@@ -86,7 +88,7 @@ class Hooks:
             if advice := self._host().advise(calls):
                 output = _output("PostToolBatch", additionalContext=advice)
             if self.has_seen_secret or await self._host().must_pause(hook.get("agent_type")):
-                output |= _stop("Paused by the host.")
+                output |= _stop(_PAUSE)
         except Exception as error:  # A refusal would be missing from the record.
             return _stop(self._scrub(describe(error)))
         return output

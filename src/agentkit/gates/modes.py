@@ -1,7 +1,7 @@
 """The mode table, and the rules that override it."""
 
 from agentkit.gates.paths import written_path
-from agentkit.gates.policy import Call, Permissions, Policy, Verdict, is_named
+from agentkit.gates.policy import TYPED_PREFIX, Call, Permissions, Policy, Verdict, is_named
 from agentkit.spec.settings import Mode
 from agentkit.spec.tools import Effect
 
@@ -42,6 +42,8 @@ def by_mode(call: Call, policy: Policy, permissions: Permissions) -> Verdict:
         path = written_path(call, policy.files)
         if path and path in policy.plan_files:
             return _RUN
+    if verdict.repeatable and call.id.startswith(TYPED_PREFIX):
+        return _ASK  # A lasting yes to their own command would cover the model's too.
     return verdict
 
 

@@ -14,6 +14,9 @@ from agentkit.spec.tools import Effect
 RESULT_TOOL = "StructuredOutput"
 """The engine's tool for giving a structured result."""
 
+TYPED_PREFIX = "typed_"
+"""Starts the id of a call that a person typed, as `!command`."""
+
 
 @dataclass(frozen=True)
 class Call:
