@@ -96,6 +96,7 @@ def test_with_no_sandbox_bash_is_refused_unless_the_user_opts_out(bash, monkeypa
             "profile bwrap /b/bwrap",
         ),
         ({"proc/sys/user/max_user_namespaces": "0\n"}, "sysctl -w user.max_user_namespaces="),
+        ({"run/home/x": ""}, "agentkit's own sandbox"),
         ({".dockerenv": ""}, "seccomp=unconfined"),
         ({"proc/sys/kernel/apparmor_restrict_unprivileged_userns": "0\n"}, "WSL 1"),
     ],

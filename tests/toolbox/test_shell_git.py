@@ -23,6 +23,7 @@ def test_git_works_with_a_committed_config_and_cannot_change_anything(bash, proj
     assert text.startswith("M open.txt\ndiff")
     assert {"-one", "+two", "+three", "    Second", "v1"} <= set(text.splitlines())
     assert (text.count("content is withheld"), "canary" in text) == (1, False)
+    assert "but never change it" in bash("git switch -c new")
     text = bash("git commit -am x; rm -rf .git; mv .git x", writable_dirs=["."])
     assert "git can read a repository here, but never change it" in text
     assert git(project, "log", "--format=%s") == "Second\nChange\n"

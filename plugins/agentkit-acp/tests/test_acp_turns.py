@@ -64,6 +64,8 @@ def test_a_turn_of_work_is_shown_and_then_replayed(editor, model, project, secre
     assert editor.updates("plan") == plans
     assert secret not in editor.wire
 
+    assert editor.prompt("/diff") == "end_turn"
+    assert ("\n-price = 1\n" in editor.text(), secret in editor.wire) == (True, False)
     assert editor.prompt("/undo") == "end_turn"
     assert "shop.ini" in editor.text()
     assert shop.read_text() == f"key = {secret}\nprice = 1\n"

@@ -48,6 +48,8 @@ def _about_programs(sandbox: Sandbox, setup: Setup, broken_venvs: list[Path]) ->
         real = setup.workspace.resolve(folder)
         if setup.files.is_denied(real):
             yield Finding("warning", f"sandbox_readable: {folder} is a denied path, and stays so.")
+        elif setup.files.home.is_relative_to(real):
+            yield Finding("warning", f"sandbox_readable: {folder} opens all of your home to Bash.")
         elif not real.exists():
             yield Finding("warning", f"sandbox_readable: {folder} does not exist.")
 

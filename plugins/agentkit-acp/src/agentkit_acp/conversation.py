@@ -171,6 +171,9 @@ class Conversation:
                 prompt = Prompt(blocks, session.agent.files, Path(scratch))
                 if prompt.typed.strip() == slash_commands.UNDO:
                     return await self._undo(session)
+                if prompt.typed.strip() == slash_commands.DIFF:
+                    await self._editor.say(slash_commands.diff(session))
+                    return "end_turn"
                 events = _turn_for(prompt, session)  # This reads the attachments at once.
             return await self._play(session, events)
 

@@ -1,4 +1,4 @@
-"""The slash commands: the session's, and two for what it otherwise does only by a method."""
+"""The slash commands: the session's, and three for what it otherwise does only by a method."""
 
 import re
 from collections.abc import Mapping
@@ -7,13 +7,15 @@ from acp import schema
 
 from agentkit import Session
 from agentkit.runs import find_run
-from agentkit_acp.text import one_line
+from agentkit_acp.text import fenced, one_line
 
 COMPACT = "/compact"
+DIFF = "/diff"
 UNDO = "/undo"
 
 _OWN = {
     COMPACT: "Summarise the conversation, to free context",
+    DIFF: "Show what this run has changed",
     UNDO: "Restore the files of the latest change",
 }
 
@@ -35,6 +37,12 @@ def listing(session_commands: Mapping[str, str]) -> schema.AvailableCommandsUpda
             )
             commands.append(command)
     return schema.AvailableCommandsUpdate(available_commands=commands)
+
+
+def diff(session: Session) -> str:
+    """What the run has changed, as markdown."""
+    patch = find_run(session.id, session.agent.settings.project).diff()
+    return fenced(patch) if patch else "No file has been changed."
 
 
 async def undo(session: Session) -> list[str]:

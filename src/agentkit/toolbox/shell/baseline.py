@@ -166,6 +166,8 @@ class Baseline:
 
     def _name(self, path: str, entry: _NoCopy) -> str:
         """What to call a path that is left out. An ignored folder stands for all that it holds."""
+        if entry.folder and entry.folder.endswith("/__pycache__"):  # There is one in each package.
+            return "__pycache__/"
         if entry.folder:
             return f"{self._files.shown(entry.folder)}/"
         return self._files.shown(path)

@@ -44,6 +44,8 @@ def why_no_sandbox(search_path: str, *, with_network: bool) -> str | None:
 
 def remedy(program: str, root: Path = Path("/")) -> str:
     """What would let bubblewrap start, going by the system's files beneath `root`."""
+    if (root / "run/home").exists():
+        return "This is agentkit's own sandbox, and another may not start inside it."
     if (root / ".dockerenv").exists() or (root / "run/.containerenv").exists():
         return _CONTAINER
     if _setting(root, "kernel.apparmor_restrict_unprivileged_userns") == "1":

@@ -14,6 +14,7 @@ _LAST_CHARACTERS = 20_000
 _MISSING = re.compile(r"(?i)no such file|not found|does not exist|bad interpreter|ENOENT")
 _REFUSED = re.compile(r"(?i)permission denied|EACCES|resource busy")
 _READ_ONLY = re.compile(r"(?i)read-only file system|EROFS")
+_GIT_WRITES = re.compile(r"(\.git\b|/run/git-).*Read-only|cannot lock ref|not lock config")
 _OFFLINE = re.compile(r"(?i)not resolve|name resolution|network is unreachable|EAI_AGAIN|dns error")
 _QUOTED_OR_WORD = re.compile(r"""['"‘`]([^'"’`\n]+)['"’`]|([^\s'"‘’`:,()]+)""")  # noqa: RUF001
 
@@ -30,7 +31,9 @@ def _hints(output: str, layout: Layout, git_problems: Mapping[Path, str]) -> Ite
             yield from _about_git(layout, git_problems)
         elif _OFFLINE.search(line):
             yield "the network is closed, but for the domains in sandbox_domains."
-        elif _READ_ONLY.search(line) and re.search(r"\.git\b|/run/git-", line):
+        elif "offline mode" in line:
+            yield "a package cache in the home folder shows once sandbox_readable lists it."
+        elif _GIT_WRITES.search(line):
             yield "git can read a repository here, but never change it."
         elif _READ_ONLY.search(line):
             yield (

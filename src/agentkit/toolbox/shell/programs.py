@@ -6,7 +6,7 @@ project may be a stranger's or the agent's, so it is followed only to a Python i
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -27,8 +27,9 @@ _MAX_CONFIG_BYTES = 2**16
 class Programs:
     """The paths to mount so that the PATH's programs, and the interpreters of venvs, can run."""
 
-    def __init__(self, files: FileScope) -> None:
+    def __init__(self, files: FileScope, env: Mapping[str, str]) -> None:
         self._files = files
+        self._rustup = Path(env.get("RUSTUP_HOME") or files.home / ".rustup")
         self._home = files.home.resolve()
         self._opened: set[Path] = set()
         self.links: dict[Path, Path] = {}
@@ -48,9 +49,11 @@ class Programs:
 
     def add_folder(self, named: Path) -> None:
         """Open a folder that the user has listed."""
-        real, links = _follow(named)
-        self._keep(links)
-        self._opened.add(real)
+        with suppress(OSError):
+            real, links = _follow(named)
+            if real.exists() and not self._files.is_denied(real):
+                self._keep(links)
+                self._opened.add(real)
 
     def add_search_path(self, search_path: str) -> None:
         """Open each folder of a PATH, and whatever the links in it lead to."""
@@ -77,8 +80,10 @@ class Programs:
         if folder.name == "shims":  # A version manager's. Its versions lie beside them.
             self._open(folder.parent)
             self.searched.add(folder.parent)
-        if (folder / "rustup").exists():
-            self._open(self._home / ".rustup")
+        if (folder / "rustup").exists() and (
+            toolchains := self._trusted_target(self._rustup.absolute())
+        ):
+            self._open(toolchains)
         self._open_installation(folder)
         with os.scandir(folder) as listing:
             links = [Path(entry.path) for entry in listing if entry.is_symlink()]

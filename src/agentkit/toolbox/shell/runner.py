@@ -18,7 +18,7 @@ from agentkit.toolbox.shell.sandbox import Sandbox
 from agentkit.toolbox.shell.survey import Survey
 from agentkit.toolbox.shell.tree import Changes, WatchedTree
 
-_INHERITED_VARIABLES = ("PATH", "VIRTUAL_ENV", "LANG", "LC_ALL", "TZ")
+_INHERITED_VARIABLES = ("PATH", "VIRTUAL_ENV", "RUSTUP_HOME", "LANG", "LC_ALL", "TZ")
 
 
 class _Ending(NamedTuple):
@@ -54,7 +54,7 @@ class CommandRunner:
         finally:
             stop.set()
         hints = self._sandbox.explain(output) if status and self._sandbox else []
-        text = "\n".join([output.rstrip(), *violations, *hints]).strip()
+        text = "\n".join([*violations, output.rstrip(), *hints]).strip()
         if violations:
             raise RefusedError(text)
         if status is None:

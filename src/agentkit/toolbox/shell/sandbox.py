@@ -57,7 +57,7 @@ class Sandbox:
     @cached_property
     def programs(self) -> Programs:
         workspace = self._setup.workspace
-        programs = Programs(self._files)
+        programs = Programs(self._files, workspace.env)
         for folder in self._setup.settings.sandbox_readable:
             programs.add_folder(workspace.named(folder))
         programs.add_search_path(workspace.env.get("PATH", ""))

@@ -56,6 +56,8 @@ def review(
         "max_turns": max_turns,
         "timeout": timeout,
     }
+    if revisions and ".." not in revisions:
+        _say(f"This is the one commit {revisions}. For your work since, give {revisions}..HEAD.")
     verdict = Verdict(None if fail_on == "never" else fail_on)
     try:
         with redirect_stdout(sys.stderr):  # What a plugin prints must not end up in the report.

@@ -43,6 +43,8 @@ class Gate:
             self._verdict.summary = "There is nothing to review."
             if not self._target.comparison.is_committed:
                 self._verdict.summary += " For commits, name a range such as main..HEAD."
+            else:
+                self._verdict.summary += " A range names the base first, as main..HEAD does."
         elif os.environ.get(_CONFIG_FROM):  # The person has chosen the config.
             asyncio.run(self._review(os.environ))
         else:

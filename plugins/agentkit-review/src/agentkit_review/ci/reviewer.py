@@ -48,7 +48,8 @@ class GateReviewer(Reviewer):
         """The message for the model, with the diff unless that is too long."""
         revisions, staged = _tool_arguments(comparison)
         arguments = f'revisions="{revisions}", staged={str(staged).lower()}'
-        lines = [f"Review this change, and give a `review`. The git tools show it for {arguments}."]
+        lines = [f"{comparison.title}. Review that, and give a `review`."]
+        lines.append(f"The git tools show it for {arguments}.")
         with self._view() as view:
             diff = self._short_diff(view, revisions, staged)
             checked_out = commit_id(view.git, "HEAD")
