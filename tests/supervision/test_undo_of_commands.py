@@ -271,3 +271,12 @@ async def test_a_secret_in_a_name_or_a_binary_file_is_masked_too(project, model)
         assert secret not in stored_text(project / ".agentkit") + find_run("last", project).diff()
         assert await session.undo() == ["a-[secret:pw]", "blob"]
     assert state_of(project) == before
+
+
+@in_loop
+async def test_without_a_sandbox_a_denied_file_that_was_moved_is_kept(project, model):
+    write_files(project, {".env": "mine", ".git/HEAD": "mine"})
+    async with opened(project, sandbox=False) as session:
+        await run(session, "mv .env env.txt; mv .git old")
+        assert await session.undo() == []
+    assert [(project / name).read_text() for name in ("env.txt", "old/HEAD")] == ["mine"] * 2

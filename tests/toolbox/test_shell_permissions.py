@@ -14,14 +14,28 @@ import asyncio, json, sys
 from agentkit import Session
 from tests.support.sessions import Shell
 
-async def main(project, *commands):
-    async with Session.open(Shell, project=project, writable_dirs=["."]) as session:
+async def main(project, sandbox, *commands):
+    settings = {"writable_dirs": ["."], "sandbox": sandbox, "mode": "autonomous"}
+    async with Session.open(Shell, project=project, **settings) as session:
         for command in commands:
             result = await session.call_tool("Bash", command=command)
             print(json.dumps([result.status, result.text, await session.undo()]))
 
 asyncio.run(main(*sys.argv[1:]))
 """
+
+
+def each_then_undo(project, commands, sandbox):
+    argv = [*AS_A_USER, sys.executable, "-c", STORY, project, str(sandbox), *commands]
+    printed = subprocess.run(argv, cwd=REPO, capture_output=True, text=True, check=True).stdout
+    return [json.loads(line) for line in printed.splitlines()]
+
+
+def test_what_comes_into_sight_is_not_taken_for_new(project, model):
+    write_files(project, {"closed/f": "mine"})
+    (project / "closed").chmod(0)
+    assert each_then_undo(project, ["chmod 700 closed; touch new"], sandbox=False)[0][2] == ["new"]
+    assert (project / "closed/f").read_text() == "mine"
 
 
 def test_no_mode_hides_a_forbidden_path_or_breaks_undo(project, model):
@@ -32,9 +46,7 @@ def test_no_mode_hides_a_forbidden_path_or_breaks_undo(project, model):
         "touch d/.env; echo 2 > d/f; chmod 000 d",
         "chmod 755 listed; cat listed/f; chmod 500 d",
     ]
-    argv = [*AS_A_USER, sys.executable, "-c", STORY, project, *commands]
-    printed = subprocess.run(argv, cwd=REPO, capture_output=True, text=True, check=True).stdout
-    first, second, third = map(json.loads, printed.splitlines())
+    first, second, third = each_then_undo(project, commands, sandbox=True)
     assert (first[0], first[2], second[0], second[2]) == ("denied", ["a", "m/f"], "denied", ["d/f"])
     assert ("canary" in third[1], third[2]) == (False, ["d/"])
     assert sorted(os.listdir(project)) == [".agentkit", "a", "d", "listed"]  # noqa: PTH208

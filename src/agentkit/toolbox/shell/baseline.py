@@ -44,6 +44,12 @@ class _NoCopy(NamedTuple):
     can_be_made_again: bool = False
 
 
+# Their stamps never change, so only their coming and going counts. Without a sandbox, a command
+# can move one, and undo must not then take it for new.
+_CLOSED = _NoCopy("unreadable", (0, 0, 0))
+_GUARDED = _NoCopy("unreadable", (0, 0, 1))
+
+
 class Baseline:
     """A copy of each writable file, taken before the first command and kept up to date.
 
@@ -68,17 +74,17 @@ class Baseline:
     def record(self, changes: Changes) -> None:
         """Take in a command's changes, and write them to the undo log."""
         ignored = Ignored(self._files)
-        closed = tuple(f"{path}/" for path, kind in changes.items() if kind == "unreadable")
+        closed = self._closed_folders(changes)
         left_out: dict[str, Reason] = {}
         has_lost = False
         for path in self._writable_among(changes):
             before = self._known.get(path)
             after = self._renew(path, changes, ignored)
-            if path.startswith(closed):
-                after = _NoCopy("unreadable")
-            if _is_unchanged(before, after):
+            if _is_unchanged(before, after) or after is _GUARDED:
                 continue
-            if isinstance(before, _NoCopy):
+            if path.startswith(closed):  # It has only come into sight, or gone out of it.
+                left_out[self._files.shown(path)] = "unreadable"
+            elif isinstance(before, _NoCopy):
                 left_out[self._name(path, before)] = before.reason
                 has_lost |= after is None and not before.can_be_made_again
             elif isinstance(after, _NoCopy):
@@ -97,6 +103,14 @@ class Baseline:
     def _writable_among(self, changes: Changes) -> list[str]:
         return [path for path in changes if path.startswith(self._writable)]
 
+    def _closed_folders(self, changes: Changes) -> tuple[str, ...]:
+        """Those that could not be entered before the command, or cannot be now."""
+        folders = []
+        for path, kind in changes.items():
+            if kind == "unreadable" or self._known.get(path) is _CLOSED:
+                folders.append(f"{path}/")
+        return tuple(folders)
+
     def _renew(self, path: str, changes: Changes, ignored: Ignored) -> _Copy | _NoCopy | None:
         """Bring what is known of a path up to date, and return that."""
         earlier = self._known.pop(path, None)
@@ -106,8 +120,10 @@ class Baseline:
         folder = ignored.outermost_folder(_folder_of(path, changes))
         if folder and path not in self._undo.edited:
             current = _NoCopy("ignored", None, folder, ignored.can_be_made_again(folder))
+        elif changes[path] == "unreadable":
+            current = _CLOSED
         elif self._files.is_denied(path) or self._files.is_read_only(path):
-            return None
+            current = _GUARDED
         else:
             current = self._copy(path, earlier, ignored)
         if current:
