@@ -21,6 +21,12 @@ async def steered_at(session, turn, kind, *texts):
     return event
 
 
+async def until_first_request(turn, model):
+    await anext(turn)
+    while not model.requests:  # noqa: ASYNC110
+        await asyncio.sleep(0.05)
+
+
 def first_request_with(model, text):
     return [text in json.dumps(request["messages"]) for request in model.requests].index(True)
 
@@ -56,9 +62,7 @@ async def test_a_turn_goes_on_for_words_that_came_during_its_last_reply(project,
     model.add(reply("Tea.", delay=1), "Milk, then.")
     async with Session.open(Plain, project=project) as session:
         turn = session.send("Go.")
-        await anext(turn)
-        while not model.requests:  # noqa: ASYNC110
-            await asyncio.sleep(0.05)
+        await until_first_request(turn, model)
         await session.steer("Milk.")
         events = [event async for event in turn]
     assert [event.text for event in events if event.type == "result"] == ["Milk, then."]
@@ -79,9 +83,7 @@ async def test_words_that_a_turn_could_not_take_go_with_the_next(project, model)
     model.add(reply(call("order"), delay=1), "Ordered.", "Noted.")
     async with Session.open(Shop, project=project) as session:
         turn = session.send("Go.")
-        await anext(turn)
-        while not model.requests:  # noqa: ASYNC110
-            await asyncio.sleep(0.05)
+        await until_first_request(turn, model)
         await session.steer("Milk.")
         assert (await finish(turn)).status == "parked"
     async with Session.resume("last", agent=Shop, project=project) as session:

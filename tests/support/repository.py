@@ -6,6 +6,14 @@ import subprocess
 from agentkit.testing.rehearsal import write_files
 
 
+def isolate_git(monkeypatch):
+    """Inside a git hook, the variables would point a test at the developer's own repository."""
+    for name in [name for name in os.environ if name.startswith("GIT_")]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
+    monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+
+
 def git(folder, *arguments, stdin=None):
     env = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
     env |= {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}

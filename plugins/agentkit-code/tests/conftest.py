@@ -1,17 +1,12 @@
-import os
-
 import pytest
 
-from tests.support.repository import commit, git
+from tests.support.repository import commit, git, isolate_git
 
 
 @pytest.fixture
 def repo(tmp_path, monkeypatch):
     """A repository with one commit, and an author in its own config."""
-    for name in [name for name in os.environ if name.startswith("GIT_")]:
-        monkeypatch.delenv(name)
-    monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
-    monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    isolate_git(monkeypatch)
     root = tmp_path / "home/my repö"
     commit(root, {"app.py": "rate = 1\n", "old.py": "", ".gitignore": "*.log\n"}, "First")
     git(root, "config", "user.name", "author")

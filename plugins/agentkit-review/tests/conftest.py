@@ -10,6 +10,7 @@ import pytest
 from agentkit.testing import ScriptedModel, call, rehearse, reply
 from agentkit_review import Reviewer
 from tests.support.command import Command
+from tests.support.repository import isolate_git
 
 
 class Repo:
@@ -67,11 +68,7 @@ class Repo:
 
 @pytest.fixture
 def repo(tmp_path, monkeypatch):
-    # Inside a git hook, these would point the tests at the developer's own repository.
-    for name in [name for name in os.environ if name.startswith("GIT_")]:
-        monkeypatch.delenv(name)
-    monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
-    monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    isolate_git(monkeypatch)
     return Repo(tmp_path / "repo")
 
 
