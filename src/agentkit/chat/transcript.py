@@ -142,7 +142,7 @@ class Transcript:
         if lines:
             shown = "\n".join(self.look.words(line[:500]) for line in lines)
             text = Text(shown, "muted", overflow="fold")
-            self.add(Padding(text, (0, 0, 0, 4), expand=False), "call")
+            self.add(_under_a_call(text), "call")
 
     def _show_diff(self, diff: str) -> None:
         """What an edit did, unless the person has just approved that very diff."""
@@ -155,7 +155,7 @@ class Transcript:
         if len(lines) > _FULL_LINES:
             more = _("… and {count} more lines", count=len(lines) - _FULL_LINES)
             text.append(f"\n{self.look.words(more)} (/diff)", "muted")
-        self.add(Padding(text, (0, 0, 0, 4), expand=False), "call")
+        self.add(_under_a_call(text), "call")
 
     def _details(self, call: events.ToolCall, result: events.ToolResult) -> RenderableType:
         """A call's arguments and the start of its output."""
@@ -166,7 +166,7 @@ class Transcript:
             more = _("… and {count} more lines", count=len(lines) - _FULL_LINES)
             shown.append(self.look.words(more))
         text = Text("\n".join(shown), "muted", overflow="fold")
-        return Padding(text, (0, 0, 0, 4), expand=False)
+        return _under_a_call(text)
 
     def _task_list(self) -> RenderableType:
         """A count of the tasks, and a few of them, starting at about the last one completed."""
@@ -207,3 +207,7 @@ class Transcript:
             self._ready.append(Text())
         self._ready.append(drawn)
         self._last_kind = kind
+
+
+def _under_a_call(text: Text) -> RenderableType:
+    return Padding(text, (0, 0, 0, 4), expand=False)

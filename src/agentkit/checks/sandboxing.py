@@ -6,6 +6,7 @@ from contextlib import closing
 from pathlib import Path
 
 from agentkit.errors import RefusedError
+from agentkit.project.files.workspace import nearest_with
 from agentkit.project.setup import Setup
 from agentkit.spec.agent import Finding
 from agentkit.toolbox.shell.sandbox import Sandbox
@@ -88,17 +89,10 @@ def _about_git(sandbox: Sandbox, setup: Setup) -> Iterator[Finding]:
             if len(names) > _NAMES_SHOWN:
                 listed += f" and {len(names) - _NAMES_SHOWN} more"
             yield Finding("ok", f"In Bash, {name} has placeholders for denied files: {listed}.")
-    root = _repository_root(files.project)
+    root = nearest_with(".git", files.project)
     if root and not sandbox.layout.shows(root / ".git"):
         yield Finding(
             "warning",
             f"git will find no repository in Bash, since its root is above the project. "
             f"To open all of it, list {root} in sandbox_readable.",
         )
-
-
-def _repository_root(project: Path) -> Path | None:
-    for folder in (project, *project.parents):
-        if (folder / ".git").exists():
-            return folder
-    return None

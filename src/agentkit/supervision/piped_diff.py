@@ -2,8 +2,8 @@
 
 import os
 import re
-from pathlib import Path
 
+from agentkit.project.files.workspace import nearest_with
 from agentkit.spec.files import FileScope
 
 _PLACEHOLDER = "(The change to a denied file was left out here.)\n"
@@ -25,7 +25,8 @@ def without_denied_files(text: str, files: FileScope) -> tuple[str, list[str]]:
         return text, []
     lines = re.findall(r"[^\n]*\n|[^\n]+", text)
     plain = [_COLOUR.sub("", line).rstrip("\r\n") for line in lines]
-    roots = _roots(files.project)
+    # A diff's paths start at the project, or at the root of the repository that it is in.
+    roots = {files.project, nearest_with(".git", files.project) or files.project}
     kept = []
     left_out = []
     start = 0
@@ -42,14 +43,6 @@ def without_denied_files(text: str, files: FileScope) -> tuple[str, list[str]]:
             kept += lines[start:end]
         start = end
     return "".join(kept), list(dict.fromkeys(left_out))
-
-
-def _roots(project: Path) -> list[Path]:
-    """A diff's paths start at the project, or at the root of the repository that it is in."""
-    for folder in (project, *project.parents):
-        if (folder / ".git").exists():
-            return [project, folder]
-    return [project]
 
 
 def _read_header(lines: list[str], start: int) -> tuple[list[str], int]:

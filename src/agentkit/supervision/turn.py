@@ -85,7 +85,6 @@ class TurnRunner:
         if not task.done():
             self.stop(out_of_time(timeout or 0))
             await self._halt(task)
-        self._state.is_in_turn = False
         outcome = self._stopped.result() if self._stopped.done() else task.result()
         is_clean = outcome.status in ("done", "interrupted") and not self._exchange.is_engine_busy
         if self._approvals.parked or not is_clean:

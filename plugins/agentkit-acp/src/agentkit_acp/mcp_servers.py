@@ -41,9 +41,10 @@ class EditorServers:
         """Ask about each server that is not trusted yet. Raises `DismissedError` if cancelled."""
         for name, server in list(self._unasked.items()):
             # Another session may have been given a yes since this one began.
-            if self._is_trusted(name, server) or await _ask(editor, name, server, scrub):
-                if not self._is_trusted(name, server):
-                    record_trust(_key(name), server.model_dump(), project=self._project)
+            if self._is_trusted(name, server):
+                self.trusted[name] = server
+            elif await _ask(editor, name, server, scrub):
+                record_trust(_key(name), server.model_dump(), project=self._project)
                 self.trusted[name] = server
             else:
                 await editor.notify(f"The editor's MCP server '{name}' was not started.")

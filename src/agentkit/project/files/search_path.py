@@ -13,9 +13,12 @@ def search_path_without(env: Mapping[str, str], folders: Iterable[Path]) -> str:
     excluded = [os.path.realpath(folder) for folder in folders]
     kept = []
     for entry in env.get("PATH", "").split(os.pathsep):
-        places = (*Path(entry).parents, Path(entry))
-        is_excluded = any(os.path.realpath(place) in excluded for place in places)
-        is_excluded |= any(Path(os.path.realpath(entry)).is_relative_to(top) for top in excluded)
-        if entry.startswith("/") and not is_excluded:
+        if entry.startswith("/") and not any(_leads_into(Path(entry), top) for top in excluded):
             kept.append(entry)
     return os.pathsep.join(kept) or os.defpath
+
+
+def _leads_into(entry: Path, folder: str) -> bool:
+    """Whether the entry, or a folder on the way to it, is really in that folder."""
+    steps = (entry, *entry.parents)
+    return any(Path(os.path.realpath(step)).is_relative_to(folder) for step in steps)

@@ -20,6 +20,14 @@ def expanded(path: str | Path) -> Path:
     return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
+def nearest_with(marker: str, start: Path) -> Path | None:
+    """That folder, or the nearest above it, that has an entry of that name."""
+    for folder in (start, *start.parents):
+        if (folder / marker).exists():
+            return folder
+    return None
+
+
 @dataclass(frozen=True)
 class Workspace:
     """A project's root folder, and the environment that locates the user's own folders."""
@@ -37,11 +45,7 @@ class Workspace:
                 raise UsageError(f"The project {project} is not a folder. Check --project.")
             return cls(root, env)
         here = Path.cwd()
-        for marker in (CONFIG_NAME, ".git"):
-            for folder in (here, *here.parents):
-                if (folder / marker).exists():
-                    return cls(folder, env)
-        return cls(here, env)
+        return cls(nearest_with(CONFIG_NAME, here) or nearest_with(".git", here) or here, env)
 
     @property
     def config_root(self) -> Path:

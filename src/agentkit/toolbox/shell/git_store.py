@@ -3,14 +3,11 @@
 import os
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from agentkit.runs.undo.versions import TooLargeError, take_snapshot
 from agentkit.toolbox.shell.folders import is_inside
-
-_MAX_BYTES = 2**20
+from agentkit.toolbox.shell.small_files import read_small
 
 
 class UnusableRepositoryError(Exception):
@@ -61,15 +58,6 @@ def work_trees(store: Store) -> list[Path]:
         if dot_git := _named_in(pointer, "", pointer.parent):
             folders.append(dot_git.parent)
     return list(dict.fromkeys(folders))
-
-
-def read_small(path: Path) -> bytes:
-    """A plain file's content. Empty for anything else, such as a link to a denied file."""
-    with suppress(OSError, TooLargeError):
-        snapshot = take_snapshot(path, _MAX_BYTES)
-        if snapshot and snapshot.kind == "file" and path.parent.resolve() == path.parent:
-            return snapshot.content
-    return b""
 
 
 def _points_back(store: Store) -> bool:

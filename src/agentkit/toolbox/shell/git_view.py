@@ -15,7 +15,8 @@ from typing import NamedTuple
 
 from agentkit.project.files.git import environment_for_objects
 from agentkit.spec.files import FileScope
-from agentkit.toolbox.shell.git_store import Store, UnusableRepositoryError, read_small, work_trees
+from agentkit.toolbox.shell.git_store import Store, UnusableRepositoryError, work_trees
+from agentkit.toolbox.shell.small_files import read_small
 
 MAX_COMMITS = 20_000
 MAX_STORE_KIB = 2**19
@@ -26,6 +27,7 @@ _COPIED_SETTING = re.compile(
     r"(?m)^(core\.(?:filemode|ignorecase|symlinks|autocrlf|eol)|extensions\.objectformat)=(\w+)$"
 )
 _SUBMODULE = "160000"
+_LIST_OBJECTS = ("--objects", "--no-object-names", "--missing=allow-any")
 
 
 class _Entry(NamedTuple):
@@ -189,23 +191,19 @@ class RepositoryView:
                 yield _Entry(path, blob)
 
     def _objects_from(self, tips: set[str]) -> set[str]:
-        options = ("--objects", "--no-object-names", "--missing=allow-any")
         if self.is_cut:
-            listed = self._in_store(
-                "rev-list", *options, "--no-walk", "--stdin", stdin=_lines(tips)
-            )
-        else:
-            listed = self._new_history(tips, *options)
-        return set(listed.split())
+            return self._objects_in(tips, "--no-walk")
+        return set(self._new_history(tips, *_LIST_OBJECTS).split())
 
     def _existing(self, blobs: set[str]) -> set[str]:
         """A partial clone lacks some."""
         if not blobs:
             return set()
-        options = ("--objects", "--no-object-names", "--missing=allow-any", "--ignore-missing")
-        return blobs & set(
-            self._in_store("rev-list", *options, "--stdin", stdin=_lines(blobs)).split()
-        )
+        return blobs & self._objects_in(blobs, "--ignore-missing")
+
+    def _objects_in(self, ids: set[str], option: str) -> set[str]:
+        listed = self._in_store("rev-list", *_LIST_OBJECTS, option, "--stdin", stdin=_lines(ids))
+        return set(listed.split())
 
     def _new_history(self, tips: set[str], *options: str) -> str:
         revisions = [*(tips - self._tips), *(f"^{tip}" for tip in self._tips)]

@@ -3,16 +3,16 @@
 import os
 import re
 from contextlib import suppress
+from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 
-from agentkit.runs.undo.versions import TooLargeError, take_snapshot
 from agentkit.spec.files import FileScope
+from agentkit.toolbox.shell.small_files import read_small
 
 _ALWAYS_IGNORED = ("node_modules", "__pycache__")
 _MARKS = ("pyvenv.cfg", "CACHEDIR.TAG")
-_MAX_RULES_BYTES = 2**20
 
 _Rules = list[tuple[str, GitIgnoreSpec]]
 """Each `.gitignore` that applies in a folder, with the folder that it is in, innermost first."""
@@ -71,22 +71,16 @@ class Ignored:
                 is_exempt = folder in self._writable and self._matches(folder, ending="/")
                 if not is_exempt:
                     rules = self._rules_in(folder.rpartition("/")[0])
-            if own := _read_rules(f"{folder}/.gitignore"):
+            if own := _read_rules(Path(f"{folder}/.gitignore")):
                 rules = [(folder, own), *rules]
             self._rules[folder] = rules
         return self._rules[folder]
 
 
-def _read_rules(path: str) -> GitIgnoreSpec | None:
+def _read_rules(path: Path) -> GitIgnoreSpec:
     """As git does, this skips a link and any line that is not a pattern."""
-    try:
-        snapshot = take_snapshot(path, _MAX_RULES_BYTES)
-    except (OSError, TooLargeError):
-        return None
-    if snapshot is None or snapshot.kind != "file":
-        return None
     patterns = []
-    for line in snapshot.content.decode("utf-8-sig", errors="surrogateescape").splitlines():
+    for line in read_small(path).decode("utf-8-sig", errors="surrogateescape").splitlines():
         with suppress(ValueError, re.error):
             patterns.append(GitIgnoreSpecPattern(line))
     return GitIgnoreSpec(patterns)

@@ -10,9 +10,9 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from agentkit.runs.undo.versions import TooLargeError, take_snapshot
 from agentkit.spec.files import FileScope
 from agentkit.toolbox.shell.folders import is_inside, outermost
+from agentkit.toolbox.shell.small_files import read_small
 
 SYSTEM = tuple(
     map(Path, ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc", "/opt", "/nix/store"))
@@ -80,10 +80,10 @@ class Programs:
         if folder.name == "shims":  # A version manager's. Its versions lie beside them.
             self._open(folder.parent)
             self.searched.add(folder.parent)
-        if (folder / "rustup").exists() and (
-            toolchains := self._trusted_target(self._rustup.absolute())
-        ):
-            self._open(toolchains)
+        if (folder / "rustup").exists():
+            toolchains = self._trusted_target(self._rustup.absolute())
+            if toolchains:
+                self._open(toolchains)
         self._open_installation(folder)
         with os.scandir(folder) as listing:
             links = [Path(entry.path) for entry in listing if entry.is_symlink()]
@@ -163,10 +163,9 @@ def _follow(path: Path) -> tuple[Path, dict[Path, Path]]:
 def _interpreters_of(venv: Path) -> Iterator[Path]:
     """Its link to Python, and for a venv that has a copy instead, the one in its config."""
     yield venv / "bin/python"
-    with suppress(OSError, TooLargeError):
-        config = take_snapshot(venv / "pyvenv.cfg", _MAX_CONFIG_BYTES)
-        if config and (home := re.search(rb"(?m)^home\s*=\s*(/[^\0\r\n]*)", config.content)):
-            yield Path(os.fsdecode(home[1].strip()), "python3")
+    config = read_small(venv / "pyvenv.cfg", _MAX_CONFIG_BYTES)
+    if home := re.search(rb"(?m)^home\s*=\s*(/[^\0\r\n]*)", config):
+        yield Path(os.fsdecode(home[1].strip()), "python3")
 
 
 def _is_python(program: Path) -> bool:

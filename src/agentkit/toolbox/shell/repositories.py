@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
-from agentkit.project.files.search_path import search_path_without
 from agentkit.spec.files import FileScope
 from agentkit.toolbox.shell.git_store import Store, UnusableRepositoryError, locate
 from agentkit.toolbox.shell.git_view import RepositoryView
@@ -16,7 +15,7 @@ class Repositories:
         self, files: FileScope, env: Mapping[str, str], scratch: Callable[[], Path]
     ) -> None:
         self._files = files
-        self._env = {**env, "PATH": search_path_without(env, files.writable)}
+        self._env = env
         self._scratch = scratch
         self._by_store: dict[Store, RepositoryView] = {}
         self.views: dict[Path, RepositoryView] = {}

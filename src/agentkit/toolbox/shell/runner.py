@@ -82,16 +82,18 @@ class CommandRunner:
 
     def _prepare(self) -> None:
         """Take in whatever others have changed since the last command."""
-        roots = list(self._setup.files.writable)
-        if self._sandbox:
-            self._sandbox.prepare()
-            roots = self._sandbox.folders_to_survey()
+        sandbox = self._sandbox
+        if sandbox is None:
+            self._catch_up(list(self._setup.files.writable))
+            return
+        sandbox.prepare()
+        roots = sandbox.folders_to_survey()
         self._catch_up(roots)
-        if self._sandbox:  # A venv that was found just now may have opened more.
-            self._sandbox.open_interpreters()
-            if (wider := self._sandbox.folders_to_survey()) != roots:
-                self._catch_up(wider)
-            self._sandbox.lay_out()
+        sandbox.open_interpreters()
+        wider = sandbox.folders_to_survey()
+        if wider != roots:  # A venv that was found just now has opened more.
+            self._catch_up(wider)
+        sandbox.lay_out()
 
     def _catch_up(self, roots: list[Path]) -> None:
         self._tree.watch(roots)

@@ -51,7 +51,8 @@ class Sandbox:
         self._scratch: Scratch | None = None
         self._is_known_to_work = False
         self.survey = Survey(setup.files)
-        self.repositories = Repositories(setup.files, setup.workspace.env, self._scratch_folder)
+        env = {**setup.workspace.env, "PATH": self._search_path}
+        self.repositories = Repositories(setup.files, env, self._scratch_folder)
         self.layout: Layout
 
     @cached_property
