@@ -15,8 +15,9 @@ from agentkit.project.files.git import git_environment
 from agentkit.project.files.storage import read_json, write_atomically, write_json
 from agentkit.project.files.workspace import Workspace
 from agentkit.project.plugins.catalog import AgentRef
+from agentkit.project.project import Project
 from agentkit.project.secrets.detection import literal_secrets, quotes_a_secret
-from agentkit.project.setup import Project, Setup, set_up
+from agentkit.project.setup import Setup, set_up
 from agentkit.runs.folder import make_state_dir, no_run
 from agentkit.spec.agent import AgentSpec
 from agentkit.spec.extension import Extension, Folders, LiveSession, SlashCommand

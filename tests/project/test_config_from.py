@@ -6,7 +6,8 @@ import pytest
 
 from agentkit import AgentSpec, UsageError
 from agentkit.project.files.workspace import Workspace
-from agentkit.project.setup import Project, set_up
+from agentkit.project.project import Project
+from agentkit.project.setup import set_up
 from agentkit.runs.folder import no_run
 from agentkit.testing.rehearsal import write_files
 

@@ -5,7 +5,7 @@ import pytest
 from agentkit.errors import UntrustedError
 from agentkit.project.config import trust
 from agentkit.project.files.workspace import Workspace
-from agentkit.project.setup import Project
+from agentkit.project.project import Project
 from tests.support.command import stored_text
 from tests.support.sessions import Plain, setup_of
 from tests.support.shop import Shop

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from agentkit import AgentSpec, Answer, Session
 from agentkit.project.config.layers import make_layer
 from agentkit.project.files.workspace import Workspace
-from agentkit.project.setup import Project, set_up
+from agentkit.project.project import Project
+from agentkit.project.setup import set_up
 from agentkit.spec.member import RunInfo
 
 

@@ -10,7 +10,7 @@ from agentkit.events import Result
 from agentkit.extending import announce, refuse_secrets
 from agentkit.project.config import trust
 from agentkit.project.files.workspace import Workspace
-from agentkit.project.setup import Project
+from agentkit.project.project import Project
 from agentkit.testing import call, failure, rehearse
 from tests.support.command import stored_text, wait_for
 from tests.support.receiver import PATH_TOKEN, stop_senders, until_sent

@@ -10,7 +10,7 @@ from typing import Any
 from agentkit import inbox
 from agentkit.asking import Answer
 from agentkit.project.files.workspace import Workspace
-from agentkit.project.setup import Project
+from agentkit.project.project import Project
 from agentkit.runs import Run, find_run, list_runs
 from agentkit.session import Session
 

@@ -11,12 +11,14 @@ from importlib.metadata import version
 from agentkit.checks.live import try_model
 from agentkit.checks.notifying import notify_findings
 from agentkit.checks.sandboxing import sandbox_findings
+from agentkit.checks.servers import try_servers
 from agentkit.errors import AgentkitError, NotConfiguredError, blaming, nearest
 from agentkit.gates.modes import by_effect
 from agentkit.gates.policy import Call, Permissions, is_named, short_name
 from agentkit.project.config.layers import Layer
 from agentkit.project.files.workspace import Workspace
-from agentkit.project.setup import Project, Setup, set_up
+from agentkit.project.project import Project
+from agentkit.project.setup import Setup, set_up
 from agentkit.runs.folder import no_run
 from agentkit.spec.agent import AgentSpec, Finding
 from agentkit.spec.hooks import Command
@@ -205,7 +207,7 @@ def _fill_report(setup: Setup, report: AgentReport, *, is_thorough: bool) -> Non
         # Starting servers can take long, so it is done only for an agent that was asked about.
         server_tools = []
         if is_thorough and setup.servers:
-            server_tools = asyncio.run(_server_tools(setup, report))
+            server_tools = asyncio.run(try_servers(setup, report.findings))
         toolbox = assemble(setup, server_tools)
         report.tools = [_tool_report(tool, toolbox) for tool in toolbox.tools.values()]
         warnings = list(setup.warnings)
@@ -227,28 +229,6 @@ def _extension_findings(setup: Setup) -> list[Finding]:
 
 def _scrubbed(finding: Finding, setup: Setup) -> Finding:
     return Finding(finding.level, setup.vault.scrub(finding.message))
-
-
-async def _server_tools(setup: Setup, report: AgentReport) -> list[Tool]:
-    """Connect to each MCP server, report whether it answers, and return the servers' tools."""
-    from agentkit.toolbox.mcp.connection import Connection
-    from agentkit.toolbox.mcp.tools import server_tools
-
-    async def ask_nobody(question: object) -> None:
-        return None
-
-    tools: list[Tool] = []
-    for name, server in setup.servers.items():
-        connection = Connection(name, server, setup.files, ask_nobody)
-        try:
-            await connection.connect()
-            tools += server_tools(connection, lambda progress: None)
-            report.findings.append(Finding("ok", f"The MCP server '{name}' answers."))
-        except AgentkitError as error:
-            report.findings.append(Finding("warning" if server.optional else "error", str(error)))
-        finally:
-            await connection.close()
-    return tools
 
 
 def _tool_report(tool: Tool, toolbox: Toolbox) -> ToolReport:

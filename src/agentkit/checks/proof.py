@@ -16,7 +16,7 @@ from agentkit.project.config.layers import Layer, make_layer, variable_layer
 from agentkit.project.config.merge import merge
 from agentkit.project.files.workspace import Workspace
 from agentkit.project.plugins.catalog import Entry
-from agentkit.project.setup import Project
+from agentkit.project.project import Project
 from agentkit.spec.member import declared_tools
 from agentkit.spec.settings import Settings
 from agentkit.testing import rehearse, reply

@@ -6,7 +6,7 @@ from contextlib import redirect_stdout
 
 from agentkit.cli.options import Listing, ProjectDir
 from agentkit.project.files.workspace import Workspace
-from agentkit.project.setup import Project
+from agentkit.project.project import Project
 from agentkit.spec.agent import description_of
 from agentkit.terminal.screen import Screen
 

@@ -11,7 +11,7 @@ _MAX_RUN_IDS = 50
 
 def agent_names(incomplete: str) -> list[str]:
     from agentkit.project.files.workspace import Workspace
-    from agentkit.project.setup import Project
+    from agentkit.project.project import Project
 
     with suppress(AgentkitError), redirect_stdout(sys.stderr):
         names = Project.load(Workspace.find()).catalog.names

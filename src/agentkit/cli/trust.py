@@ -9,7 +9,7 @@ from agentkit.cli.options import ProjectDir, SessionOptions
 from agentkit.i18n import _
 from agentkit.project.config import trust as trusting
 from agentkit.project.files.workspace import Workspace
-from agentkit.project.setup import Project
+from agentkit.project.project import Project
 from agentkit.terminal.screen import Screen
 
 

@@ -21,8 +21,8 @@ from agentkit.project.config.layers import file_layers, make_layer
 from agentkit.project.config.merge import ADDED_UP, as_table
 from agentkit.project.files.workspace import Workspace
 from agentkit.project.plugins.catalog import Entry
+from agentkit.project.project import Project
 from agentkit.project.secrets import keychain
-from agentkit.project.setup import Project
 from agentkit.spec.agent import config_type
 from agentkit.terminal.prompts import Prompts
 from agentkit.terminal.screen import Screen

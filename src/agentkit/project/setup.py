@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 from agentkit.errors import PluginError, UsageError, blaming
 from agentkit.project.config import trust
@@ -13,18 +13,17 @@ from agentkit.project.config.fields import load_config, steering_fields
 from agentkit.project.config.language import choose_language, reply_instruction
 from agentkit.project.config.layers import (
     Layer,
-    file_layers,
     make_layer,
-    read_config_text,
-    variable_layer,
 )
 from agentkit.project.config.merge import merge
 from agentkit.project.destinations import NotifyPlan, plan_notifications
-from agentkit.project.files.scope import INSTRUCTION_FILES, build_scope
+from agentkit.project.files.scope import build_scope
 from agentkit.project.files.workspace import Workspace
-from agentkit.project.plugins.catalog import AgentRef, Catalog, Entry
-from agentkit.project.plugins.extensions import Extensions, load_extensions, project_skills
-from agentkit.project.plugins.servers import gather_servers, shared_servers
+from agentkit.project.instructions import project_instructions
+from agentkit.project.plugins.catalog import AgentRef, Entry
+from agentkit.project.plugins.extensions import Extensions, load_extensions
+from agentkit.project.plugins.servers import gather_servers
+from agentkit.project.project import Project
 from agentkit.project.secrets.provider import MODEL_ALIASES, Credentials, find_credentials
 from agentkit.project.secrets.scrub import Scrubber
 from agentkit.project.secrets.vault import Vault
@@ -37,42 +36,6 @@ from agentkit.spec.settings import McpServer, Mode, Options, Settings
 
 # On an agent, `mcp_servers` is a method, and `notify` or `tokens` may well be a tool.
 _NOT_DEFAULTS = ("mcp_servers", "notify", "tokens")
-
-
-@dataclass(frozen=True)
-class Project:
-    """A project's config files and agents: what can be known before an agent is chosen."""
-
-    workspace: Workspace
-    layers: Sequence[Layer]
-    catalog: Catalog
-
-    @classmethod
-    def load(cls, workspace: Workspace, given: Sequence[Layer] = ()) -> Self:
-        """Read the config files and find the agents. Those outside the project need trust."""
-        layers = file_layers(workspace)
-        all_layers = [*layers, variable_layer(workspace.env), *given]
-        general = [layer for layer in all_layers if not layer.agent]
-        waiting = trust.untrusted(trust.risky_settings(general, workspace), workspace)
-        is_trusted = "agent_files" not in waiting
-        patterns = []
-        for pattern in merge(general, workspace.root).agent_files:
-            if is_trusted or workspace.resolve(pattern).is_relative_to(workspace.root):
-                patterns.append(pattern)
-        return cls(workspace, layers, Catalog(workspace, patterns))
-
-    def risky_settings(self) -> dict[str, Any]:
-        """Every setting that some agent of this project would need trust for."""
-        found = shared_servers(self.workspace) | project_skills(self.workspace)
-        for entry in self.catalog.entries:
-            found |= steering_fields(config_type(entry.spec), self.layers_for(entry, []))
-        return trust.risky_settings(self.layers, self.workspace) | found
-
-    def layers_for(self, entry: Entry, given: Sequence[Layer]) -> list[Layer]:
-        """The layers that apply to one agent, weakest first."""
-        from_files = [layer for layer in self.layers if layer.agent in (None, entry.spec.name)]
-        fields = config_type(entry.spec).model_fields
-        return [*from_files, variable_layer(self.workspace.env, fields), *given]
 
 
 @dataclass(frozen=True)
@@ -143,8 +106,10 @@ def set_up(project: Project, ref: AgentRef, run: RunInfo, given: Sequence[Layer]
         extensions = load_extensions(agent, project.catalog.plugins, workspace, warnings)
         _set_file_scopes(agent, extensions, workspace, [*vault.files, *_secret_files(project)])
         warnings += _secrets_in_paths(agent, vault)
+        for extension in extensions.on.values():
+            warnings += extension.left_out()
         declared = {**agent.mcp_servers(), **settings.mcp_servers}
-        servers = gather_servers(declared, vault, warnings.append)
+        servers = gather_servers(declared, settings, vault, warnings.append)
 
         prompt_ending = reply_instruction(language) if agent.reply_in_language else ""
         subagents = _subagents(agent, extensions, prompt_ending)
@@ -153,7 +118,7 @@ def set_up(project: Project, ref: AgentRef, run: RunInfo, given: Sequence[Layer]
             entry=entry,
             agent=agent,
             extensions=extensions,
-            prompt=_system_prompt(agent, extensions, workspace) + prompt_ending,
+            prompt=_system_prompt(agent, extensions, workspace, warnings) + prompt_ending,
             subagents=subagents,
             commands=_commands(extensions),
             servers=servers,
@@ -273,38 +238,24 @@ def _commands(extensions: Extensions) -> dict[str, SlashCommand]:
     return commands
 
 
-def _system_prompt(agent: AgentSpec[Any], extensions: Extensions, workspace: Workspace) -> str:
+def _system_prompt(
+    agent: AgentSpec[Any], extensions: Extensions, workspace: Workspace, warnings: list[str]
+) -> str:
     """The agent's prompt, then each extension's section."""
-    sections = [_agent_prompt(agent, workspace)]
+    sections = [_agent_prompt(agent, workspace, warnings)]
     for extension in extensions.on.values():
         if section := extension.prompt():
             sections.append(section)
     return "\n\n".join(sections)
 
 
-def _agent_prompt(agent: AgentSpec[Any], workspace: Workspace) -> str:
+def _agent_prompt(agent: AgentSpec[Any], workspace: Workspace, warnings: list[str]) -> str:
     """The agent's own prompt, followed by the project's instructions if it asks for them."""
     prompt = agent.system_prompt()
     if not (isinstance(prompt, str) and prompt.strip()):
         raise PluginError(f"The agent '{agent.name}' needs a `prompt`, or a `system_prompt()`.")
     if not agent.project_instructions:
         return prompt
-    for name in INSTRUCTION_FILES:
-        path = workspace.config_root / name
-        if path.is_file() and _may_instruct(path, agent.files, workspace):
-            return f"{prompt}\n\n# The project's own instructions\n\n{read_config_text(path)}"
+    if instructions := project_instructions(agent.files, workspace, warnings.append):
+        return f"{prompt}\n\n# The project's own instructions\n\n{instructions}"
     return prompt
-
-
-def _may_instruct(path: Path, files: FileScope, workspace: Workspace) -> bool:
-    """Whether the model may be sent a file of instructions, which may be a link.
-
-    One from another folder is judged by the place that it would have in the project.
-    """
-    folder = workspace.config_root
-    if folder == workspace.root:
-        return files.can_read(path)
-    real = path.resolve()
-    if not real.is_relative_to(folder):
-        return False
-    return not (files.is_denied(path.name) or files.is_denied(real.relative_to(folder)))

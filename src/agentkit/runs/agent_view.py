@@ -47,7 +47,8 @@ class AgentView:
 
     def _set_up(self, options: Mapping[str, Any]) -> "Setup | None":
         from agentkit.project.config.layers import make_layer
-        from agentkit.project.setup import Project, set_up
+        from agentkit.project.project import Project
+        from agentkit.project.setup import set_up
 
         try:
             given = [make_layer("run", "The run's options", options)]

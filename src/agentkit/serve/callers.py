@@ -12,8 +12,8 @@ from agentkit.project.config import trust
 from agentkit.project.config.layers import variable_layer
 from agentkit.project.config.merge import merge
 from agentkit.project.files.workspace import Workspace
+from agentkit.project.project import Project
 from agentkit.project.secrets.vault import MIN_CREDENTIAL_LENGTH, Vault
-from agentkit.project.setup import Project
 from agentkit.serve.bodies import RefusalError
 from agentkit.spec.settings import Ability
 

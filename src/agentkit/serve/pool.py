@@ -14,7 +14,8 @@ from agentkit.events import Event, Result
 from agentkit.inbox import needs_resuming, resuming
 from agentkit.inbox.questions import Inbox
 from agentkit.project.files.workspace import Workspace
-from agentkit.project.setup import Project, Setup, set_up
+from agentkit.project.project import Project
+from agentkit.project.setup import Setup, set_up
 from agentkit.runs import Run, list_runs, locks
 from agentkit.runs.event_log import ends_mid_turn, latest_id
 from agentkit.runs.folder import no_run

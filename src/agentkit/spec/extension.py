@@ -112,6 +112,10 @@ class Extension(Member):
         """The slash commands that it adds to the session."""
         return ()
 
+    def left_out(self) -> Iterable[str]:
+        """What it found and did not load, each with why. A run and `check` warn of these."""
+        return ()
+
     def check(self) -> Iterable[Finding]:
         """Look for what would break a run, for `agentkit check` to report."""
         return ()

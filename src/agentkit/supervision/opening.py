@@ -13,8 +13,9 @@ from agentkit.project.config.layers import make_layer
 from agentkit.project.config.merge import as_table
 from agentkit.project.files.workspace import Workspace
 from agentkit.project.plugins.catalog import AgentRef
+from agentkit.project.project import Project
 from agentkit.project.secrets.scrub import Scrubber
-from agentkit.project.setup import Project, Setup, set_up
+from agentkit.project.setup import Setup, set_up
 from agentkit.runs import folder as folders
 from agentkit.runs import locks
 from agentkit.runs.history import History

@@ -14,7 +14,7 @@ from agentkit.project.config.layers import read_config_text
 from agentkit.project.config.mistakes import dotted, explain
 from agentkit.project.files.workspace import Workspace
 from agentkit.project.secrets.vault import Vault
-from agentkit.spec.settings import McpServer
+from agentkit.spec.settings import McpServer, Settings
 
 MCP_JSON = ".mcp.json"
 
@@ -35,7 +35,7 @@ def shared_servers(workspace: Workspace) -> dict[str, Any]:
 
 
 def gather_servers(
-    declared: Mapping[str, McpServer], vault: Vault, warn: Callable[[str], None]
+    declared: Mapping[str, McpServer], settings: Settings, vault: Vault, warn: Callable[[str], None]
 ) -> dict[str, McpServer]:
     """The trusted servers of `.mcp.json` and the `declared` ones, with their secrets filled in."""
     servers = {}

@@ -1,0 +1,51 @@
+"""A project before any agent is chosen: its config files, its agents, and what needs trust."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+from agentkit.project.config import trust
+from agentkit.project.config.fields import steering_fields
+from agentkit.project.config.layers import Layer, file_layers, variable_layer
+from agentkit.project.config.merge import merge
+from agentkit.project.files.workspace import Workspace
+from agentkit.project.plugins.catalog import Catalog, Entry
+from agentkit.project.plugins.extensions import project_skills
+from agentkit.project.plugins.servers import shared_servers
+from agentkit.spec.agent import config_type
+
+
+@dataclass(frozen=True)
+class Project:
+    """A project's config files and agents: what can be known before an agent is chosen."""
+
+    workspace: Workspace
+    layers: Sequence[Layer]
+    catalog: Catalog
+
+    @classmethod
+    def load(cls, workspace: Workspace, given: Sequence[Layer] = ()) -> Self:
+        """Read the config files and find the agents. Those outside the project need trust."""
+        layers = file_layers(workspace)
+        all_layers = [*layers, variable_layer(workspace.env), *given]
+        general = [layer for layer in all_layers if not layer.agent]
+        waiting = trust.untrusted(trust.risky_settings(general, workspace), workspace)
+        is_trusted = "agent_files" not in waiting
+        patterns = []
+        for pattern in merge(general, workspace.root).agent_files:
+            if is_trusted or workspace.resolve(pattern).is_relative_to(workspace.root):
+                patterns.append(pattern)
+        return cls(workspace, layers, Catalog(workspace, patterns))
+
+    def risky_settings(self) -> dict[str, Any]:
+        """Every setting that some agent of this project would need trust for."""
+        found = shared_servers(self.workspace) | project_skills(self.workspace)
+        for entry in self.catalog.entries:
+            found |= steering_fields(config_type(entry.spec), self.layers_for(entry, []))
+        return trust.risky_settings(self.layers, self.workspace) | found
+
+    def layers_for(self, entry: Entry, given: Sequence[Layer]) -> list[Layer]:
+        """The layers that apply to one agent, weakest first."""
+        from_files = [layer for layer in self.layers if layer.agent in (None, entry.spec.name)]
+        fields = config_type(entry.spec).model_fields
+        return [*from_files, variable_layer(self.workspace.env, fields), *given]
