@@ -10,6 +10,7 @@ AgentkitError            for the person; exit 1
 ├── BusyError
 ├── PluginError
 └── EngineError
+    └── LoginNeededError
 ToolError                for the model
 └── RefusedError
 """
@@ -73,6 +74,16 @@ class PluginError(AgentkitError):
 
 class EngineError(AgentkitError):
     """The engine or an MCP server did not start, or died."""
+
+
+class LoginNeededError(EngineError):
+    """An MCP server wants a login, or rejects the credentials that it was sent.
+
+    The MCP library raises errors of its own, on connecting or from any later request. A
+    `Connection` passes what it caught to `Remote.explain`, in `toolbox/mcp/transport.py`, which
+    returns this error if it applies. The request was not carried out, and the message says what
+    to do. Once that is done, the same connection works again.
+    """
 
 
 class ToolError(Exception):

@@ -16,7 +16,7 @@ async def try_servers(setup: Setup, findings: list[Finding]) -> list[Tool]:
 
     tools: list[Tool] = []
     for name, server in setup.servers.items():
-        connection = Connection(name, server, setup.files, ask_nobody)
+        connection = Connection(name, server, setup.files, setup.vault, ask_nobody)
         try:
             await connection.connect()
             tools += server_tools(connection, lambda progress: None)

@@ -12,7 +12,8 @@ from agentkit.project.config.layers import Layer, salvaged_layers, variable_laye
 from agentkit.project.config.merge import merge
 from agentkit.project.files.workspace import Workspace
 from agentkit.project.secrets.vault import Vault
-from agentkit.spec.settings import Notify, SecretSource
+from agentkit.spec.settings import Notify
+from agentkit.spec.tables import SecretSource
 
 
 @dataclass(frozen=True)

@@ -4,10 +4,12 @@ import re
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from agentkit.spec.config import Config, Secret
+from agentkit.spec.config import Secret
+from agentkit.spec.oauth import OAuth
 from agentkit.spec.patterns import check_pattern
+from agentkit.spec.tables import Many, Names, SecretSource, Table
 
 Mode = Literal["interactive", "guided", "autonomous", "plan"]
 OnAsk = Literal["park", "wait", "deny"]
@@ -37,10 +39,6 @@ def _check_name(name: str) -> str:
             "with no spaces or accents"
         )
     return name
-
-
-def _one_or_many(value: object) -> object:
-    return [value] if isinstance(value, str | Path) else value
 
 
 def _one_or_many_sources(value: object) -> object:
@@ -88,61 +86,26 @@ def _check_domain(domain: str) -> str:
     return domain.removeprefix("*.").lower()
 
 
-_Many = BeforeValidator(_one_or_many)
-_Names = Annotated[tuple[str, ...], _Many]
 # Other hosts can limit part of a tool, as in `Bash(rm:*)`. Here that limits all of it, not none.
 _WholeTool = Annotated[str, AfterValidator(lambda name: name.partition("(")[0].strip())]
-_WholeTools = Annotated[tuple[_WholeTool, ...], _Many]
-_Paths = Annotated[tuple[Path, ...], _Many]
-_Patterns = Annotated[tuple[Annotated[str, AfterValidator(check_pattern)], ...], _Many]
-_Domains = Annotated[tuple[Annotated[str, AfterValidator(_check_domain)], ...], _Many]
+_WholeTools = Annotated[tuple[_WholeTool, ...], Many]
+_Paths = Annotated[tuple[Path, ...], Many]
+_Patterns = Annotated[tuple[Annotated[str, AfterValidator(check_pattern)], ...], Many]
+_Domains = Annotated[tuple[Annotated[str, AfterValidator(_check_domain)], ...], Many]
 _Url = Annotated[str, AfterValidator(_check_url)]
 _Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 Duration = Annotated[float, Field(gt=0, le=_MAX_DURATION), BeforeValidator(_as_seconds)]
 _Name = Annotated[str, AfterValidator(_check_name)]
 
 
-class _Table(Config):
-    """A table of agentkit.toml that is the host's own."""
-
-    # Finding the docstrings means parsing this file at each start, and no wizard asks by them.
-    model_config = ConfigDict(use_attribute_docstrings=False)
-
-
-class SecretSource(_Table):
-    """Where a secret comes from, and which tools may be handed it."""
-
-    value: Secret | None = None
-    env: str | None = None
-    keyring: str | None = None
-    file: Path | None = None
-    tools: _Names = ()
-
-    @model_validator(mode="before")
-    @classmethod
-    def _accept_a_literal(cls, given: object) -> object:
-        if isinstance(given, Secret):
-            return {"value": given}
-        if isinstance(given, str | int):
-            return {"value": str(given)}
-        return given
-
-    @model_validator(mode="after")
-    def _need_one_source(self) -> Self:
-        sources = [self.value, self.env, self.keyring, self.file]
-        if sources.count(None) != len(sources) - 1:
-            raise ValueError("give exactly one of env, keyring, file and value")
-        return self
-
-
-class Price(_Table):
+class Price(Table):
     """What a model costs, in US dollars for a million tokens."""
 
     input: float = Field(ge=0, allow_inf_nan=False)
     output: float = Field(ge=0, allow_inf_nan=False)
 
 
-class Provider(_Table):
+class Provider(Table):
     """The service that runs the model."""
 
     kind: Literal["anthropic", "bedrock", "vertex", "foundry", "openai"] | None = None
@@ -155,20 +118,20 @@ class Provider(_Table):
     stall_timeout: Annotated[Duration, Field(ge=10, le=1800)] | None = None
 
 
-class Rules(_Table):
+class Rules(Table):
     """Globs on tool names that override the mode."""
 
     deny: _WholeTools = ()
     ask: _WholeTools = ()
-    allow: _Names = ()
+    allow: Names = ()
 
 
-class Notify(_Table):
+class Notify(Table):
     """Where to tell of a run that nobody is watching, and for which endings."""
 
     urls: Annotated[tuple[SecretSource, ...], BeforeValidator(_one_or_many_sources)] = ()
-    command: _Names = ()
-    on: Annotated[tuple[Announced, ...], _Many] = (
+    command: Names = ()
+    on: Annotated[tuple[Announced, ...], Many] = (
         "parked",
         "failed",
         "provider_error",
@@ -178,26 +141,32 @@ class Notify(_Table):
     link: Annotated[_Url, AfterValidator(_check_link)] | None = None
 
 
-class Token(_Table):
+class Token(Table):
     """A named way in to `agentkit serve`, and what it allows."""
 
     secret: SecretSource
-    can: Annotated[tuple[Ability, ...], _Many]
-    agents: _Names | None = None
+    can: Annotated[tuple[Ability, ...], Many]
+    agents: Names | None = None
 
 
-class McpServer(_Table):
+class McpServer(Table):
     """An outside MCP server: a command to start, or an address to call.
 
     `{{secret:NAME}}` is filled in within `env` and `headers`.
     """
 
     command: str | None = None
-    args: _Names = ()
+    args: Names = ()
     env: dict[str, str] = Field(default_factory=dict)
     url: _Url | None = None
     transport: Literal["http", "sse"] = "http"
     headers: dict[str, str] = Field(default_factory=dict)
+    oauth: OAuth | None = None
+    """How to log in, where the defaults will not do.
+
+    It takes the `oauth` object of `.mcp.json` as it is written there, so pass that on unchanged
+    but for its variables. A `{{secret:NAME}}` in it is filled in when the server is reached.
+    """
     start_timeout: _Positive = 30
     call_timeout: _Positive = 300
     optional: bool = False
@@ -210,7 +179,7 @@ class McpServer(_Table):
         return self
 
 
-class Options(_Table):
+class Options(Table):
     """The keys that a layer of configuration may set. docs/config.md describes each."""
 
     mode: Mode = "guided"
@@ -229,8 +198,8 @@ class Options(_Table):
     readable_dirs: _Paths = ()
     writable_dirs: _Paths = ()
     extra_writable_dirs: _Paths = ()
-    agent_files: _Names = ()
-    extensions: _Names = ()
+    agent_files: Names = ()
+    extensions: Names = ()
     plugin_roots: _Paths = ()
     skill_shell: bool = False
     knowledge_dir: Path | None = None

@@ -141,7 +141,8 @@ class SessionRuntime:
         setup = self._state.setup
         if not self._connections:
             for name, server in setup.servers.items():
-                self._connections.append(Connection(name, server, setup.files, self._ask))
+                connection = Connection(name, server, setup.files, setup.vault, self._ask)
+                self._connections.append(connection)
         starting = [connection.connect() for connection in self._connections]
         outcomes = await asyncio.gather(*starting, return_exceptions=True)
         tools: list[Tool] = []

@@ -12,7 +12,7 @@ from agentkit.onboarding.provider.table import ProviderTable
 from agentkit.project.secrets import keychain
 from agentkit.project.secrets.provider import ANTHROPIC_KEY_PREFIX, ANTHROPIC_VARIABLES
 from agentkit.project.secrets.vault import Vault
-from agentkit.spec.settings import SecretSource
+from agentkit.spec.tables import SecretSource
 from agentkit.terminal.prompts import Prompts
 
 

@@ -12,7 +12,7 @@ from agentkit.project.config.layers import Layer
 from agentkit.project.config.mistakes import Location, dotted, explain
 from agentkit.project.secrets.vault import Vault
 from agentkit.spec.config import Config
-from agentkit.spec.settings import SecretSource
+from agentkit.spec.tables import SecretSource
 
 
 def load_config(model: type[Config], agent: str, layers: Sequence[Layer], vault: Vault) -> Config:

@@ -17,7 +17,8 @@ from agentkit.i18n import _
 from agentkit.project.config.layers import Layer
 from agentkit.project.files.storage import read_json, write_json
 from agentkit.project.files.workspace import Workspace
-from agentkit.spec.settings import Notify, Options, SecretSource
+from agentkit.spec.settings import Notify, Options
+from agentkit.spec.tables import SecretSource
 
 _FORMAT = 1
 _PATH_KEYS = (

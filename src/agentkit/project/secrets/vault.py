@@ -8,7 +8,7 @@ from agentkit.errors import NotConfiguredError, UsageError, nearest
 from agentkit.i18n import _
 from agentkit.project.files.workspace import Workspace
 from agentkit.project.secrets.scrub import Scrubber
-from agentkit.spec.settings import SecretSource
+from agentkit.spec.tables import SecretSource
 
 PLACEHOLDER = re.compile(r"\{\{\s*secret:\s*([^\s{}]+)\s*\}\}")
 

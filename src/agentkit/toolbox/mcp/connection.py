@@ -7,16 +7,15 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 from typing import IO, Any, TextIO, TypeVar, cast
 
-import httpx2
 from mcp import Client, MCPError, StdioServerParameters, types
-from mcp.client.sse import sse_client
 from mcp.client.stdio import stdio_client
-from mcp.client.streamable_http import streamable_http_client
 
 from agentkit.errors import EngineError, ToolError, describe
+from agentkit.project.secrets.vault import Vault
 from agentkit.spec.files import FileScope
 from agentkit.spec.settings import McpServer
 from agentkit.toolbox.mcp.elicitation import Ask, elicit
+from agentkit.toolbox.mcp.transport import Remote
 
 T = TypeVar("T")
 
@@ -28,12 +27,15 @@ _CLOSE_SECONDS = 5
 class Connection:
     """A client of one server. Every wait has a timeout, and a broken connection is made again."""
 
-    def __init__(self, name: str, server: McpServer, files: FileScope, ask: Ask) -> None:
+    def __init__(
+        self, name: str, server: McpServer, files: FileScope, vault: Vault, ask: Ask
+    ) -> None:
         self.name = name
         self.server = server
         self.tools: list[types.Tool] = []
         self.has_resources = False
         self._files = files
+        self._remote = Remote(name, server, vault)
         self._ask = ask
         self._client: Client | None = None
         self._keeper: asyncio.Task[None] | None = None
@@ -59,7 +61,7 @@ class Connection:
         except Exception as error:
             fault = self._fault("did not start", error, self.server.start_timeout)
             await self.close()
-            raise EngineError(fault) from None
+            raise self._remote.explain(error) or EngineError(fault) from None
 
     async def request(self, send: Callable[[Client], Awaitable[T]]) -> T:
         """Send one request, once. A server that has gone since the last is connected afresh."""
@@ -135,17 +137,8 @@ class Connection:
             )
             async with stdio_client(command, cast("TextIO", self._stderr)) as streams:
                 yield streams
-        elif server.transport == "sse":
-            async with sse_client(
-                str(server.url), server.headers, sse_read_timeout=86400
-            ) as streams:
-                yield streams
         else:
-            timeout = httpx2.Timeout(server.start_timeout, read=None)
-            async with (
-                httpx2.AsyncClient(headers=server.headers, timeout=timeout) as http,
-                streamable_http_client(str(server.url), http_client=http) as streams,
-            ):
+            async with self._remote.streams() as streams:
                 yield streams
 
     async def _roots(self, context: object) -> types.ListRootsResult:
