@@ -25,8 +25,9 @@ if TYPE_CHECKING:
     from agentkit.spec.files import FileScope
     from agentkit.spec.hooks import Command, hookimpl
     from agentkit.spec.member import RunInfo
+    from agentkit.spec.results import Image
     from agentkit.spec.settings import McpServer, Mode, Settings
-    from agentkit.spec.tools import Effect, tool
+    from agentkit.spec.tools import Effect, Progress, tool
 
 __all__ = [
     "AgentSpec",
@@ -39,8 +40,10 @@ __all__ = [
     "FileScope",
     "Finding",
     "Header",
+    "Image",
     "McpServer",
     "Mode",
+    "Progress",
     "ProviderError",
     "Question",
     "RunBusyError",
@@ -88,8 +91,9 @@ _HOMES = {
     "spec.files": ("FileScope",),
     "spec.hooks": ("Command", "hookimpl"),
     "spec.member": ("RunInfo",),
+    "spec.results": ("Image",),
     "spec.settings": ("McpServer", "Mode", "Settings"),
-    "spec.tools": ("Effect", "tool"),
+    "spec.tools": ("Effect", "Progress", "tool"),
 }
 
 if not TYPE_CHECKING:  # A type checker should reject a misspelt name, not assume that it loads.

@@ -19,6 +19,10 @@ async def in_thread(function: Callable[[], T]) -> T:
             return
         try:
             future.set_result(function())
+        except StopIteration as error:  # An asyncio future refuses this one, and never ends.
+            failure = RuntimeError("StopIteration was raised, as by next() on an empty iterator")
+            failure.__cause__ = error
+            future.set_exception(failure)
         except BaseException as error:
             future.set_exception(error)
 

@@ -27,7 +27,7 @@ from agentkit.project.project import Project
 from agentkit.project.secrets.provider import MODEL_ALIASES, Credentials, find_credentials
 from agentkit.project.secrets.scrub import Scrubber
 from agentkit.project.secrets.vault import Vault
-from agentkit.spec.agent import AgentSpec, Subagent, config_type, source_of
+from agentkit.spec.agent import AgentSpec, Subagent, config_type, declared_subagents, source_of
 from agentkit.spec.extension import SlashCommand
 from agentkit.spec.files import FileScope
 from agentkit.spec.member import RunInfo
@@ -224,7 +224,7 @@ def _subagents(agent: AgentSpec[Any], extensions: Extensions, prompt_ending: str
     for extension in extensions.on.values():
         for subagent in extension.subagents():
             by_name[subagent.name] = replace(subagent, prompt=f"{subagent.prompt}{prompt_ending}")
-    for subagent in agent.subagents:
+    for subagent in declared_subagents(agent):
         prompt = render_prompt(subagent.prompt, agent.config, source_of(type(agent)))
         by_name[subagent.name] = replace(subagent, prompt=f"{prompt}{prompt_ending}")
     return list(by_name.values())

@@ -11,6 +11,7 @@ from pydantic import BaseModel
 from typing_extensions import TypeVar
 
 from agentkit.events import Event, ToolCall
+from agentkit.spec.callbacks import optional
 from agentkit.spec.config import Config
 from agentkit.spec.member import Member
 from agentkit.spec.prompts import render_prompt
@@ -23,7 +24,7 @@ ConfigT = TypeVar("ConfigT", bound=Config, default=Config)
 
 @dataclass(frozen=True)
 class Subagent:
-    """A helper to which the agent can hand a task. It has only the tools listed here."""
+    """A helper to which the agent can hand a task. It has only the tools that it is given here."""
 
     name: str
     _: KW_ONLY
@@ -32,6 +33,10 @@ class Subagent:
     tools: Sequence[str] = ()
     model: str | None = None
     max_turns: int = 25
+    inherits_tools: bool = False
+    """Whether it also has the agent's own tools."""
+    disallowed_tools: Sequence[str] = ()
+    """Names or globs of the tools that it must not have."""
 
 
 @dataclass(frozen=True)
@@ -66,7 +71,8 @@ class AgentSpec(Member, Generic[ConfigT]):
     prompt: str | Path = ""
     """The system prompt, or its file beside this class's. `{{key}}` comes from the config."""
     builtin_tools: Sequence[str] = ()
-    subagents: Sequence[Subagent] = ()
+    subagents: Sequence[Subagent | str] = ()
+    """Each is declared here, or is the name of an installed agent."""
     output: type[BaseModel] | None = None
     """The structured result that each turn must end with."""
     plan_files: Sequence[str] = ()
@@ -121,8 +127,26 @@ class AgentSpec(Member, Generic[ConfigT]):
         """Refuse a call by returning the reason. Nothing that this returns can allow one."""
         return None
 
+    @optional
+    def guard_prompt(self, text: str) -> Awaitable[str | None] | str | None:
+        """Refuse a message by returning the reason. The model never gets it. May be async."""
+        return None
+
+    @optional
+    def guard_answer(self, text: str, data: Any) -> Awaitable[str | None] | str | None:
+        """Send an answer back to the model by returning the reason. May be async.
+
+        `data` is the structured result as JSON values, if there is one.
+        """
+        return None
+
     def on_event(self, event: Event) -> Awaitable[None] | None:
         """Hear of each event but `text`. May be async."""
+        return None
+
+    @optional
+    def on_open(self) -> Awaitable[None] | None:
+        """Acquire what the tools need, when a session begins or is resumed. May be async."""
         return None
 
     def close(self) -> Awaitable[None] | None:
@@ -144,6 +168,11 @@ class AgentSpec(Member, Generic[ConfigT]):
     def check(self) -> Iterable[Finding]:
         """Look for what would break a run, without calling a model."""
         return ()
+
+
+def declared_subagents(agent: AgentSpec[Any]) -> list[Subagent]:
+    """An agent's subagents, without those that name an installed agent."""
+    return [subagent for subagent in agent.subagents if isinstance(subagent, Subagent)]
 
 
 def config_type(spec: type[AgentSpec[Any]]) -> type[Config]:

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Protocol
 
-from agentkit.events import ToolResult, Usage
+from agentkit.events import Event, ToolCall, ToolResult, Usage
 from agentkit.spec.agent import AgentSpec, Finding, Subagent
+from agentkit.spec.callbacks import optional
 from agentkit.spec.member import Member
 from agentkit.spec.settings import Mode
 
@@ -112,6 +113,17 @@ class Extension(Member):
         """The slash commands that it adds to the session."""
         return ()
 
+    @optional
+    def guard(self, call: ToolCall) -> str | None:
+        """Refuse a call of any tool by returning the reason, as an agent's `guard` does."""
+        return None
+
+    @optional
+    def on_event(self, event: Event) -> Awaitable[None] | None:
+        """Hear of each event but `text`. May be async."""
+        return None
+
+    @optional
     def left_out(self) -> Iterable[str]:
         """What it found and did not load, each with why. A run and `check` warn of these."""
         return ()

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from agentkit.errors import PluginError
+from agentkit.spec.callbacks import is_optional, unhide_mixins
 from agentkit.spec.settings import Options, Settings
 from agentkit.spec.tools import ToolMethod, tool_of
 
@@ -42,6 +43,7 @@ class Member:
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
+        unhide_mixins(cls)
         tools = _inherited_tools(cls)
         bases = super(cls, cls)
         for attribute, member in list(vars(cls).items()):
@@ -85,7 +87,10 @@ def _avoid_name_clash(cls: type[Member], attribute: str) -> None:
             f'Give the method another name, and mark it @tool(name="{attribute}").'
         )
     bases = super(cls, cls)
-    is_host_member = hasattr(bases, attribute) and not tool_of(getattr(bases, attribute))
+    inherited = getattr(bases, attribute, None)
+    if is_optional(inherited):
+        return  # The host knows such a method from a tool, and the agent's own code may call it.
+    is_host_member = hasattr(bases, attribute) and not tool_of(inherited)
     if is_host_member or attribute in Options.model_fields:
         # A tool called `check` or `model` is a tool only: the host must not mistake it for those.
         delattr(cls, attribute)

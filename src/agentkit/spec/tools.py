@@ -1,6 +1,7 @@
 """`@tool`: a method whose signature is its schema and its validation."""
 
 import inspect
+import math
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -33,6 +34,24 @@ class Output:
     """Each as its media type and its bytes in base64."""
 
 
+class Progress:
+    """Lets a tool say how far it is. A parameter with this annotation receives one.
+
+    Call it from any thread: `progress("Reading page 3")`, or `progress("Pages", 3, 10)`.
+    """
+
+    def __init__(self, report: Callable[[str], None] = lambda line: None) -> None:
+        self._report = report
+
+    def __call__(self, text: str, done: float | None = None, total: float | None = None) -> None:
+        if done is None:
+            self._report(str(text))
+        elif total is None:
+            self._report(f"{text} {done:,.10g}")
+        else:
+            self._report(f"{text} {done:,.10g}/{total:,.10g}")
+
+
 @dataclass(frozen=True)
 class ToolMethod:
     """A method marked `@tool`, with the options that the decorator was given."""
@@ -44,6 +63,8 @@ class ToolMethod:
     preview: Preview | None
     result_line: Callable[[str], str] | None
     question: Callable[[Any, Mapping[str, Any]], Question] | None
+    timeout: float | None = None
+    is_untrusted: bool = False
 
     @property
     def description(self) -> str:
@@ -65,7 +86,7 @@ class ToolMethod:
             field_name = f"p{index}"
             aliases[field_name] = parameter.name
             hint = self.hints.get(parameter.name, Any)
-            if hint is Answer:  # The host passes this one, not the model.
+            if hint is Answer or is_progress(hint):  # The host passes these, not the model.
                 continue
             is_required = parameter.default is parameter.empty
             default = ... if is_required else parameter.default
@@ -90,6 +111,8 @@ def tool(
     preview: Preview | None = None,
     result_line: Callable[[str], str] | None = None,
     question: Callable[[Any, Mapping[str, Any]], Question] | None = None,
+    timeout: float | None = None,
+    untrusted: bool = False,
 ) -> Callable[[_Method], _Method]: ...
 def tool(
     function: _Method | None = None,
@@ -101,6 +124,8 @@ def tool(
     preview: Preview | None = None,
     result_line: Callable[[str], str] | None = None,
     question: Callable[[Any, Mapping[str, Any]], Question] | None = None,
+    timeout: float | None = None,
+    untrusted: bool = False,
 ) -> _Method | Callable[[_Method], _Method]:
     """Offer a method, sync or async, to the model. Its docstring is its description.
 
@@ -113,6 +138,9 @@ def tool(
         result_line: Turns the result's text into one line for a person.
         question: Given `self` and the arguments, what to ask a person before the method runs.
             A parameter annotated `Answer` receives the reply.
+        timeout: The seconds after which the model is told that the call failed. An async method
+            is cancelled. A sync one cannot be stopped, and what it returns later is not used.
+        untrusted: Whether its result is text that a stranger may have written.
     """
 
     def mark(method: _Method) -> _Method:
@@ -124,6 +152,8 @@ def tool(
             preview=preview,
             result_line=result_line,
             question=question,
+            timeout=timeout,
+            is_untrusted=untrusted,
         )
         _check(declared)
         setattr(method, _MARK, declared)
@@ -139,6 +169,11 @@ def tool_of(member: object) -> ToolMethod | None:
     if not inspect.isfunction(member):
         return None
     return getattr(member, _MARK, None)
+
+
+def is_progress(hint: object) -> bool:
+    """Whether a parameter is annotated `Progress`, or `Progress | None`."""
+    return hint in (Progress, Progress | None)
 
 
 def json_schema(model: type[BaseModel]) -> dict[str, Any]:
@@ -171,6 +206,9 @@ def _check(declared: ToolMethod) -> None:
         raise PluginError(f"{where} needs a name of 1 to 64 letters, digits, _ or -.")
     if declared.question and declared.effect not in ("read", "write"):
         raise PluginError(f'{where} asks a question, so its effect must be "read" or "write".')
+    timeout = declared.timeout
+    if timeout is not None and not (isinstance(timeout, int | float) and 0 < timeout < math.inf):
+        raise PluginError(f"{where} has the timeout {timeout!r}. Give seconds, above 0.")
     for parameter in _parameters(declared.function):
         if parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
             raise PluginError(f"{where} takes '{parameter}'. Give each argument its own name.")

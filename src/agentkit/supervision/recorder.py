@@ -189,6 +189,7 @@ class Recorder:
             summary=result.summary,
             diff=diff,
             images=keep_images(self._state.folder, output.images) or None,
+            untrusted=(tool.is_untrusted and status != "denied") or None,
         )
         self._emit(result)
         return result

@@ -163,5 +163,11 @@ class SessionRuntime:
 
     def _assemble(self) -> Toolbox:
         state = self._state
-        schema = state.record.schema
-        return assemble(state.setup, self._server_tools, schema, state.leave_plan_mode, self.shell)
+        return assemble(
+            state.setup,
+            self._server_tools,
+            state.record.schema,
+            state.leave_plan_mode,
+            self.shell,
+            self._report_progress,
+        )

@@ -8,7 +8,7 @@ from agentkit.errors import PluginError, UsageError, nearest
 from agentkit.gates.policy import Policy, is_named, short_name
 from agentkit.i18n import _
 from agentkit.project.setup import Setup
-from agentkit.spec.agent import Subagent
+from agentkit.spec.agent import Subagent, declared_subagents
 from agentkit.spec.patterns import Pattern, PatternSet, parse
 from agentkit.spec.settings import Settings
 from agentkit.spec.tools import json_schema
@@ -16,6 +16,7 @@ from agentkit.toolbox.asking import asking_tools
 from agentkit.toolbox.builtin import FILE_TOOLS, engine_tools, result_tool, subagent_tool
 from agentkit.toolbox.clashes import refuse_clashes
 from agentkit.toolbox.methods import tools_of
+from agentkit.toolbox.progress import Report, say_nothing
 from agentkit.toolbox.shell import Shell, bash_tool
 from agentkit.toolbox.tool import Tool
 
@@ -50,17 +51,18 @@ def assemble(
     schema: Mapping[str, Any] | None = None,
     leave_plan_mode: Callable[[], str] = str,
     shell: Shell | None = None,
+    report: Report = say_nothing,
 ) -> Toolbox:
     """Gather a session's tools, and grant them to the agent and its subagents.
 
     `outside` holds the tools of MCP servers, and `schema` replaces the agent's own `output`.
-    Whoever means to run Bash gives a `shell`, and closes it.
+    Whoever means to run Bash gives a `shell`, and closes it. `report` gets the progress of tools.
     """
     agent = setup.agent
     # The agent has all of its own tools, but only those built-in ones that it lists.
     own = [
-        *tools_of(agent, agent.name),
-        *_extension_tools(setup),
+        *tools_of(agent, agent.name, report),
+        *_extension_tools(setup, report),
         *outside,
         *asking_tools(agent, leave_plan_mode),
     ]
@@ -97,11 +99,11 @@ def assemble(
     return Toolbox(tools, subagents, policy, schema, warnings)
 
 
-def _extension_tools(setup: Setup) -> Iterator[Tool]:
+def _extension_tools(setup: Setup, report: Report) -> Iterator[Tool]:
     """The tools that the extensions offer, with the agent's descriptions where it has any."""
     descriptions = setup.agent.tool_descriptions
     for extension_name, extension in setup.extensions.on.items():
-        for tool in tools_of(extension, extension_name):
+        for tool in tools_of(extension, extension_name, report):
             name = short_name(tool.name)
             if extension.offers(name):
                 yield replace(tool, description=descriptions.get(name, tool.description))
@@ -171,7 +173,7 @@ def _report_unknown(
     agent = setup.agent
     problem = f"The agent '{agent.name}' lists the tool '{name}', which is not available."
     listed_in_code = list(agent.builtin_tools)
-    for subagent in agent.subagents:
+    for subagent in declared_subagents(agent):
         listed_in_code += subagent.tools
     # A markdown file is shared between hosts, and may name another host's tools.
     is_from_shared_file = setup.entry.source.lower().endswith(".md") or name not in listed_in_code

@@ -1,5 +1,6 @@
 """Methods marked `@tool`, bound to their instance."""
 
+import asyncio
 import inspect
 import json
 import re
@@ -8,22 +9,26 @@ from functools import partial
 from typing import Any, cast
 
 from pydantic import ValidationError
-from pydantic_core import to_json
 
 from agentkit.asking import Answer, Question
 from agentkit.errors import ToolError
 from agentkit.spec.member import Member, declared_tools
-from agentkit.spec.tools import Output, Preview, ToolMethod, Wording
+from agentkit.spec.results import as_output
+from agentkit.spec.tools import Output, Preview, ToolMethod, Wording, is_progress
 from agentkit.threads import in_thread
+from agentkit.toolbox.progress import Report, progress_of_call, say_nothing
 from agentkit.toolbox.tool import Arguments, Tool
 
 _MAX_NAME_LENGTH = 128
 
 
-def tools_of(member: Member, server: str) -> Iterator[Tool]:
-    """The `@tool` methods of an agent or extension, as tools of the named server."""
+def tools_of(member: Member, server: str, report: Report = say_nothing) -> Iterator[Tool]:
+    """The `@tool` methods of an agent or extension, as tools of the named server.
+
+    `report` gets their progress.
+    """
     for method in declared_tools(member):
-        yield _bind(method, member, server)
+        yield _bind(method, member, server, report)
 
 
 def full_name(server: str, tool: str) -> str:
@@ -42,8 +47,39 @@ def invalid(error: ValidationError) -> ToolError:
     return ToolError(f"Invalid arguments. {'; '.join(problems)}")
 
 
-def _bind(method: ToolMethod, member: Member, server: str) -> Tool:
-    """A tool that calls the method on `member`. A sync method runs in a thread."""
+async def run_function(call: Callable[[], object], timeout: float | None = None) -> Output:
+    """Call an author's function, in a thread if it is sync, and return what the model gets."""
+    try:
+        async with asyncio.timeout(timeout) as deadline:
+            value = await _value_of(call)
+    except TimeoutError:
+        if not deadline.expired():
+            raise  # It is the function's own.
+        raise ToolError(
+            f"The tool did not finish in {timeout:g} seconds. It may or may not have taken effect."
+        ) from None
+    return as_output(value)
+
+
+async def _value_of(call: Callable[[], object]) -> object:
+    if inspect.iscoroutinefunction(call):
+        value: object = call()
+    else:
+        value = await in_thread(call)
+    if inspect.isawaitable(value):
+        value = await value
+    if inspect.isasyncgen(value):
+        raise ToolError(
+            "The tool did not run: it is async and yields. It must return its result, and can "
+            "report on the way through a parameter annotated agentkit.Progress."
+        )
+    if inspect.isgenerator(value):  # Its body has yet to run, and may block.
+        return await in_thread(partial(list, value))
+    return value
+
+
+def _bind(method: ToolMethod, member: Member, server: str, report: Report) -> Tool:
+    """A tool that calls the method on `member`."""
 
     def parse(arguments: Arguments) -> dict[str, Any]:
         """Validate the model's arguments, and return them by parameter name."""
@@ -61,18 +97,14 @@ def _bind(method: ToolMethod, member: Member, server: str) -> Tool:
         return method.question(member, parse(arguments))
 
     async def run(arguments: Arguments, answer: Answer | None) -> Output:
-        answers = {}
-        for name, hint in method.hints.items():
-            if hint is Answer:
-                answers[name] = answer
-        call = partial(method.function, member, **parse(arguments), **answers)
-        if inspect.iscoroutinefunction(method.function):
-            value = call()
-        else:
-            value = await in_thread(call)
-        if inspect.isawaitable(value):
-            value = await value
-        return Output(_as_text(value))
+        values = parse(arguments)
+        with progress_of_call(method.name, report) as progress:
+            for name, hint in method.hints.items():
+                if hint is Answer:
+                    values[name] = answer
+                elif is_progress(hint):
+                    values[name] = progress
+            return await run_function(partial(method.function, member, **values), method.timeout)
 
     return Tool(
         name=full_name(server, method.name),
@@ -85,6 +117,7 @@ def _bind(method: ToolMethod, member: Member, server: str) -> Tool:
         label=method.label,
         preview=_bound_preview(method.preview, member),
         result_line=method.result_line,
+        is_untrusted=method.is_untrusted,
     )
 
 
@@ -98,12 +131,3 @@ def _bound_preview(preview: Preview | None, member: Member) -> Wording | None:
         except ValueError:  # A built-in, such as `str`, may have no signature.
             pass
     return cast("Wording | None", preview)
-
-
-def _as_text(value: object) -> str:
-    """A method's return value, as the model gets it."""
-    if value is None:
-        return "Done."
-    if isinstance(value, str):
-        return value
-    return to_json(value, fallback=str).decode()

@@ -34,6 +34,8 @@ class Tool:
     label: Wording | None = None
     preview: Wording | None = None
     result_line: Callable[[str], str] | None = None
+    is_untrusted: bool = False
+    """Whether its result is text that a stranger may have written."""
 
     @property
     def is_run_by_engine(self) -> bool:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from agentkit.project.files.workspace import CONFIG_NAME, Workspace
-from agentkit.spec.agent import AgentSpec, source_of
+from agentkit.spec.agent import AgentSpec, declared_subagents, source_of
 from agentkit.spec.extension import Folders
 from agentkit.spec.files import ENV_TEMPLATES, FileScope
 from agentkit.spec.patterns import Pattern, PatternSet, exactly, parse
@@ -137,7 +137,7 @@ def _definition_files(agent: AgentSpec[Any], workspace: Workspace) -> Iterator[P
         else:
             yield source
     prompts = [agent.prompt]
-    for subagent in agent.subagents:
+    for subagent in declared_subagents(agent):
         prompts.append(subagent.prompt)
     for prompt in prompts:
         if isinstance(prompt, Path):
