@@ -14,25 +14,52 @@ _MIN_FRAGMENT = 8
 _MIN_LINE = 12
 
 
-class Scrubber:
-    """Replaces each secret in a text with its mask, such as `[secret:token]`.
+class _Needles:
+    """The texts to look for, given the secrets as they were at one moment."""
 
-    The `folders` are left whole, even with a secret in their names: the model needs their paths.
-    """
-
-    def __init__(self, secrets: Mapping[str, str], folders: Iterable[object] = ()) -> None:
+    def __init__(self, secrets: dict[str, str], folders: Iterable[str]) -> None:
+        self.secrets = secrets
         self.origins: dict[str, tuple[str, str]] = {}
-        """For each text to hide, the secret's name and the name of the form."""
         for name, value in secrets.items():
             for form, text in forms(value):
                 self.origins.setdefault(text, (name, form))
         # A mask stands for itself, so that scrubbing twice changes nothing.
-        self._masks = {mask(name): mask(name) for name in secrets}
-        for folder in map(str, folders):
+        self.masks = {mask(name): mask(name) for name in secrets}
+        for folder in folders:
             if any(text in folder for text in self.origins):
-                self._masks[folder] = folder
+                self.masks[folder] = folder
         for text, (name, _form) in self.origins.items():
-            self._masks[text] = mask(name)
+            self.masks[text] = mask(name)
+
+
+class Scrubber:
+    """Replaces each secret in a text with its mask, such as `[secret:token]`.
+
+    It follows `secrets` as they grow, since a login's tokens are renewed in the middle of a run.
+    The `folders` are left whole, even with a secret in their names: the model needs their paths.
+    """
+
+    def __init__(self, secrets: Mapping[str, str], folders: Iterable[object] = ()) -> None:
+        self._secrets = secrets
+        self._folders = [str(folder) for folder in folders]
+        self._needles = _Needles(dict(secrets), self._folders)
+
+    @property
+    def origins(self) -> Mapping[str, tuple[str, str]]:
+        """For each text to hide, the secret's name and the name of the form."""
+        return self._current_needles().origins
+
+    @property
+    def _masks(self) -> Mapping[str, str]:
+        return self._current_needles().masks
+
+    def _current_needles(self) -> _Needles:
+        needles = self._needles
+        if needles.secrets != self._secrets:
+            # Made afresh, as another thread may be reading the old ones.
+            needles = _Needles(dict(self._secrets), self._folders)
+            self._needles = needles
+        return needles
 
     def __call__(self, text: str) -> str:
         parts = []

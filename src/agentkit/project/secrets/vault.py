@@ -47,11 +47,13 @@ class Vault:
     def note_credential(self, name: str, value: str) -> None:
         """Scrub a variable's or a header's value, if its name says that it is a credential."""
         value = re.sub(r"^(Bearer|Basic) ", "", value.strip())
-        is_new = value not in self.values.values()
-        if is_new and SENSITIVE_NAME.search(name) and len(value) >= MIN_CREDENTIAL_LENGTH:
-            if name in self.values:
-                name = f"{name}.{len(self.values)}"
-            self.values[name] = value
+        if SENSITIVE_NAME.search(name) and len(value) >= MIN_CREDENTIAL_LENGTH:
+            self._add(name, value)
+
+    def note_secret(self, name: str, value: str) -> None:
+        """Scrub a secret that no placeholder can name."""
+        check_length(name, value)
+        self._add(name, value)
 
     def note_address(self, name: str, url: str) -> None:
         """Scrub an address that is itself the key to a service, and any long token within it."""
@@ -94,6 +96,14 @@ class Vault:
                 _("The secret '{name}' has no value. {remedy}", name=name, remedy=remedy)
             )
         return value.strip()
+
+    def _add(self, name: str, value: str) -> None:
+        """Record a value unless it is known. An earlier one of that name is still scrubbed."""
+        if value in self.values.values():
+            return
+        if name in self.values:
+            name = f"{name}.{len(self.values)}"
+        self.values[name] = value
 
     def _read_file(self, name: str, path: Path) -> str:
         self.files.append(path)
