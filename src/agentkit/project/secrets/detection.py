@@ -12,6 +12,7 @@ from agentkit.project.secrets.vault import PLACEHOLDER, SENSITIVE_NAME, Vault
 _Place = tuple[str, ...]
 """The keys that lead to a value in nested tables."""
 
+_CLIENT_CREDENTIALS = ("client_secret", "clientSecret", "private_key")
 _PASSWORD_IN_URL = re.compile(r"://[^/@\s:]*:[^/@\s]+@")
 
 
@@ -42,6 +43,8 @@ def _is_server_credential(place: _Place, text: str) -> bool:
     match place:
         case ("mcp_servers", _server, "env" | "headers", name):
             return bool(SENSITIVE_NAME.search(name)) and not PLACEHOLDER.search(text)
+        case ("mcp_servers", _server, "oauth", key, *source) if key in _CLIENT_CREDENTIALS:
+            return source in ([], ["value"]) and not PLACEHOLDER.search(text)
     return False
 
 

@@ -5,37 +5,35 @@ from contextlib import asynccontextmanager
 from typing import Any
 
 import httpx2
-from mcp.client.oauth import AuthorizationRequiredError
+from mcp.client.oauth import AuthorizationRequiredError, Challenge, OAuthError
 from mcp.client.sse import sse_client
 from mcp.client.streamable_http import streamable_http_client
 
-from agentkit.errors import EngineError, LoginNeededError
+from agentkit.errors import EngineError
 from agentkit.project.secrets.vault import Vault
 from agentkit.spec.settings import McpServer
+from agentkit.toolbox.mcp.oauth.account import Account
+from agentkit.toolbox.mcp.oauth.faults import request_fault
 
 
 class Remote:
-    """The way to one server that has an address."""
+    """The way to one server that has an address, with the user's login if there is one."""
 
     def __init__(self, name: str, server: McpServer, vault: Vault) -> None:
-        self._name = name
         self._server = server
-        self._vault = vault
+        self._account = Account(name, server, vault)
 
     @asynccontextmanager
     async def streams(self) -> AsyncIterator[Any]:
         """Open the streams that a `Client` reads and writes."""
-        server = self._server
-        if server.transport == "sse":
-            async with sse_client(
-                str(server.url), server.headers, sse_read_timeout=86400
-            ) as streams:
+        url = self._account.url
+        if self._server.transport == "sse":
+            async with sse_client(url, httpx_client_factory=self._http_client) as streams:
                 yield streams
         else:
-            timeout = httpx2.Timeout(server.start_timeout, read=None)
             async with (
-                httpx2.AsyncClient(headers=server.headers, timeout=timeout) as http,
-                streamable_http_client(str(server.url), http_client=http) as streams,
+                self._http_client() as http,
+                streamable_http_client(url, http_client=http) as streams,
             ):
                 yield streams
 
@@ -47,8 +45,21 @@ class Remote:
         """
         while isinstance(error, BaseExceptionGroup):
             error = error.exceptions[0]
-        if isinstance(error, AuthorizationRequiredError):
-            return LoginNeededError(
-                f"The MCP server '{self._name}' needs a login. Run `agentkit login {self._name}`."
-            )
+        if isinstance(error, OAuthError):
+            return request_fault(error, self._account)
         return None
+
+    def _http_client(self, *_given: object, **_defaults: object) -> httpx2.AsyncClient:
+        """A client that authorizes each request. The SSE transport passes defaults of its own."""
+        server = self._server
+        options: dict[str, Any] = {}
+        if self._account.own_credentials:
+            options["event_hooks"] = {"response": [self._raise_if_rejected]}
+        else:
+            options["auth"] = self._account.auth()
+        timeout = httpx2.Timeout(server.start_timeout, read=None)
+        return httpx2.AsyncClient(headers=server.headers, timeout=timeout, **options)
+
+    async def _raise_if_rejected(self, response: httpx2.Response) -> None:
+        if Challenge.from_response(response, self._account.url):
+            raise AuthorizationRequiredError

@@ -1,0 +1,1 @@
+"""Logging in to MCP servers, on the `mcp` library's OAuth client."""
