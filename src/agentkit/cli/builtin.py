@@ -19,6 +19,8 @@ def agentkit_commands() -> list[Command]:
         Command("demo", "Take a tour that needs no key.", "agentkit.cli.demo:demo"),
         Command("runs", "List, show, diff, undo and prune past runs.", "agentkit.cli.runs:app"),
         Command("secrets", "Keep secrets in the system's keychain.", "agentkit.cli.secrets:app"),
+        Command("login", "Log in to an MCP server.", "agentkit.cli.login:login"),
+        Command("logout", "Log out of an MCP server.", "agentkit.cli.login:logout"),
         Command("serve", "Serve agents over HTTP, with a web page.", "agentkit.cli.serve:serve"),
         Command("mcp", "Serve one agent as a stdio MCP server.", "agentkit.cli.mcp:mcp"),
         Command("trust", "Accept this project's risky settings.", "agentkit.cli.trust:trust"),
