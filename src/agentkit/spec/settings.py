@@ -10,6 +10,7 @@ from agentkit.spec.config import Secret
 from agentkit.spec.oauth import OAuth
 from agentkit.spec.patterns import check_pattern
 from agentkit.spec.tables import Many, Names, SecretSource, Table
+from agentkit.spec.tools import Effect
 
 Mode = Literal["interactive", "guided", "autonomous", "plan"]
 OnAsk = Literal["park", "wait", "deny"]
@@ -169,6 +170,8 @@ class McpServer(Table):
     """
     start_timeout: _Positive = 30
     call_timeout: _Positive = 300
+    effects: dict[str, Effect] = Field(default_factory=dict)
+    """The effect of each tool that a glob matches, in place of what its annotations claim."""
     optional: bool = False
     """Whether a run goes on, with a warning, when the server does not start."""
 

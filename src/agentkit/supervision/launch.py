@@ -5,6 +5,7 @@ from dataclasses import replace
 from agentkit.engine.contract import Launch, ToolDefinition
 from agentkit.gates.policy import RESULT_TOOL, Call
 from agentkit.project.secrets.scrub import Scrubber
+from agentkit.supervision.servers import Servers
 from agentkit.supervision.state import RunState
 from agentkit.toolbox.assembly import Toolbox
 from agentkit.toolbox.tool import Tool
@@ -14,7 +15,7 @@ SCHEMA_KEYS = frozenset({"type", "$ref"})
 
 
 def plan_launch(
-    state: RunState, toolbox: Toolbox, budget: float | None, replay: Call | None
+    state: RunState, toolbox: Toolbox, servers: Servers, budget: float | None, replay: Call | None
 ) -> Launch:
     scrub = state.scrub
     definitions = []
@@ -24,7 +25,12 @@ def plan_launch(
             definitions.append(_definition(tool, scrub))
         elif tool.name != RESULT_TOOL:
             engine_tools.append(tool.name)
-    subagents = [replace(one, prompt=scrub(str(one.prompt))) for one in toolbox.subagents]
+    subagents = []
+    for subagent in toolbox.subagents:
+        # A subagent gets no notes, so the instructions of its servers go in its prompt.
+        instructions = servers.instructions_for(subagent.tools, is_main=False)
+        prompt = "\n\n".join([scrub(str(subagent.prompt)), *instructions.values()])
+        subagents.append(replace(subagent, prompt=prompt))
     return Launch(
         setup=state.setup,
         scrub=scrub,

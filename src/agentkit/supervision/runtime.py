@@ -1,29 +1,28 @@
 """What lasts from turn to turn, and must be stopped at the end: the engine and MCP servers."""
 
 import asyncio
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from agentkit.asking import Answer, Question
 from agentkit.engine.models import KnownModel
-from agentkit.errors import EngineError
 from agentkit.gates.policy import Call, short_name
 from agentkit.spec.extension import SessionStatus
 from agentkit.supervision.launch import plan_launch
 from agentkit.supervision.model_warnings import thinking_warnings
 from agentkit.supervision.recorder import Recorder
+from agentkit.supervision.servers import Servers
 from agentkit.supervision.state import RunState
 from agentkit.supervision.supervisor import Supervisor
 from agentkit.supervision.usage import UsageTracker
 from agentkit.toolbox.assembly import Toolbox, assemble
 from agentkit.toolbox.shell import Shell
-from agentkit.toolbox.tool import Tool
 from agentkit.tracing.environment import tracing_warnings
 from agentkit.tracing.opening import make_tracer
 
 if TYPE_CHECKING:
     from agentkit.engine.process import Engine
-    from agentkit.toolbox.mcp.connection import Connection
 
 
 class SessionRuntime:
@@ -35,10 +34,8 @@ class SessionRuntime:
     def __init__(self, state: RunState) -> None:
         self._state = state
         self._engine: Engine | None = None
-        self._connections: list[Connection] = []
-        self._server_tools: list[Tool] = []
-        self._is_connected = False
-        self._model_warnings: set[str] = set()
+        self._warnings_given: set[str] = set()
+        self.servers = Servers(state, self._ask, self._report_progress)
         self.usage = UsageTracker(state)
         self.shell = Shell(state.setup, state.undo)
         # Assembled now, without the servers' tools, so that a mistake shows before anything runs.
@@ -47,23 +44,28 @@ class SessionRuntime:
         self.tracer = make_tracer(setup.workspace.env, state.record.usage, setup.warnings.append)
 
     async def connect_servers(self, recorder: Recorder) -> None:
-        """Connect the MCP servers and give the set-up's warnings, the first time only."""
-        if self._is_connected:
-            return
-        if self._state.setup.servers:
-            self._server_tools = await self._connect(recorder)
+        """Start the MCP servers if need be, take up their latest tools, and give new warnings.
+
+        No call may be under way: an engine whose tools have changed is stopped.
+        """
+        await self.servers.update()
+        if self.servers.has_new_tools:
+            await self.stop_engine()  # It is told of its tools only as it starts.
             self.toolbox = self._assemble()
+            self.servers.has_new_tools = False
         setup = self._state.setup
-        warnings = [*setup.warnings, *self.toolbox.warnings, *tracing_warnings(setup.workspace.env)]
-        for warning in warnings:
-            recorder.notice(warning, "warning")
-        self._is_connected = True
+        self.warn_once(self.servers.warnings, recorder)
+        self.warn_once([*setup.warnings, *self.toolbox.warnings], recorder)
+        self.warn_once(tracing_warnings(setup.workspace.env), recorder)
 
     def warn_of_model(self, recorder: Recorder) -> None:
-        """Give the warnings that need the engine's knowledge of the model, each only once."""
-        for warning in thinking_warnings(self._state.setup, self.known_models):
-            if warning not in self._model_warnings:
-                self._model_warnings.add(warning)
+        """Give the warnings that need the engine's knowledge of the model."""
+        self.warn_once(thinking_warnings(self._state.setup, self.known_models), recorder)
+
+    def warn_once(self, warnings: Iterable[str], recorder: Recorder) -> None:
+        for warning in warnings:
+            if warning not in self._warnings_given:
+                self._warnings_given.add(warning)
                 recorder.notice(warning, "warning")
 
     async def set_output_schema(self, schema: dict[str, Any] | None) -> None:
@@ -87,7 +89,8 @@ class SessionRuntime:
             from agentkit.engine.process import Engine  # Importing the SDK takes a second.
 
             self.usage.reset_for_engine()
-            launch = plan_launch(self._state, self.toolbox, self.usage.engine_budget, replay)
+            budget = self.usage.engine_budget
+            launch = plan_launch(self._state, self.toolbox, self.servers, budget, replay)
             launch = replace(launch, obeys_commands=obeys_commands)
             self._engine = Engine(launch, lambda: self.supervisor)
             await self._engine.start()
@@ -111,10 +114,9 @@ class SessionRuntime:
 
     def status(self) -> SessionStatus:
         setup = self._state.setup
-        servers = dict.fromkeys(setup.servers, False)
-        for connection in self._connections:
-            servers[connection.name] = connection.is_connected
         commands = {name: command.help for name, command in setup.commands.items()}
+        for name, prompt in self.servers.prompts.items():
+            commands.setdefault(name, self._state.scrub(prompt.help))
         return SessionStatus(
             mode=setup.settings.mode,
             model=setup.settings.model,
@@ -126,36 +128,16 @@ class SessionRuntime:
             subagents=tuple(subagent.name for subagent in setup.subagents),
             commands=commands,
             extensions={**dict.fromkeys(setup.extensions.on), **setup.extensions.off},
-            mcp_servers=servers,
+            mcp_servers=self.servers.connected,
         )
 
     async def close(self) -> None:
-        closing = [connection.close() for connection in self._connections]
-        await asyncio.gather(self.stop_engine(), self.tracer.close(), *closing)
+        await asyncio.gather(self.stop_engine(), self.tracer.close(), self.servers.close())
         await self.shell.close()
 
-    async def _connect(self, recorder: Recorder) -> list[Tool]:
-        from agentkit.toolbox.mcp.connection import Connection
-        from agentkit.toolbox.mcp.tools import server_tools
-
-        setup = self._state.setup
-        if not self._connections:
-            for name, server in setup.servers.items():
-                connection = Connection(name, server, setup.files, setup.vault, self._ask)
-                self._connections.append(connection)
-        starting = [connection.connect() for connection in self._connections]
-        outcomes = await asyncio.gather(*starting, return_exceptions=True)
-        tools: list[Tool] = []
-        for connection, outcome in zip(self._connections, outcomes, strict=True):
-            if isinstance(outcome, EngineError) and connection.server.optional:
-                recorder.notice(str(outcome), "warning")
-            elif isinstance(outcome, BaseException):
-                raise outcome
-            else:
-                tools += server_tools(connection, self._report_progress)
-        return tools
-
     async def _ask(self, question: Question) -> Answer | None:
+        if not hasattr(self, "supervisor"):  # The servers were started ahead of the first turn.
+            return None
         return await self.supervisor.ask_for_server(question)
 
     def _report_progress(self, text: str) -> None:
@@ -165,7 +147,7 @@ class SessionRuntime:
         state = self._state
         return assemble(
             state.setup,
-            self._server_tools,
+            self.servers.tools,
             state.record.schema,
             state.leave_plan_mode,
             self.shell,

@@ -10,17 +10,19 @@ from typing import IO, Any, TextIO, TypeVar, cast
 from mcp import Client, MCPError, StdioServerParameters, types
 from mcp.client.stdio import stdio_client
 
-from agentkit.errors import EngineError, ToolError, describe
+from agentkit.errors import EngineError, LoginNeededError, ToolError, describe
 from agentkit.project.secrets.vault import Vault
 from agentkit.spec.files import FileScope
 from agentkit.spec.settings import McpServer
+from agentkit.toolbox.mcp.changes import is_change, may_change, subscribed
+from agentkit.toolbox.mcp.deadlines import Deadlines
 from agentkit.toolbox.mcp.elicitation import Ask, elicit
+from agentkit.toolbox.mcp.listing import Offer, fetch_offer, sift
 from agentkit.toolbox.mcp.transport import Remote
 
 T = TypeVar("T")
 
 _STDERR_BYTES = 2000
-_MAX_PAGES = 100
 _CLOSE_SECONDS = 5
 
 
@@ -32,8 +34,13 @@ class Connection:
     ) -> None:
         self.name = name
         self.server = server
-        self.tools: list[types.Tool] = []
-        self.has_resources = False
+        self.offer = Offer()
+        self.login_needed: LoginNeededError | None = None
+        """Why a request was turned away, until whoever stops the run for it clears this."""
+        self._may_have_changed = False
+        self._is_broken = False
+        self._crash: Exception | None = None
+        """What closed the client after it had connected."""
         self._files = files
         self._remote = Remote(name, server, vault)
         self._ask = ask
@@ -41,7 +48,7 @@ class Connection:
         self._keeper: asyncio.Task[None] | None = None
         self._release = asyncio.Event()
         self._connecting = asyncio.Lock()
-        self._deadlines: set[asyncio.Timeout] = set()
+        self._deadlines = Deadlines(server.call_timeout)
         self._stderr: IO[bytes] | None = None
 
     @property
@@ -49,8 +56,10 @@ class Connection:
         return self._client is not None
 
     async def connect(self) -> Client:
-        """Close any earlier connection, make a new one, and list the server's tools."""
+        """Close any earlier connection, make a new one, and ask what the server offers."""
         await self.close()
+        self._is_broken = False
+        self._crash = None
         self._release.clear()
         self._stderr = tempfile.TemporaryFile()  # noqa: SIM115 (close() closes it)
         ready: asyncio.Future[Client] = asyncio.get_running_loop().create_future()
@@ -64,21 +73,24 @@ class Connection:
             raise self._remote.explain(error) or EngineError(fault) from None
 
     async def request(self, send: Callable[[Client], Awaitable[T]]) -> T:
-        """Send one request, once. A server that has gone since the last is connected afresh."""
-        async with self._connecting:
-            client = await self._if_alive() or await self.connect()
+        """Send one request, once. A server that has gone since the last is connected afresh.
+
+        Raises `ToolError`, or `EngineError` if the server could not be reached or wants a login.
+        """
         try:
-            async with asyncio.timeout(self.server.call_timeout) as deadline:
-                self._deadlines.add(deadline)
-                try:
-                    return await send(client)
-                finally:
-                    self._deadlines.discard(deadline)
-        except Exception as error:
-            if isinstance(error, MCPError) and error.code != types.CONNECTION_CLOSED:
-                raise ToolError(f"The MCP server '{self.name}' refused: {error.message}") from None
-            fault = self._fault("failed during the call", error, self.server.call_timeout)
-            raise ToolError(f"{fault}\nThe call may or may not have taken effect.") from None
+            async with self._connecting:
+                client = await self._if_alive() or await self.connect()
+            return await self._send(send, client)
+        except LoginNeededError as error:
+            self.login_needed = error
+            raise
+
+    async def refresh(self) -> None:
+        """Read the lists again if they may have changed. A fault is left for the next request."""
+        if self._may_have_changed:
+            async with self._connecting:
+                with suppress(EngineError):
+                    await self._if_alive()
 
     async def close(self) -> None:
         """Disconnect, allowing the server a few seconds to stop."""
@@ -94,34 +106,80 @@ class Connection:
         if self._stderr:
             self._stderr.close()
 
+    async def _send(self, send: Callable[[Client], Awaitable[T]], client: Client) -> T:
+        try:
+            async with self._deadlines.limit():
+                result = await send(client)
+        except ToolError:
+            raise
+        except Exception as error:
+            raise await self._failure(error) from None
+        # Word of a change that the request made may come after its result, or not at all.
+        self._may_have_changed |= self._client is client and may_change(client)
+        return result
+
+    async def _failure(self, error: Exception) -> Exception:
+        """The error to raise for one that the library raised during a request."""
+        is_closed = isinstance(error, MCPError) and error.code == types.CONNECTION_CLOSED
+        if is_closed:
+            self._is_broken = True
+            if self._keeper and self.server.url:  # It learns the cause a moment later.
+                await asyncio.wait([self._keeper], timeout=1)
+        cause = self._crash if is_closed and self._crash else error
+        if explained := self._remote.explain(cause):
+            return explained
+        if isinstance(error, MCPError) and not is_closed:
+            return ToolError(f"The MCP server '{self.name}' refused: {error.message}")
+        fault = self._fault("failed during the call", cause, self.server.call_timeout)
+        return ToolError(f"{fault}\nThe call may or may not have taken effect.")
+
     async def _if_alive(self) -> Client | None:
-        """The client, unless it has closed or its server no longer answers."""
-        with suppress(Exception):
+        """The client, unless it has closed or its server no longer says what it offers."""
+        client = self._client
+        if client is None or self._is_broken:
+            return None
+        if self._deadlines.is_any_running:  # A server may take one request at a time.
+            return client
+        self._may_have_changed = False
+        try:
             async with asyncio.timeout(self.server.start_timeout):
-                if self._client and self._client.server_capabilities.tools:
-                    await self._client.list_tools(cache_mode="bypass")
-                return self._client
-        return None
+                self.offer = await fetch_offer(client)
+        except Exception as error:
+            if explained := self._remote.explain(error):
+                raise explained from None
+            return None
+        return client
 
     async def _keep(self, ready: asyncio.Future[Client]) -> None:
         """Open the client, pass it to `ready`, and hold it open until `close` releases it."""
         try:
-            async with Client(
+            client = Client(
                 self._transport(),
                 list_roots_callback=self._roots,
                 elicitation_callback=self._elicit,
-            ) as client:
-                self.has_resources = client.server_capabilities.resources is not None
-                if client.server_capabilities.tools:
-                    self.tools = await _list_tools(client)
+                message_handler=self._hear,
+                middleware=[sift],
+                cache=None,
+            )
+            async with client, subscribed(client, self._note_change):
+                self.offer = await fetch_offer(client)
                 self._client = client
                 ready.set_result(client)
                 await self._release.wait()
         except Exception as error:
-            if not ready.done():
+            if ready.done():
+                self._crash = error
+            else:
                 ready.set_exception(error)
         finally:
             self._client = None
+
+    async def _hear(self, message: object) -> None:
+        if is_change(message):
+            self._note_change()
+
+    def _note_change(self) -> None:
+        self._may_have_changed = True
 
     @asynccontextmanager
     async def _transport(self) -> AsyncIterator[Any]:
@@ -149,18 +207,9 @@ class Connection:
     async def _elicit(
         self, context: object, params: types.ElicitRequestParams
     ) -> types.ElicitResult:
-        """Put the server's question to the person, and then restart the calls' timeouts."""
-        self._reschedule(None)  # The time that a person takes is not the server's.
-        try:
+        """Put the server's question to the person. The time they take is not the server's."""
+        with self._deadlines.paused():
             return await elicit(self.name, params, self._ask)
-        finally:
-            self._reschedule(asyncio.get_running_loop().time() + self.server.call_timeout)
-
-    def _reschedule(self, when: float | None) -> None:
-        """Move the deadline of each call in progress. None lifts it."""
-        for deadline in self._deadlines:
-            if not deadline.expired():
-                deadline.reschedule(when)
 
     def _fault(self, what: str, error: Exception, seconds: float) -> str:
         """A message that says what failed and why, with the end of the server's stderr."""
@@ -181,18 +230,3 @@ class Connection:
         # A line that was cut may begin with half a secret, which would not be scrubbed.
         _cut_line, _newline, whole_lines = tail.partition("\n")
         return whole_lines
-
-
-async def _list_tools(client: Client) -> list[types.Tool]:
-    tools = []
-    for page in await pages(client.list_tools):
-        tools += page.tools
-    return tools
-
-
-async def pages(fetch: Callable[..., Awaitable[Any]]) -> list[Any]:
-    """Fetch the pages of a paginated listing, up to a limit in case it never ends."""
-    found = [await fetch()]
-    while found[-1].next_cursor and len(found) < _MAX_PAGES:
-        found.append(await fetch(cursor=found[-1].next_cursor))
-    return found

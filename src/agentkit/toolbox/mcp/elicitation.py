@@ -1,19 +1,24 @@
 """A server's request for input, put to the person one field at a time."""
 
 from collections.abc import Awaitable, Callable, Mapping
+from contextlib import suppress
 from typing import Any
 
 import jsonschema
 from mcp import types
+from referencing import Registry
+from referencing.exceptions import Unresolvable
 
 from agentkit.asking import YES, Answer, Question, interpret
 from agentkit.i18n import _
+from agentkit.spec.schemas import well_formed
 
 Ask = Callable[[Question], Awaitable[Answer | None]]
 """Gives None when there is nobody to ask."""
 
 _TRIES = 3
 _CONVERTERS = {"integer": int, "number": float}
+_TYPES = ("array", "boolean", "integer", "number", "string")
 
 
 class _UnansweredError(Exception):
@@ -46,13 +51,32 @@ def _opening_question(server: str, params: types.ElicitRequestParams) -> Questio
 
 
 async def _fill_form(form: Mapping[str, Any], ask: Ask) -> dict[str, Any]:
+    form = well_formed(form)
     content = {}
     for name, field in form.get("properties", {}).items():
         is_required = name in form.get("required", ())
-        value = await _fill_field(name, field, is_required, ask)
+        value = await _fill_field(name, _usable(field), is_required, ask)
         if value is not None:
             content[name] = value
     return content
+
+
+def _usable(field: Any) -> dict[str, Any]:
+    """A field with one `type`, and without the keywords that are not valid JSON Schema."""
+    usable: dict[str, Any] = {}
+    for keyword, value in field.items() if isinstance(field, dict) else ():
+        with suppress(jsonschema.SchemaError):
+            jsonschema.Draft202012Validator.check_schema({keyword: value})
+            usable[keyword] = value
+    for branch in usable.get("anyOf", ()):  # The usual way to write an optional field.
+        if isinstance(branch, dict) and branch.get("type") in _TYPES and "const" not in branch:
+            del usable["anyOf"]
+            return _usable({**branch, **usable})
+    kinds = usable.pop("type", ())
+    for kind in [kinds] if isinstance(kinds, str) else kinds:
+        if kind in _TYPES:
+            usable.setdefault("type", kind)
+    return usable
 
 
 async def _fill_field(name: str, field: Mapping[str, Any], is_required: bool, ask: Ask) -> Any:
@@ -73,7 +97,7 @@ async def _fill_field(name: str, field: Mapping[str, Any], is_required: bool, as
         picked = [values[index] for index in reading.picked]
         try:
             value = _field_value(field, picked, reading.words)
-            jsonschema.validate(value, field)
+            _validate(value, field)
         except (ValueError, jsonschema.ValidationError) as error:
             detail = getattr(error, "message", None) or _("Give a number.")
         else:
@@ -81,14 +105,20 @@ async def _fill_field(name: str, field: Mapping[str, Any], is_required: bool, as
     raise _UnansweredError
 
 
+def _validate(value: Any, field: Mapping[str, Any]) -> None:
+    """A reference is left for the server to check, and is never fetched."""
+    with suppress(Unresolvable):
+        jsonschema.Draft202012Validator(field, registry=Registry()).validate(value)
+
+
 def _field_value(field: Mapping[str, Any], picked: list[Any], typed: str) -> Any:
     """The options that were picked, or else the typed text as the field's type."""
-    kind = field.get("type", "")
-    convert = _CONVERTERS.get(kind, str)
-    if kind == "array":
-        return picked
+    if field.get("type") == "array":
+        items = [item.strip() for item in typed.split(",") if item.strip()]
+        return picked or items  # An answer can hold no list but one of texts.
     if picked:
         return picked[0]
+    convert = _CONVERTERS.get(field.get("type", ""), str)
     return convert(typed)
 
 
@@ -96,9 +126,13 @@ def _choices(field: Mapping[str, Any]) -> dict[str, Any]:
     """Each option's label, with its value."""
     if field.get("type") == "boolean":
         return {_("Yes"): True, _("No"): False}
-    field = field.get("items", field)
-    if titled := field.get("oneOf") or field.get("anyOf"):
-        return {option.get("title", option["const"]): option["const"] for option in titled}
+    field = _usable(field.get("items", field))
+    choices = {}
+    for option in field.get("oneOf") or field.get("anyOf", ()):
+        if isinstance(option, dict) and "const" in option:
+            choices[str(option.get("title", option["const"]))] = option["const"]
     values = field.get("enum", ())
-    labels = map(str, field.get("enumNames", values))
-    return dict(zip(labels, values, strict=False))
+    labels = field.get("enumNames")
+    if not isinstance(labels, list) or len(labels) != len(values):
+        labels = values
+    return choices | dict(zip(map(str, labels), values, strict=True))
