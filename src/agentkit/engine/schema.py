@@ -12,6 +12,7 @@ from urllib.parse import unquote
 
 from jsonschema import Draft7Validator
 
+from agentkit.engine.keywords import is_schema, malformed_keywords
 from agentkit.spec.schemas import subschemas, well_formed
 
 Schema = dict[str, Any]
@@ -23,8 +24,6 @@ _ABOUT_NAMES = {
     *("if", "then", "else", "not", "propertyNames", "patternProperties"),
     *("dependencies", "dependentRequired", "dependentSchemas"),
 }
-# Forms that earlier drafts allowed. The engine drops a tool that has one.
-_OLD_FORMS = {"items": list, "exclusiveMinimum": bool, "exclusiveMaximum": bool}
 _DEFINITIONS = ("$defs", "definitions")
 _ORIGINAL = "agentkit-original"
 
@@ -34,9 +33,8 @@ def tool_schema(schema: Mapping[str, Any], aliases: Mapping[str, str]) -> Schema
     plain = copy.deepcopy(dict(schema))
     for part in list(subschemas(plain)):
         part.pop("$schema", None)
-        old = [key for key, form in _OLD_FORMS.items() if isinstance(part.get(key), form)]
-        malformed = part.keys() - well_formed(part)
-        _describe_instead(part, [*old, *malformed])
+        _describe_odd_parameters(part)
+        _describe_instead(part, malformed_keywords(part))
     if aliases or plain.keys() & {*_COMBINATORS, "$ref"}:
         _keep_references_whole(plain)
         _flatten(plain)
@@ -131,6 +129,14 @@ def _rename(root: Schema, aliases: Mapping[str, str]) -> None:
     root["properties"] = properties
     root["required"] = [aliases.get(name, name) for name in root["required"]]
     _describe_instead(root, root.keys() & _ABOUT_NAMES)
+
+
+def _describe_odd_parameters(part: Schema) -> None:
+    """Keep a parameter whose schema is no schema, as in `{"size": "integer"}`."""
+    properties = well_formed(part).get("properties", {})
+    for name, parameter in properties.items():
+        if not is_schema(parameter):
+            properties[name] = {"description": json.dumps(parameter, ensure_ascii=False)}
 
 
 def _describe_instead(part: Schema, keywords: Iterable[str]) -> None:
