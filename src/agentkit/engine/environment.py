@@ -36,6 +36,8 @@ _FIXED = {
     "CLAUDE_CODE_ENABLE_TASKS": "0",
     # The host caps results itself, and saves the rest where the model may read it.
     "MAX_MCP_OUTPUT_TOKENS": "1000000",
+    # Or a tool's description is cut at 4,096 characters, and nobody is told.
+    "CLAUDE_CODE_MAX_MCP_DESCRIPTION_LENGTH": "1000000",
 }
 
 

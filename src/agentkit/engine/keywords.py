@@ -23,7 +23,7 @@ def malformed_keywords(schema: Mapping[str, Any]) -> list[str]:
     return malformed
 
 
-def is_schema(value: Any) -> bool:
+def _is_schema(value: Any) -> bool:
     return isinstance(value, dict | bool)
 
 
@@ -50,7 +50,7 @@ def _is_types(value: Any) -> bool:
 
 
 def _is_schemas(value: Any) -> bool:
-    return isinstance(value, list) and bool(value) and all(map(is_schema, value))
+    return isinstance(value, list) and bool(value) and all(map(_is_schema, value))
 
 
 def _matches(pattern: str) -> Check:
@@ -75,11 +75,11 @@ _CHECKS: tuple[tuple[tuple[str, ...], Check], ...] = (
     (("enum", "examples"), lambda value: isinstance(value, list)),
     (("required",), _is_names),
     (("dependentRequired",), _table_of(_is_names)),
-    (("items", "contains", "additionalProperties", "propertyNames", "contentSchema"), is_schema),
-    (("if", "then", "else", "not", "unevaluatedItems", "unevaluatedProperties"), is_schema),
+    (("items", "contains", "additionalProperties", "propertyNames", "contentSchema"), _is_schema),
+    (("if", "then", "else", "not", "unevaluatedItems", "unevaluatedProperties"), _is_schema),
     (("allOf", "anyOf", "oneOf", "prefixItems"), _is_schemas),
-    (("properties", "patternProperties", "dependentSchemas"), _table_of(is_schema)),
-    (("$defs", "definitions"), _table_of(is_schema)),
+    (("properties", "patternProperties", "dependentSchemas"), _table_of(_is_schema)),
+    (("$defs", "definitions"), _table_of(_is_schema)),
     # An earlier draft's. What it holds is not walked, so only its plain form is kept.
     (("dependencies",), _table_of(_is_names)),
     (("$vocabulary",), _table_of(lambda value: isinstance(value, bool))),

@@ -12,7 +12,7 @@ from urllib.parse import unquote
 
 from jsonschema import Draft7Validator
 
-from agentkit.engine.keywords import is_schema, malformed_keywords
+from agentkit.engine.keywords import malformed_keywords
 from agentkit.spec.schemas import subschemas, well_formed
 
 Schema = dict[str, Any]
@@ -33,7 +33,6 @@ def tool_schema(schema: Mapping[str, Any], aliases: Mapping[str, str]) -> Schema
     plain = copy.deepcopy(dict(schema))
     for part in list(subschemas(plain)):
         part.pop("$schema", None)
-        _describe_odd_parameters(part)
         _describe_instead(part, malformed_keywords(part))
     if aliases or plain.keys() & {*_COMBINATORS, "$ref"}:
         _keep_references_whole(plain)
@@ -129,14 +128,6 @@ def _rename(root: Schema, aliases: Mapping[str, str]) -> None:
     root["properties"] = properties
     root["required"] = [aliases.get(name, name) for name in root["required"]]
     _describe_instead(root, root.keys() & _ABOUT_NAMES)
-
-
-def _describe_odd_parameters(part: Schema) -> None:
-    """Keep a parameter whose schema is no schema, as in `{"size": "integer"}`."""
-    properties = well_formed(part).get("properties", {})
-    for name, parameter in properties.items():
-        if not is_schema(parameter):
-            properties[name] = {"description": json.dumps(parameter, ensure_ascii=False)}
 
 
 def _describe_instead(part: Schema, keywords: Iterable[str]) -> None:

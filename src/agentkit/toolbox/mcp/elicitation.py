@@ -55,16 +55,16 @@ async def _fill_form(form: Mapping[str, Any], ask: Ask) -> dict[str, Any]:
     content = {}
     for name, field in form.get("properties", {}).items():
         is_required = name in form.get("required", ())
-        value = await _fill_field(name, _usable(field), is_required, ask)
+        value = await _fill_field(name, field, is_required, ask)
         if value is not None:
             content[name] = value
     return content
 
 
-def _usable(field: Any) -> dict[str, Any]:
+def _usable(field: Mapping[str, Any]) -> dict[str, Any]:
     """A field with one `type`, and without the keywords that are not valid JSON Schema."""
     usable: dict[str, Any] = {}
-    for keyword, value in field.items() if isinstance(field, dict) else ():
+    for keyword, value in field.items():
         with suppress(jsonschema.SchemaError):
             jsonschema.Draft202012Validator.check_schema({keyword: value})
             usable[keyword] = value
@@ -79,9 +79,11 @@ def _usable(field: Any) -> dict[str, Any]:
     return usable
 
 
-async def _fill_field(name: str, field: Mapping[str, Any], is_required: bool, ask: Ask) -> Any:
+async def _fill_field(name: str, given: Any, is_required: bool, ask: Ask) -> Any:
     """Ask for a field until the answer fits its schema. A blank answer takes the default."""
-    choices = _choices(field)
+    written = given if isinstance(given, dict) else {}
+    field = _usable(written)
+    choices = _choices({**written, **field})
     detail = field.get("description", "")
     is_list = field.get("type") == "array"
     may_be_blank = not is_required or "default" in field
@@ -126,7 +128,8 @@ def _choices(field: Mapping[str, Any]) -> dict[str, Any]:
     """Each option's label, with its value."""
     if field.get("type") == "boolean":
         return {_("Yes"): True, _("No"): False}
-    field = _usable(field.get("items", field))
+    items = field.get("items")
+    field = well_formed(items if isinstance(items, dict) else field)
     choices = {}
     for option in field.get("oneOf") or field.get("anyOf", ()):
         if isinstance(option, dict) and "const" in option:

@@ -1,5 +1,6 @@
 """What a server lists. An entry that is malformed costs only itself."""
 
+import json
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -129,13 +130,23 @@ def _mended(tool: dict[str, Any]) -> dict[str, Any]:
     schema = tool.get("inputSchema") or {}
     if isinstance(schema, dict):
         schema = {"type": "object", **schema}
-        if not schema.get("properties"):  # PHP writes `{}` as `[]`.
-            schema["properties"] = {}
+        schema["properties"] = _mended_parameters(schema.get("properties") or {})  # PHP has `[]`.
         if not isinstance(schema.get("required", []), list):  # In draft 3 it is a boolean.
             del schema["required"]
     mended = {**tool, "inputSchema": schema}
     if isinstance(tool.get("outputSchema"), dict) and tool["outputSchema"].get("type") != "object":
         del mended["outputSchema"]  # It only checks results, and the older protocols refuse it.
+    return mended
+
+
+def _mended_parameters(properties: Any) -> Any:
+    """Describe each parameter whose schema is no schema, as in `{"size": "integer"}`."""
+    if not isinstance(properties, dict):
+        return properties
+    mended = dict(properties)
+    for name, parameter in properties.items():
+        if not isinstance(parameter, dict | bool):
+            mended[name] = {"description": json.dumps(parameter, ensure_ascii=False)}
     return mended
 
 
