@@ -16,6 +16,14 @@ from agentkit.project.config.layers import (
     make_layer,
 )
 from agentkit.project.config.merge import merge
+from agentkit.project.delegates import (
+    Delegate,
+    add_denied_paths,
+    adopt_secrets,
+    share_file_scope,
+    shortfalls,
+    with_their_servers,
+)
 from agentkit.project.destinations import NotifyPlan, plan_notifications
 from agentkit.project.files.scope import build_scope
 from agentkit.project.files.workspace import Workspace
@@ -24,11 +32,18 @@ from agentkit.project.plugins.catalog import AgentRef, Entry
 from agentkit.project.plugins.extensions import Extensions, load_extensions
 from agentkit.project.plugins.servers import gather_servers
 from agentkit.project.project import Project
-from agentkit.project.secrets.network import with_network_settings
 from agentkit.project.secrets.provider import MODEL_ALIASES, Credentials, find_credentials
 from agentkit.project.secrets.scrub import Scrubber
 from agentkit.project.secrets.vault import Vault
-from agentkit.spec.agent import AgentSpec, Subagent, config_type, declared_subagents, source_of
+from agentkit.spec.agent import (
+    AgentSpec,
+    Subagent,
+    config_type,
+    declared_subagents,
+    description_of,
+    source_of,
+)
+from agentkit.spec.callbacks import callback, misfits
 from agentkit.spec.extension import SlashCommand
 from agentkit.spec.files import FileScope
 from agentkit.spec.member import RunInfo
@@ -50,8 +65,13 @@ class Setup:
     prompt: str
     subagents: Sequence[Subagent]
     """Each with its prompt as text."""
+    delegates: Mapping[str, Delegate]
+    """Those of the subagents that are installed agents."""
     commands: Mapping[str, SlashCommand]
     servers: Mapping[str, McpServer] = field(repr=False)
+    """The agent's and its delegates'."""
+    own_servers: Sequence[str]
+    """The names of those that the agent itself has."""
     credentials: Credentials
     vault: Vault
     warnings: list[str]
@@ -59,6 +79,8 @@ class Setup:
     """The mode that there would be without flags."""
     daily_limits: DailyLimits
     notify: NotifyPlan
+    stand_ins: dict[str, object] = field(default_factory=dict)
+    """What a rehearsal puts in the place of tools, by their names."""
 
     @property
     def settings(self) -> Settings:
@@ -73,7 +95,14 @@ class Setup:
         return Scrubber(self.vault.values, _open_folders(self.agent))
 
 
-def set_up(project: Project, ref: AgentRef, run: RunInfo, given: Sequence[Layer] = ()) -> Setup:
+def set_up(
+    project: Project,
+    ref: AgentRef,
+    run: RunInfo,
+    given: Sequence[Layer] = (),
+    *,
+    is_delegate: bool = False,
+) -> Setup:
     """Make an agent ready to run.
 
     `given` holds the layers above the variables: a run's saved options, then flags.
@@ -105,32 +134,87 @@ def set_up(project: Project, ref: AgentRef, run: RunInfo, given: Sequence[Layer]
         notify = plan_notifications(settings.notify, language.code, vault)
         warnings += _unusable_destinations(notify)
         extensions = load_extensions(agent, project.catalog.plugins, workspace, warnings)
-        _set_file_scopes(agent, extensions, workspace, [*vault.files, *_secret_files(project)])
+        delegates = []
+        if not is_delegate:
+            for name in _delegate_names(agent):
+                delegates.append(_set_up_delegate(project, name, agent, given, vault, warnings))
+        secret_files = [*vault.files, *_secret_files(project)]
+        _set_file_scopes(agent, extensions, delegates, workspace, secret_files)
         warnings += _secrets_in_paths(agent, vault)
-        for extension in extensions.on.values():
-            warnings += extension.left_out()
+        warnings += _left_out(agent, extensions, delegates)
         declared = {**agent.mcp_servers(), **settings.mcp_servers}
         servers = gather_servers(declared, settings, vault, warnings.append)
-        servers = with_network_settings(servers, vault)
 
         prompt_ending = reply_instruction(language) if agent.reply_in_language else ""
-        subagents = _subagents(agent, extensions, prompt_ending)
+        prompt = _system_prompt(agent, extensions, workspace, warnings) + prompt_ending
         return Setup(
             workspace=workspace,
             entry=entry,
             agent=agent,
             extensions=extensions,
-            prompt=_system_prompt(agent, extensions, workspace, warnings) + prompt_ending,
-            subagents=subagents,
+            prompt=prompt,
+            subagents=_subagents(agent, extensions, delegates, prompt_ending),
+            delegates={delegate.name: delegate for delegate in delegates},
             commands=_commands(extensions),
-            servers=servers,
+            servers=with_their_servers(servers, delegates),
+            own_servers=list(servers),
             credentials=credentials,
             vault=vault,
-            warnings=warnings,
+            warnings=list(dict.fromkeys(warnings)),
             usual_mode=merge([defaults, *project.layers_for(entry, [])], workspace.root).mode,
             daily_limits=daily_limits([defaults, *layers]),
             notify=notify,
         )
+
+
+def _delegate_names(agent: AgentSpec[Any]) -> list[str]:
+    """The installed agents that an agent names among its subagents."""
+    if isinstance(agent.subagents, str):
+        raise PluginError(f"The agent '{agent.name}' needs a list or a tuple as its `subagents`.")
+    names = [name for name in agent.subagents if isinstance(name, str)]
+    taken = [agent.name, *(subagent.name for subagent in declared_subagents(agent))]
+    for name in names:
+        if name in taken:
+            raise PluginError(
+                f"The agent '{agent.name}' names '{name}' among its subagents, which is its own "
+                "name or another subagent's. Remove one."
+            )
+        taken.append(name)
+    return names
+
+
+def _set_up_delegate(
+    project: Project,
+    name: str,
+    agent: AgentSpec[Any],
+    given: Sequence[Layer],
+    vault: Vault,
+    warnings: list[str],
+) -> Delegate:
+    """Set an installed agent up for `agent`, and add its secrets and warnings to that one's."""
+    denied = make_layer("defaults", agent.name, {"denied_paths": agent.settings.denied_paths})
+    flags = [replace(layer, config={}) for layer in given]  # Their fields are for `agent`.
+    own = set_up(project, name, agent.run, [*flags, denied], is_delegate=True)
+    adopt_secrets(vault, own.agent.name, own.vault)
+    warnings += own.warnings
+    general = [layer for layer in project.layers_for(own.entry, given) if not layer.agent]
+    has_own_model = own.settings.model != merge(general, project.workspace.root).model
+    can_use_it = own.settings.provider == agent.settings.provider
+    model = own.settings.model if has_own_model and can_use_it else None
+    return Delegate(own.agent, own.extensions, own.prompt, model, own.servers)
+
+
+def _left_out(
+    agent: AgentSpec[Any], extensions: Extensions, delegates: Sequence[Delegate]
+) -> Iterator[str]:
+    """Methods that are not called, files that are not loaded, and what delegates must lack."""
+    yield from misfits(agent)
+    for extension in extensions.on.values():
+        yield from misfits(extension)
+        if left_out := callback(extension, "left_out"):
+            yield from left_out()
+    for delegate in delegates:
+        yield from shortfalls(agent, delegate)
 
 
 def _fetch_secrets(settings: Settings, vault: Vault, warnings: list[str]) -> Credentials:
@@ -181,14 +265,23 @@ def _secrets_in_paths(agent: AgentSpec[Any], vault: Vault) -> Iterator[str]:
 
 
 def _set_file_scopes(
-    agent: AgentSpec[Any], extensions: Extensions, workspace: Workspace, secret_files: list[Path]
+    agent: AgentSpec[Any],
+    extensions: Extensions,
+    delegates: Sequence[Delegate],
+    workspace: Workspace,
+    secret_files: list[Path],
 ) -> None:
-    """Give the agent its file scope, and the extensions one that adds their private folders."""
-    folders = [extension.folders() for extension in extensions.on.values()]
+    """Give the agents their file scopes, and the extensions one that adds their private folders."""
+    every_extension = list(extensions.on.values())
+    for delegate in delegates:
+        every_extension += delegate.extensions.on.values()
+    folders = [extension.folders() for extension in every_extension]
+    add_denied_paths(agent, delegates)
     agent.files = build_scope(agent, workspace, secret_files, folders, for_extension=False)
+    share_file_scope(agent, delegates)
     if folders:
         wider = build_scope(agent, workspace, secret_files, folders, for_extension=True)
-        for extension in extensions.on.values():
+        for extension in every_extension:
             extension.files = wider
 
 
@@ -220,7 +313,9 @@ def _secret_files(project: Project) -> list[Path]:
     return paths
 
 
-def _subagents(agent: AgentSpec[Any], extensions: Extensions, prompt_ending: str) -> list[Subagent]:
+def _subagents(
+    agent: AgentSpec[Any], extensions: Extensions, delegates: Sequence[Delegate], prompt_ending: str
+) -> list[Subagent]:
     """Every subagent, with its prompt as text. The agent's replaces an extension's of its name."""
     by_name = {}
     for extension in extensions.on.values():
@@ -229,6 +324,14 @@ def _subagents(agent: AgentSpec[Any], extensions: Extensions, prompt_ending: str
     for subagent in declared_subagents(agent):
         prompt = render_prompt(subagent.prompt, agent.config, source_of(type(agent)))
         by_name[subagent.name] = replace(subagent, prompt=f"{prompt}{prompt_ending}")
+    for delegate in delegates:
+        by_name[delegate.name] = Subagent(
+            delegate.name,
+            description=description_of(type(delegate.agent)) or delegate.name,
+            prompt=delegate.prompt,
+            model=delegate.model,
+            max_turns=delegate.agent.settings.max_turns or Subagent.max_turns,
+        )
     return list(by_name.values())
 
 

@@ -34,17 +34,6 @@ def callback(member: object, name: str) -> Callable[..., Any] | None:
     return None
 
 
-async def call_back(member: object, name: str, *arguments: object) -> Any:
-    """Call an optional method, sync or async. None if the member has no such method."""
-    method = callback(member, name)
-    if method is None:
-        return None
-    outcome = method(*arguments)
-    if inspect.isawaitable(outcome):
-        return await outcome
-    return outcome
-
-
 def misfits(member: object) -> Iterator[str]:
     """A warning for each method that has an optional one's name, and is not called."""
     for name, declared in _declarations(type(member)).items():

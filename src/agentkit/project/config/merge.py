@@ -38,6 +38,19 @@ def as_table(layers: Sequence[Layer]) -> dict[str, Any]:
     return table
 
 
+def tightened(settings: Settings, by: Settings) -> Settings:
+    """The settings with another agent's limits on tools and domains added. Nothing is loosened."""
+    rules = settings.rules
+    limits: dict[str, Any] = {
+        "rules": _combine("rules", rules, Rules(deny=by.rules.deny, ask=by.rules.ask)),
+        "disallowed_tools": settings.disallowed_tools + by.disallowed_tools,
+        "web_domains": by.web_domains,
+    }
+    if settings.web_domains is not None:
+        limits["web_domains"] = _combine("web_domains", settings.web_domains, by.web_domains)
+    return settings.model_copy(update=limits)
+
+
 def _fold(layers: Sequence[Layer]) -> dict[str, Any]:
     values: dict[str, Any] = {}
     for layer in layers:
