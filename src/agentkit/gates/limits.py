@@ -69,11 +69,12 @@ def secret_use(call: Call, policy: Policy) -> Verdict | None:
 
 
 def agent_guard(call: Call, policy: Policy) -> Verdict | None:
-    """Refuse a call for which the agent's own `guard` gives a reason, even an empty one."""
-    reason = policy.guard(call.as_event())
-    if reason is None:
-        return None
-    return deny(str(reason) or "The agent refused this call.")
+    """Refuse a call for which an agent's or an extension's `guard` gives a reason, even ""."""
+    for guard in policy.guards:
+        reason = guard(call.as_event())
+        if reason is not None:
+            return deny(str(reason) or "The agent refused this call.")
+    return None
 
 
 def _list_tools(tools: Iterable[str]) -> str:

@@ -1,6 +1,6 @@
 """What the gates judge, what they judge it against, and what they answer."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from typing import Any, Literal
@@ -72,7 +72,10 @@ class Policy:
     secrets: Mapping[str, frozenset[str]] = field(default_factory=dict)
     """Every secret's name, with the tools that may be handed it."""
     effect_of: Callable[[ToolCall], Effect | None] = lambda call: None
-    guard: Callable[[ToolCall], str | None] = lambda call: None
+    guards: Sequence[Callable[[ToolCall], str | None]] = ()
+    """The agent's `guard`, and then its extensions'."""
+    for_subagents: Mapping[str, "Policy"] = field(default_factory=dict)
+    """A stricter policy for each subagent that is an installed agent, with limits of its own."""
 
 
 @dataclass(frozen=True)

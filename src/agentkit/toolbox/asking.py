@@ -14,15 +14,22 @@ from agentkit.toolbox.methods import tools_of
 from agentkit.toolbox.tool import Arguments, Tool
 
 
-def asking_tools(agent: AgentSpec[Any], leave_plan_mode: Callable[[], str]) -> Iterator[Tool]:
-    """The tools that ask a question, in the agent's own words where it gives any."""
+def asking_tools(
+    agent: AgentSpec[Any], leave_plan_mode: Callable[[], str] | None, prefix: str = ""
+) -> Iterator[Tool]:
+    """The tools that ask a question, in the agent's own words where it gives any.
+
+    A delegate has no way to `leave_plan_mode`, and so presents no plan.
+    """
     agent_texts: dict[str, Mapping[str, str]] = {
         "request_approval": agent.approval_texts,
         "request_manual_step": agent.manual_intervention,
     }
-    for asking_tool in tools_of(_Asking(agent, leave_plan_mode), "agentkit"):
+    for asking_tool in tools_of(_Asking(agent, leave_plan_mode or str), f"{prefix}agentkit"):
         name = short_name(asking_tool.name)
         if name == "request_manual_step" and not agent.manual_intervention:
+            continue
+        if name == "present_plan" and leave_plan_mode is None:
             continue
         texts = agent_texts.get(name, {})
         description = texts.get("description", asking_tool.description)

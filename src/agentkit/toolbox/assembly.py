@@ -4,21 +4,24 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from agentkit.errors import PluginError, UsageError, nearest
-from agentkit.gates.policy import Policy, is_named, short_name
+from agentkit.errors import UsageError, nearest
+from agentkit.gates.policy import Policy, short_name
 from agentkit.i18n import _
+from agentkit.project.delegates import Delegate
+from agentkit.project.plugins.extensions import Extensions
 from agentkit.project.setup import Setup
-from agentkit.spec.agent import Subagent, declared_subagents
-from agentkit.spec.patterns import Pattern, PatternSet, parse
-from agentkit.spec.settings import Settings
+from agentkit.spec.agent import AgentSpec, Subagent
 from agentkit.spec.tools import json_schema
 from agentkit.toolbox.asking import asking_tools
-from agentkit.toolbox.builtin import FILE_TOOLS, engine_tools, result_tool, subagent_tool
+from agentkit.toolbox.builtin import engine_tools, result_tool, subagent_tool
 from agentkit.toolbox.clashes import refuse_clashes
-from agentkit.toolbox.methods import tools_of
+from agentkit.toolbox.grants import Stock, grant
+from agentkit.toolbox.methods import full_name, tools_of
+from agentkit.toolbox.policies import build_policy
 from agentkit.toolbox.progress import Report, say_nothing
 from agentkit.toolbox.shell import Shell, bash_tool
-from agentkit.toolbox.tool import Tool
+from agentkit.toolbox.stand_ins import with_stand_ins
+from agentkit.toolbox.tool import Tool, tools_named
 
 
 @dataclass(frozen=True)
@@ -32,10 +35,17 @@ class Toolbox:
     schema: Mapping[str, Any] | None
     """The JSON Schema of the structured result, if turns must end with one."""
     warnings: Sequence[str]
+    withheld: Sequence[Tool]
+    """The agent's and its delegates' own tools that nobody is offered."""
 
-    def find(self, name: str) -> Tool:
-        """The one tool with this full or short name. Raises `UsageError` for none or several."""
-        found = _tools_named(name, self.tools)
+    def find(self, name: str, subagent: str | None = None) -> Tool:
+        """The one tool with this full or short name. Raises `UsageError` for none or several.
+
+        Of several, those that the agent has come first, or else those of the given subagent.
+        """
+        found = tools_named(name, self.tools)
+        granted = self.policy.granted.get(subagent, ())
+        found = [tool for tool in found if tool.name in granted] or found
         if len(found) == 1:
             return found[0]
         if found:
@@ -59,11 +69,11 @@ def assemble(
     Whoever means to run Bash gives a `shell`, and closes it. `report` gets the progress of tools.
     """
     agent = setup.agent
-    # The agent has all of its own tools, but only those built-in ones that it lists.
+    outside = list(outside)
     own = [
         *tools_of(agent, agent.name, report),
-        *_extension_tools(setup, report),
-        *outside,
+        *_extension_tools(agent, setup.extensions, "", report),
+        *_of_servers(setup.own_servers, outside),
         *asking_tools(agent, leave_plan_mode),
     ]
     builtin = [*engine_tools(setup.files), bash_tool(shell or Shell(setup), setup.settings)]
@@ -74,10 +84,17 @@ def assemble(
     elif output_model := agent.output:
         schema = json_schema(output_model)
         own.append(result_tool(schema, output_model))
-    known = _by_name([*builtin, *own])
+    not_builtin = list(own)
+    of_delegates = {}
+    for name, delegate in setup.delegates.items():
+        of_delegates[name] = _delegate_tools(delegate, outside, report)
+        not_builtin += of_delegates[name]
+    is_complete = bool(outside) or not setup.servers
+    known = _by_name([*builtin, *not_builtin])
+    known = with_stand_ins(known, setup.stand_ins, is_complete=is_complete)
 
     warnings: list[str] = []
-    granted = _grant(setup, known, own, warnings)
+    granted = grant(setup, Stock(builtin, own, of_delegates), warnings)
     in_use: set[str] = set()
     for names in granted.values():
         in_use |= names
@@ -92,21 +109,41 @@ def assemble(
             )
         )
 
-    policy = _build_policy(setup, tools, granted)
+    policy = build_policy(setup, tools, granted)
     subagents = []
     for subagent in setup.subagents:
         subagents.append(replace(subagent, tools=sorted(granted[subagent.name])))
-    return Toolbox(tools, subagents, policy, schema, warnings)
+    withheld = [tool for tool in not_builtin if tool.name not in in_use]
+    return Toolbox(tools, subagents, policy, schema, warnings, withheld)
 
 
-def _extension_tools(setup: Setup, report: Report) -> Iterator[Tool]:
+def _extension_tools(
+    agent: AgentSpec[Any], extensions: Extensions, prefix: str, report: Report
+) -> Iterator[Tool]:
     """The tools that the extensions offer, with the agent's descriptions where it has any."""
-    descriptions = setup.agent.tool_descriptions
-    for extension_name, extension in setup.extensions.on.items():
-        for tool in tools_of(extension, extension_name, report):
+    descriptions = agent.tool_descriptions
+    for extension_name, extension in extensions.on.items():
+        for tool in tools_of(extension, f"{prefix}{extension_name}", report):
             name = short_name(tool.name)
             if extension.offers(name):
                 yield replace(tool, description=descriptions.get(name, tool.description))
+
+
+def _of_servers(servers: Iterable[str], outside: Iterable[Tool]) -> list[Tool]:
+    """Those of the servers' tools that come from the named ones."""
+    prefixes = tuple(full_name(server, "") for server in servers)
+    return [tool for tool in outside if tool.name.startswith(prefixes)]
+
+
+def _delegate_tools(delegate: Delegate, outside: Iterable[Tool], report: Report) -> list[Tool]:
+    """A delegate's own tools. The agent may have the same extensions, so these get a prefix."""
+    prefix = f"{delegate.name}-"
+    return [
+        *tools_of(delegate.agent, delegate.name, report),
+        *_extension_tools(delegate.agent, delegate.extensions, prefix, report),
+        *_of_servers(delegate.servers, outside),
+        *asking_tools(delegate.agent, None, prefix),
+    ]
 
 
 def _by_name(tools: Iterable[Tool]) -> dict[str, Tool]:
@@ -117,107 +154,3 @@ def _by_name(tools: Iterable[Tool]) -> dict[str, Tool]:
         if first is not tool:
             raise UsageError(f"Two tools are named {tool.name}. Rename one, or its server.")
     return named
-
-
-def _tools_named(name: str, tools: Mapping[str, Tool]) -> list[Tool]:
-    """The tools with this full or short name. Two servers may share a short one."""
-    return [tool for tool in tools.values() if name in (tool.name, short_name(tool.name))]
-
-
-def _grant(
-    setup: Setup, known: Mapping[str, Tool], own: Sequence[Tool], warnings: list[str]
-) -> dict[str | None, frozenset[str]]:
-    """The names of the tools that each subagent may use, and under None the agent's."""
-    listed = list(setup.agent.builtin_tools)
-    if setup.files.writable:
-        listed += FILE_TOOLS
-    agent_tools = [*_resolve(listed, setup, known, warnings), *own]
-    granted: dict[str | None, frozenset[str]] = {None: _offered(agent_tools, setup.settings)}
-    for subagent in setup.subagents:
-        subagent_tools = _resolve(subagent.tools, setup, known, warnings)
-        granted[subagent.name] = _offered(subagent_tools, setup.settings)
-    if setup.credentials.can_search or not any("WebSearch" in one for one in granted.values()):
-        return granted
-    warnings.append(_("WebSearch is left out: this provider cannot run it."))
-    return {owner: names - {"WebSearch"} for owner, names in granted.items()}
-
-
-def _resolve(
-    globs: Iterable[str], setup: Setup, known: Mapping[str, Tool], warnings: list[str]
-) -> list[Tool]:
-    """The tools that a list of names or globs stands for."""
-    tools = []
-    for glob in globs:
-        found = [tool for tool in known.values() if is_named(tool.name, (glob,))]
-        if not found:
-            _report_unknown(glob, setup, known, warnings)
-        tools += found
-    return tools
-
-
-def _offered(tools: Iterable[Tool], settings: Settings) -> frozenset[str]:
-    """The names of the tools, less the disallowed, and in autonomous mode those that ask."""
-    names = set()
-    for tool in tools:
-        if tool.question is not None and settings.mode == "autonomous":
-            continue
-        if not is_named(tool.name, settings.disallowed_tools):
-            names.add(tool.name)
-    return frozenset(names)
-
-
-def _report_unknown(
-    name: str, setup: Setup, known: Mapping[str, Tool], warnings: list[str]
-) -> None:
-    """Warn of a listed tool that is missing, or raise if that must be a bug in the agent's code."""
-    agent = setup.agent
-    problem = f"The agent '{agent.name}' lists the tool '{name}', which is not available."
-    listed_in_code = list(agent.builtin_tools)
-    for subagent in declared_subagents(agent):
-        listed_in_code += subagent.tools
-    # A markdown file is shared between hosts, and may name another host's tools.
-    is_from_shared_file = setup.entry.source.lower().endswith(".md") or name not in listed_in_code
-    # A name may be a tool of a server that is optional, or that `check` has not started.
-    may_be_server_tool = bool(setup.servers) and name not in agent.builtin_tools
-    if not (is_from_shared_file or may_be_server_tool):
-        raise PluginError(f"{problem} {nearest(name, map(short_name, known))}")
-    warnings.append(problem)
-
-
-def _build_policy(
-    setup: Setup, tools: Mapping[str, Tool], granted: Mapping[str | None, frozenset[str]]
-) -> Policy:
-    plan_files: list[Pattern] = []
-    for text in setup.agent.plan_files:
-        plan_files += parse(text, [setup.settings.project], setup.files.home)
-    return Policy(
-        settings=setup.settings,
-        files=setup.files,
-        effects={name: tool.effect for name, tool in tools.items()},
-        granted=granted,
-        plan_files=PatternSet(plan_files),
-        secrets={name: _bound_tools(name, setup, tools) for name in setup.vault.values},
-        effect_of=setup.agent.effect_of,
-        guard=setup.agent.guard,
-    )
-
-
-def _bound_tools(secret: str, setup: Setup, tools: Mapping[str, Tool]) -> frozenset[str]:
-    """The full names of the tools that may be handed a secret.
-
-    A built-in tool never may, nor one that asks a question: it could show or store the value.
-    """
-    bound: set[str] = set()
-    for name in setup.vault.bindings.get(secret, ()):
-        found = _tools_named(name, tools)
-        where = f"The secret '{secret}' is bound to '{name}'"
-        if len(found) > 1:
-            both = " or ".join(tool.name for tool in found)
-            raise UsageError(f"{where}, which two servers offer. Write {both}.")
-        if not found:
-            continue
-        tool = found[0]
-        if not tool.name.startswith("mcp__") or tool.question:
-            raise UsageError(f"{where}, which could show or store it. Bind it to another tool.")
-        bound.add(tool.name)
-    return frozenset(bound)

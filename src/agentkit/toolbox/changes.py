@@ -10,17 +10,17 @@ from agentkit.gates.paths import written_path
 from agentkit.gates.policy import Call
 from agentkit.spec.files import FileScope
 from agentkit.toolbox.assembly import Toolbox
-from agentkit.toolbox.tool import Arguments, Tool
+from agentkit.toolbox.tool import Arguments, Tool, tools_named
 
 _PATH_ARGUMENTS = ("file_path", "notebook_path")
 
 
 def validate_changes(toolbox: Toolbox, question: Question, answer: Answer) -> None:
     """Before an answer is recorded: raise `UsageError` if its changes could not be used."""
-    try:
-        tool = toolbox.find(str(question.tool))
-    except UsageError:
-        return  # It is an MCP server's, which has only its schema to go by.
+    found = tools_named(str(question.tool), toolbox.tools)
+    if len(found) != 1:
+        return  # It is an MCP server's, or its name is shared. Its schema must do for now.
+    tool = found[0]
     given = _without_defaults(question.arguments or {}, tool)
     try:
         validate_changed_call(tool, given, answer.arguments or {}, toolbox.policy.files)

@@ -29,7 +29,9 @@ class Tool:
     description: str = ""
     schema: Mapping[str, Any] = field(default_factory=dict)
     validate: Callable[[Arguments], object] = lambda arguments: None
-    """Raises `ToolError`, so that nobody is asked about a call that could only fail."""
+    """Raises `ToolError`, so that nobody is asked about a call that could only fail.
+
+    A method's also returns the arguments as the method would get them."""
     question: Callable[[Arguments], Question] | None = None
     label: Wording | None = None
     preview: Wording | None = None
@@ -91,3 +93,8 @@ def one_line(text: str) -> str:
     if len(line) <= _LINE_LENGTH:
         return line
     return f"{line[: _LINE_LENGTH - 1]}…"
+
+
+def tools_named(name: str, tools: Mapping[str, Tool]) -> list[Tool]:
+    """The tools with this full or short name. Two servers may share a short one."""
+    return [tool for tool in tools.values() if name in (tool.name, short_name(tool.name))]

@@ -1,0 +1,124 @@
+"""Which of a session's tools the agent and each of its subagents may use."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from agentkit.errors import PluginError, nearest
+from agentkit.gates.policy import RESULT_TOOL, is_named, short_name
+from agentkit.i18n import _
+from agentkit.project.config.merge import tightened
+from agentkit.project.setup import Setup
+from agentkit.spec.agent import AgentSpec, Subagent, declared_subagents
+from agentkit.spec.settings import Settings
+from agentkit.toolbox.builtin import FILE_TOOLS
+from agentkit.toolbox.tool import Tool
+
+Grants = dict[str | None, frozenset[str]]
+"""The full names of each subagent's tools, and under None those of the agent itself."""
+
+# A subagent can start no other, and neither ends the turn nor leaves plan mode.
+_NOT_HANDED_DOWN = ("Agent", RESULT_TOOL, "mcp__agentkit__present_plan")
+
+
+@dataclass(frozen=True)
+class Stock:
+    """All the tools that a session could have, by where they come from."""
+
+    builtin: Sequence[Tool]
+    """An agent has only those of these that it lists."""
+    own: Sequence[Tool]
+    """The agent has all of these."""
+    of_delegates: Mapping[str, Sequence[Tool]]
+    """Each installed agent among the subagents has all of its own."""
+
+
+def grant(setup: Setup, stock: Stock, warnings: list[str]) -> Grants:
+    """Share the tools out. What is asked for and cannot be given is added to `warnings`."""
+    known = [*stock.builtin, *stock.own]
+    agent_tools = [*_resolve(_listed(setup.agent), setup, known, warnings), *stock.own]
+    granted: Grants = {None: _offered(agent_tools, setup.settings)}
+    for subagent in setup.subagents:
+        if subagent.name in setup.delegates:
+            granted[subagent.name] = _of_delegate(subagent.name, setup, stock, warnings)
+        else:
+            tools = _resolve(subagent.tools, setup, known, warnings)
+            granted[subagent.name] = _of_subagent(subagent, tools, agent_tools, setup.settings)
+    if setup.credentials.can_search or not any("WebSearch" in one for one in granted.values()):
+        return granted
+    warnings.append(_("WebSearch is left out: this provider cannot run it."))
+    return {owner: names - {"WebSearch"} for owner, names in granted.items()}
+
+
+def _listed(agent: AgentSpec[Any]) -> list[str]:
+    """The built-in tools that an agent lists, and the file tools if it may write somewhere."""
+    if agent.files.writable:
+        return [*agent.builtin_tools, *FILE_TOOLS]
+    return list(agent.builtin_tools)
+
+
+def _of_subagent(
+    subagent: Subagent, listed: list[Tool], agent_tools: list[Tool], settings: Settings
+) -> frozenset[str]:
+    tools = list(listed)
+    if subagent.inherits_tools:
+        tools += _without(agent_tools, _NOT_HANDED_DOWN)
+    return _offered(_without(tools, tuple(subagent.disallowed_tools)), settings)
+
+
+def _of_delegate(name: str, setup: Setup, stock: Stock, warnings: list[str]) -> frozenset[str]:
+    agent = setup.delegates[name].agent
+    own = stock.of_delegates[name]
+    tools = [*_resolve(_listed(agent), setup, [*stock.builtin, *own], warnings, agent), *own]
+    settings = tightened(setup.settings, by=agent.settings)
+    return _offered(tools, settings)
+
+
+def _without(tools: Iterable[Tool], globs: tuple[str, ...]) -> list[Tool]:
+    return [tool for tool in tools if not is_named(tool.name, globs)]
+
+
+def _resolve(
+    globs: Iterable[str],
+    setup: Setup,
+    known: Sequence[Tool],
+    warnings: list[str],
+    delegate: AgentSpec[Any] | None = None,
+) -> list[Tool]:
+    """The tools that a list of names or globs stands for. `delegate` is given if it is its list."""
+    tools = []
+    for glob in globs:
+        found = [tool for tool in known if is_named(tool.name, (glob,))]
+        if not found:
+            agent = delegate or setup.agent
+            problem = f"The agent '{agent.name}' lists the tool '{glob}', which is not available."
+            if not delegate and _must_be_a_bug(glob, setup):
+                hint = nearest(glob, [short_name(tool.name) for tool in known])
+                raise PluginError(f"{problem} {hint}")
+            warnings.append(problem)
+        tools += found
+    return tools
+
+
+def _offered(tools: Iterable[Tool], settings: Settings) -> frozenset[str]:
+    """The names of the tools, less the disallowed, and in autonomous mode those that ask."""
+    names = set()
+    for tool in _without(tools, settings.disallowed_tools):
+        if tool.question is None or settings.mode != "autonomous":
+            names.add(tool.name)
+    return frozenset(names)
+
+
+def _must_be_a_bug(missing: str, setup: Setup) -> bool:
+    """Whether a listed tool can only be missing through a mistake in the agent's code."""
+    agent = setup.agent
+    listed_in_code = list(agent.builtin_tools)
+    for subagent in declared_subagents(agent):
+        listed_in_code += subagent.tools
+    # A markdown file is shared between hosts, and may name another host's tools.
+    is_from_shared_file = (
+        setup.entry.source.lower().endswith(".md") or missing not in listed_in_code
+    )
+    # A name may be a tool of a server that is optional, or that `check` has not started.
+    may_be_server_tool = bool(setup.servers) and missing not in agent.builtin_tools
+    return not (is_from_shared_file or may_be_server_tool)
