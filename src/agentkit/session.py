@@ -1,7 +1,6 @@
 """`Session`: an agent, a run, and the turns between them. Every front end is built on it."""
 
 import asyncio
-import inspect
 import json
 from collections.abc import AsyncIterator, Iterable, Iterator, Mapping
 from contextlib import (
@@ -32,12 +31,14 @@ from agentkit.spec.tools import json_schema
 from agentkit.supervision import opening
 from agentkit.supervision.announcer import Announcer, announcing_failure
 from agentkit.supervision.commands import as_command
-from agentkit.supervision.extension_session import ExtensionSession
+from agentkit.supervision.extension_session import ExtensionSession, attach_to_extensions
+from agentkit.supervision.lifetime import agents_opened
 from agentkit.supervision.message import Message, attached, compose, with_input
 from agentkit.supervision.piped_diff import without_denied_files
 from agentkit.supervision.runtime import SessionRuntime
 from agentkit.supervision.schema import check_schema
 from agentkit.supervision.state import RunState
+from agentkit.supervision.text_guards import why_prompt_is_refused
 from agentkit.supervision.turn_queue import TurnQueue
 from agentkit.toolbox.changes import validate_changes
 
@@ -53,8 +54,7 @@ class Session:
         self._announcer = Announcer(state, is_wanted=announce)
         self._turns = TurnQueue(state, self._runtime, asker, self._announcer)
         self._for_extensions = ExtensionSession(state, self._runtime)
-        for extension in state.setup.extensions.on.values():
-            extension.session = self._for_extensions
+        attach_to_extensions(state, self._runtime)
 
     @classmethod
     def open(
@@ -234,9 +234,12 @@ class Session:
         """Give the model a message with its next request, once the calls under way have ended.
 
         If its reply was the last, the turn goes on for this. If the turn parks or is cut short
-        first, the text goes with the next. Raises `UsageError` if no turn is under way.
+        first, the text goes with the next. Raises `UsageError` if no turn is under way, or if the
+        agent's `guard_prompt` refuses the text.
         """
         self._state.require_open()
+        if refusal := await why_prompt_is_refused(self.agent, self.scrub(text)):
+            raise UsageError(self.scrub(refusal))
         self._state.add_steering(text)
 
     async def interrupt(self) -> None:
@@ -321,19 +324,16 @@ class Session:
                 state.record.schema = check_schema(schema)
             with blaming(f"The agent '{state.record.agent}'", state.scrub):
                 session = cls(state, asker, announce=announce)
-            try:
-                yield session
-            finally:
-                await session._close()
+            async with agents_opened(state):
+                try:
+                    yield session
+                finally:
+                    await session._close()
         await session._announcer.wait()  # The run has been let go, so its answer can come in.
 
     async def _close(self) -> None:
         await self._turns.close()
         await self._runtime.close()
-        with blaming(f"Closing the agent '{self.agent.name}'", self._state.scrub):
-            closing = self.agent.close()
-            if inspect.isawaitable(closing):
-                await closing
 
 
 def run(

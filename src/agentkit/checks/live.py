@@ -44,6 +44,12 @@ class _OneRequest:
     async def must_pause(self, subagent: str | None) -> bool:
         return True
 
+    def briefing(self, subagent: str) -> str:
+        return ""
+
+    async def objection(self, subagent: str, task: str, answer: str) -> str:
+        return ""
+
     def model_is_silent(self, seconds: float) -> None:
         pass
 

@@ -41,7 +41,7 @@ class TurnOutput:
         if self._options.output == "json":
             fields = events.to_dict(result, with_type=False)
             print(json.dumps(fields), file=self._out.stream, flush=True)
-        elif self._options.output == "text" and result.status in ("done", "refused"):
+        elif self._options.output == "text" and _has_answer(result):
             is_json = result.data is not None and result.text.startswith("{")
             if is_json and self._out.is_terminal:
                 self._out.markdown(f"```json\n{result.text}\n```")
@@ -70,7 +70,7 @@ class TurnOutput:
         """What the person should know or run, if the turn left work undone."""
         if result.run is None:
             return []
-        if result.status == "refused":
+        if result.status == "refused" and not result.error:
             return [_("A call that needed a person was refused, so the work may be incomplete.")]
         if result.status == "done":
             return []
@@ -90,6 +90,11 @@ class TurnOutput:
             advice = _("Wait for midnight, or raise daily_budget_usd in the config. No flag can.")
             return [advice, _("To continue: {command}", command=command)]
         return [_("To continue: {command}", command=command)]
+
+
+def _has_answer(result: events.Result) -> bool:
+    """A turn that was refused a call still answers. One that was itself refused does not."""
+    return result.status in ("done", "refused") and not result.error
 
 
 def answer_command(run: str, question: events.Question, options: TurnOptions) -> str:

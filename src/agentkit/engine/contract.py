@@ -85,6 +85,12 @@ class Host(Protocol):
     async def must_pause(self, subagent: str | None) -> bool:
         """Whether the agent, or this subagent, must stop rather than go back to the model."""
 
+    def briefing(self, subagent: str) -> str:
+        """What to tell a subagent as it starts."""
+
+    async def objection(self, subagent: str, task: str, answer: str) -> str:
+        """Why a subagent must answer again, if it must. `task` is the id of its conversation."""
+
     def model_is_silent(self, seconds: float) -> None:
         """A request has gone this long without a word in reply."""
 

@@ -47,12 +47,16 @@ class Hooks:
     def matchers(self) -> dict[Any, list[HookMatcher]]:
         own_tools = "|".join(self._launch.engine_tools) or "none"
         gate = HookMatcher(hooks=[self._before_call], timeout=_WAIT_SECONDS, on_failure="block")
-        return {
+        matchers = {
             "PreToolUse": [gate],
             "PostToolUse": [HookMatcher(own_tools, [self._after_call], _WAIT_SECONDS)],
             "PostToolUseFailure": [HookMatcher(own_tools, [self._after_failure], _WAIT_SECONDS)],
             "PostToolBatch": [HookMatcher(hooks=[self._after_batch], timeout=_WAIT_SECONDS)],
         }
+        if self._launch.setup.delegates:
+            matchers["SubagentStart"] = [HookMatcher(None, [self._before_subagent], _WAIT_SECONDS)]
+            matchers["SubagentStop"] = [HookMatcher(None, [self._after_subagent], _WAIT_SECONDS)]
+        return matchers
 
     async def _before_call(self, hook: Any, *_context: object) -> Any:
         try:
@@ -92,6 +96,19 @@ class Hooks:
         except Exception as error:  # A refusal would be missing from the record.
             return _stop(self._scrub(describe(error)))
         return output
+
+    async def _before_subagent(self, hook: Any, *_context: object) -> Any:
+        if briefing := self._host().briefing(hook["agent_type"]):
+            return _output("SubagentStart", additionalContext=briefing)
+        return {}
+
+    async def _after_subagent(self, hook: Any, *_context: object) -> Any:
+        if self.has_seen_secret:
+            return {}
+        answer = hook.get("last_assistant_message", "")
+        if objection := await self._host().objection(hook["agent_type"], hook["agent_id"], answer):
+            return {"decision": "block", "reason": objection}
+        return {}
 
     def _look_for_secrets(self, tool_uses: list[dict[str, Any]]) -> None:
         """Check the results of the engine's own tools that did not pass `_after_call`."""

@@ -101,7 +101,7 @@ class Wording:
         question = result.question
         if question is None:
             reasons = [f"{denial.tool}: {denial.reason}" for denial in result.denials]
-            if result.status == "refused" and reasons:
+            if result.status == "refused" and reasons and not result.error:
                 return "\n".join(dict.fromkeys(reasons))
             return result.error or result.text
         lines = [result.error, question.title, question.detail]

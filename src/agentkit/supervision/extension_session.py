@@ -14,9 +14,15 @@ from agentkit.supervision.state import RunState
 
 
 class ExtensionSession:
-    """The host's `LiveSession`, which each extension has as `self.session`."""
+    """The host's `LiveSession`, which each extension has as `self.session`.
 
-    def __init__(self, state: RunState, runtime: SessionRuntime) -> None:
+    With `subagent`, it is for the extensions of that delegate, whose calls are judged as its own.
+    """
+
+    def __init__(
+        self, state: RunState, runtime: SessionRuntime, subagent: str | None = None
+    ) -> None:
+        self._subagent = subagent
         self._state = state
         self._runtime = runtime
 
@@ -32,8 +38,17 @@ class ExtensionSession:
 
     async def call_tool(self, name: str, /, **arguments: Any) -> ToolResult:
         self._state.require_open()
-        tool = self._runtime.toolbox.find(name)
+        tool = self._runtime.toolbox.find(name, self._subagent)
         if tool.is_run_by_engine:
             raise UsageError(f"{name} is run by the engine, so only the model can call it.")
-        call = Call(f"direct_{secrets.token_hex(8)}", tool.name, arguments)
+        call = Call(f"direct_{secrets.token_hex(8)}", tool.name, arguments, self._subagent)
         return await self._runtime.supervisor.perform(call)
+
+
+def attach_to_extensions(state: RunState, runtime: SessionRuntime) -> None:
+    """Give each extension of the agent, and of its delegates, its `session`."""
+    for extension in state.setup.extensions.on.values():
+        extension.session = ExtensionSession(state, runtime)
+    for name, delegate in state.setup.delegates.items():
+        for extension in delegate.extensions.on.values():
+            extension.session = ExtensionSession(state, runtime, name)

@@ -10,7 +10,9 @@ from typing import Self
 
 from agentkit.errors import describe
 from agentkit.events import Event, Notice, Text
+from agentkit.project.plugins.extensions import Extensions
 from agentkit.runs.event_log import log_event
+from agentkit.spec.callbacks import callback
 from agentkit.supervision.state import RunState
 
 
@@ -43,8 +45,7 @@ class Listeners:
         while item := await self._events.get():
             event, time = item
             if self._deliver and not isinstance(event, Text):
-                on_event = partial(self._state.setup.agent.on_event, event)
-                await self._call(on_event, "The agent's on_event")
+                await self._tell_agents(event)
             await self._tell_plugins(event, time)
             self._publish(event)
 
@@ -52,6 +53,22 @@ class Listeners:
         if self._deliver:
             log_event(self._state.folder, event)
             self._deliver(event)
+
+    async def _tell_agents(self, event: Event) -> None:
+        """Tell the agent and its extensions, and a delegate and its own of what it does."""
+        setup = self._state.setup
+        await self._call(partial(setup.agent.on_event, event), "The agent's on_event")
+        await self._tell_extensions(setup.extensions, event)
+        if delegate := setup.delegates.get(getattr(event, "subagent", None) or ""):
+            name = f"The on_event of the subagent '{delegate.name}'"
+            await self._call(partial(delegate.agent.on_event, deepcopy(event)), name)
+            await self._tell_extensions(delegate.extensions, event)
+
+    async def _tell_extensions(self, extensions: Extensions, event: Event) -> None:
+        for name, extension in extensions.on.items():
+            if on_event := callback(extension, "on_event"):
+                listener = partial(on_event, deepcopy(event))
+                await self._call(listener, f"The on_event of the extension '{name}'")
 
     async def _tell_plugins(self, event: Event, time: datetime) -> None:
         for hook in self._hooks:

@@ -46,6 +46,14 @@ class Message:
     """The denied files whose changes were taken out of the piped text."""
 
     @property
+    def whole_text(self) -> str:
+        """All the text that comes from the sender: attached files, their words and piped text."""
+        texts = [block["text"] for block in self.blocks if block["type"] == "text"]
+        if self.command:  # Its block is made later, from what it stands for.
+            texts.append(with_input(self.typed, self.piped))
+        return "\n\n".join(texts)
+
+    @property
     def images(self) -> list[tuple[str, str]]:
         """The media type and the base64 text of each attached picture."""
         sources = [block["source"] for block in self.blocks if block["type"] == "image"]

@@ -15,6 +15,7 @@ from agentkit.spec.tools import Output
 from agentkit.supervision.approvals import Approvals
 from agentkit.supervision.calls import CallPhase, Calls, TrackedCall
 from agentkit.supervision.decision import Decider, tool_for
+from agentkit.supervision.delegation import Delegation
 from agentkit.supervision.diffs import diff, text_of
 from agentkit.supervision.execution import run_tool
 from agentkit.supervision.outcome import Outcome
@@ -56,6 +57,7 @@ class Supervisor:
         self._usage = usage
         self._calls = Calls()
         self._repeats = Repeats()
+        self._delegation = Delegation(state, recorder)
         self.limit_met: Outcome | None = None
         """Why the engine was told to pause, if that was for a limit."""
         self.has_paused_to_steer = False
@@ -79,6 +81,7 @@ class Supervisor:
         try:
             decision = await decider.decide()
             if decision.action == "allow":
+                await self._delegation.check_task(tracked.call)
                 self._before_write(tracked)
         except RefusedError as refusal:
             tracked.decided_by = "gate"
@@ -148,7 +151,8 @@ class Supervisor:
         Such a call cannot be deferred. The subagent itself goes on, to report what it has done.
         """
         await self._usage.daily.refresh()
-        self.limit_met = self._usage.limit_within_turn() or self._repeats.outcome
+        failure = self._repeats.outcome or self._delegation.failure
+        self.limit_met = self._usage.limit_within_turn() or failure
         if self.limit_met:
             return True
         if subagent is not None:
@@ -157,6 +161,14 @@ class Supervisor:
             return parked.subagent is not None
         self.has_paused_to_steer = bool(self._state.record.steering)
         return self.has_paused_to_steer
+
+    def briefing(self, subagent: str) -> str:
+        return self._delegation.briefing(subagent)
+
+    async def objection(self, subagent: str, task: str, answer: str) -> str:
+        if self._approvals.parked or self.limit_met:  # It was told to stop, and has not finished.
+            return ""
+        return await self._delegation.objection(subagent, task, answer)
 
     def model_is_silent(self, seconds: float) -> None:
         shown = f"{seconds:g}"

@@ -38,6 +38,7 @@ from agentkit.supervision.recorder import Recorder
 from agentkit.supervision.runtime import SessionRuntime
 from agentkit.supervision.state import RunState
 from agentkit.supervision.supervisor import Supervisor
+from agentkit.supervision.text_guards import AnswerGuard, why_prompt_is_refused
 
 Work = Callable[["TurnRunner"], Awaitable[Outcome]]
 """What a turn is for: one of `TurnRunner`'s public coroutines, with its arguments."""
@@ -118,6 +119,10 @@ class TurnRunner:
         record.title = record.title or title_from(self._state.scrub(prompt))
         self._said_earlier = len(record.steering)
         self._recorder.prompted(prompt, message)
+        if message.is_prompt:
+            text = self._state.scrub(message.whole_text)
+            if refusal := await why_prompt_is_refused(self._state.setup.agent, text):
+                return Outcome("refused", error=refusal)
         self._state.undo.begin_turn()
         blocks = list(message.blocks)
         if message.command:
@@ -207,7 +212,25 @@ class TurnRunner:
     async def _converse(
         self, blocks: Sequence[Block] | None, replay: Call | None = None
     ) -> Outcome:
-        """Send the blocks, or with `replay` have a parked call offered again. Read the reply."""
+        """Send the blocks, or with `replay` have a parked call offered again. Get an answer.
+
+        An answer that the agent's `guard_answer` refuses is sent back.
+        """
+        settings = self._state.setup.settings
+        guard = AnswerGuard(self._state.setup.agent, self._recorder)
+        outcome = await self._get_reply(blocks, replay)
+        while outcome.status == "done" and not (self._approvals.parked or self._stopped.done()):
+            scrub = self._state.scrub
+            objection = await guard.objection(scrub(outcome.text), scrub.data(outcome.data))
+            if objection is None:
+                return guard.failure or outcome
+            if self._is_out_of_turns():
+                return out_of_turns(settings)
+            outcome = await self._get_reply([note_block(objection, scrub)], None)
+        return outcome
+
+    async def _get_reply(self, blocks: Sequence[Block] | None, replay: Call | None) -> Outcome:
+        """Talk to the engine until it has finished, through steering and new engines."""
         settings = self._state.setup.settings
         engines_left = _MAX_ENGINES_A_TURN
         while True:
@@ -225,7 +248,7 @@ class TurnRunner:
                 break
             # The next engine starts from the saved conversation, in which the secret is masked.
             await self._runtime.stop_engine()
-            if settings.max_turns and len(self._exchange.requests) >= settings.max_turns:
+            if self._is_out_of_turns():
                 return out_of_turns(settings)
             blocks = [note_block("Carry on.", self._state.scrub)]
         if ended.reason == "failed" and self._supervisor.limit_met:
@@ -242,6 +265,11 @@ class TurnRunner:
         await self._exchange.start_engine()
         notes.mark_sent(self._state)
         return await self._exchange.send_and_read([*notes.blocks, *self._with_steering(blocks)])
+
+    def _is_out_of_turns(self) -> bool:
+        """The engine counts anew for each message, and one turn can send several."""
+        limit = self._state.setup.settings.max_turns
+        return limit is not None and len(self._exchange.requests) >= limit
 
     def _is_steered(self, ended: Ended) -> bool:
         """Whether the turn goes on, because the person has said more."""

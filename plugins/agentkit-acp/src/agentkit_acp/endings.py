@@ -34,7 +34,8 @@ async def conclude(result: Result, editor: Editor) -> schema.StopReason:
             )
             return "end_turn"
         case "refused":
-            await editor.say("A call needed an answer that nobody gave, and was refused.")
+            unanswered = "A call needed an answer that nobody gave, and was refused."
+            await editor.say(escaped(result.error) if result.error else unanswered)
             return "end_turn"
     data = {"status": result.status, "retryable": result.retryable}
     raise RequestError(_INTERNAL_ERROR, inert(result.error or "The turn failed."), data)

@@ -114,7 +114,9 @@ def _result_blocks(result: Result) -> list[Block]:
         blocks.append(Block(result.text))
     elif result.data is not None:
         blocks.append(Block(json.dumps(result.data, indent=2, ensure_ascii=False), "pre"))
-    if result.status != "done":
+    if result.status == "refused" and result.error:  # The turn itself was, and not a call.
+        blocks.append(Block(result.error, "i"))
+    elif result.status != "done":
         reason = f"{_ENDINGS[result.status]} {result.error or ''}"
         blocks.append(Block(reason.strip(), "i"))
     return blocks or [Block("Done.", "i")]

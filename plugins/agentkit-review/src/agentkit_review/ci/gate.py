@@ -116,7 +116,7 @@ class Gate:
         verdict = self._verdict
         verdict.run = result.run
         verdict.usage = result.usage
-        if result.status in ("parked", "refused"):
+        if result.status in ("parked", "refused") and not result.error:
             verdict.give_up("The model needed a person, and a gate has none.", result.exit_code)
         elif result.status != "done":
             verdict.give_up(result.error or f"The run was {result.status}.", result.exit_code)
