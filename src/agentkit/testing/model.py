@@ -28,6 +28,8 @@ class ScriptedModel:
         self.requests = []
         self._steps = deque(script)
         self._delegated: dict[str, deque[Step]] = {}
+        self._played_failures: list[Failure] = []
+        """Those that go on for good. They stay in their scripts once played."""
         self._lock = threading.Lock()
         self._closed = threading.Event()
 
@@ -61,6 +63,15 @@ class ScriptedModel:
         with self._lock:
             self._steps.extend(steps)
 
+    def _unplayed(self) -> list[Step]:
+        """The steps that no request has taken, those of subagents that were called for included."""
+        left = []
+        for steps in (self._steps, *self._delegated.values()):
+            for step in steps:
+                if not any(step is played for played in self._played_failures):
+                    left.append(step)
+        return left
+
     def _take_step(self, request: dict[str, Any]) -> Reply | Failure:
         """Record a request, and return the script's answer to it."""
         with self._lock:
@@ -74,6 +85,7 @@ class ScriptedModel:
             if isinstance(step, Failure):
                 if not step.times:  # It fails from here on.
                     steps.appendleft(step)
+                    self._played_failures.append(step)
                 elif step.times != 1:
                     steps.appendleft(replace(step, times=step.times - 1))
                 return step

@@ -9,10 +9,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from agentkit.asking import Answer, Question
+from agentkit.asking import Answer, Asker, Question
 from agentkit.events import CallStatus, Event, Result, ToolCall, ToolResult
+from agentkit.project.files.workspace import REHEARSED, Workspace
 from agentkit.project.plugins.catalog import AgentRef
 from agentkit.session import Session
+from agentkit.supervision.state import RunState
 from agentkit.testing.model import ScriptedModel
 from agentkit.testing.script import Step
 
@@ -75,6 +77,8 @@ def rehearse(
     project: str | Path | None = None,
     env: Mapping[str, str] | None = None,
     attach: Iterable[str | Path] = (),
+    tools: Mapping[str, object] | None = None,
+    strict: bool = False,
     **options: Any,
 ) -> Rehearsal:
     """Run one turn, with a scratch home folder and none of the user's settings or keys.
@@ -89,14 +93,20 @@ def rehearse(
         project: The project's folder, which is trusted. By default it is a temporary one.
         env: Variables to add.
         attach: Files to send with the prompt.
+        tools: Stand-ins, by the names of the tools that they replace. A function, sync or async,
+            gets the tool's arguments as keywords. Any other value is the result of every call.
+        strict: Raise `AssertionError` if a step of the script, or an answer, is left unused.
         options: `config`, `schema` and any setting, as for `Session.open`.
     """
 
+    asker = ScriptedAsker(answers)
+
     async def play(root: Path, variables: dict[str, str]) -> list[Event]:
-        asker = ScriptedAsker(answers)
-        async with Session.open(
+        REHEARSED.set(Workspace.find(root, variables))
+        opening = _session_with(tools or {}).open(
             agent, project=root, asker=asker, env=variables, **options
-        ) as session:
+        )
+        async with opening as session:
             return [event async for event in session.send(prompt, attach=attach)]
 
     with (
@@ -109,7 +119,27 @@ def rehearse(
         variables.update(env or {})
         events = asyncio.run(play(root, variables))
     assert isinstance(events[-1], Result)
+    if strict:
+        _require_all_used([*model._unplayed(), *asker.unused], events[-1])
     return Rehearsal(events[-1], events, model.requests, model.sent)
+
+
+def _session_with(stand_ins: Mapping[str, object]) -> type[Session]:
+    """A kind of session in which these stand in for tools."""
+
+    class Rehearsed(Session):
+        def __init__(self, state: RunState, asker: Asker | None, *, announce: bool = False) -> None:
+            state.setup.stand_ins.update(stand_ins)
+            super().__init__(state, asker, announce=announce)
+
+    return Rehearsed
+
+
+def _require_all_used(left: list[object], result: Result) -> None:
+    if left:
+        ending = f"The turn ended as {result.status}. {result.error or ''}".strip()
+        listing = "\n".join(f"  {item!r}" for item in left)
+        raise AssertionError(f"{ending}\nThese steps and answers were never used:\n{listing}")
 
 
 def isolated_env(home: Path, model: ScriptedModel) -> dict[str, str]:
@@ -151,6 +181,10 @@ class ScriptedAsker:
 
     def __init__(self, answers: Iterable[str]) -> None:
         self._answers = deque(answers)
+
+    @property
+    def unused(self) -> list[str]:
+        return list(self._answers)
 
     async def ask(self, question: Question) -> Answer:
         if not self._answers:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
@@ -13,6 +14,9 @@ from agentkit.errors import UsageError
 CONFIG_NAME = "agentkit.toml"
 
 _CONFIG_FROM = "AGENTKIT_CONFIG_FROM"
+
+REHEARSED: ContextVar["Workspace | None"] = ContextVar("rehearsed", default=None)
+"""Set within a rehearsal, so that a session which a tool opens stays within it too."""
 
 
 def expanded(path: str | Path) -> Path:
@@ -38,6 +42,9 @@ class Workspace:
     @classmethod
     def find(cls, project: str | Path | None = None, env: Mapping[str, str] | None = None) -> Self:
         """The given folder; else the nearest with agentkit.toml, the git root, or this one."""
+        if rehearsed := REHEARSED.get():
+            project = rehearsed.root if project is None else project
+            env = rehearsed.env if env is None else env
         env = dict(os.environ if env is None else env)
         if project is not None:
             root = expanded(project).resolve()
