@@ -15,6 +15,7 @@ from agentkit.project.files.git import git_environment
 from agentkit.project.files.storage import read_json, write_atomically, write_json
 from agentkit.project.files.workspace import Workspace
 from agentkit.project.plugins.catalog import AgentRef
+from agentkit.project.plugins.manifests import PluginFolder, plugin_folders
 from agentkit.project.project import Project
 from agentkit.project.secrets.detection import literal_secrets, quotes_a_secret
 from agentkit.project.setup import Setup, set_up
@@ -23,21 +24,27 @@ from agentkit.spec.agent import AgentSpec
 from agentkit.spec.extension import Extension, Folders, LiveSession, SlashCommand
 from agentkit.spec.frontmatter import Document, read_document
 from agentkit.spec.markdown import parse_tool_list
+from agentkit.spec.references import file_references
+from agentkit.stdout import only_for_results
 
 __all__ = [
     "Document",
     "Extension",
     "Folders",
     "LiveSession",
+    "PluginFolder",
     "SlashCommand",
     "announce",
+    "file_references",
     "find_project",
     "git_environment",
     "inert",
     "is_trusted",
     "mask_secrets",
+    "only_for_results",
     "parse_settings",
     "parse_tool_list",
+    "plugin_folders",
     "prepare",
     "read_document",
     "read_json",

@@ -7,7 +7,7 @@ import signal
 import sys
 from collections import Counter
 from collections.abc import AsyncIterator
-from contextlib import aclosing, redirect_stdout, suppress
+from contextlib import aclosing, suppress
 from dataclasses import replace
 from typing import NoReturn
 
@@ -26,6 +26,7 @@ from agentkit.errors import UsageError
 from agentkit.events import Event, Question, Result, to_dict
 from agentkit.i18n import _
 from agentkit.project.files.workspace import Workspace
+from agentkit.stdout import only_for_results
 from agentkit.terminal.bar import Bar
 from agentkit.terminal.keyboard import is_watched
 from agentkit.terminal.screen import Screen
@@ -39,8 +40,8 @@ def run_each(
     agent: str, prompt: str, options: PromptOptions, *, jobs: int, carry_on: bool | None
 ) -> NoReturn:
     """Run the agent once for each line of standard input, and exit."""
-    batch = _Batch(options, Screen(sys.stdout), Screen(sys.stderr))
-    with redirect_stdout(sys.stderr):
+    with only_for_results() as stdout:
+        batch = _Batch(options, Screen(stdout), Screen(sys.stderr))
         plan = retry_once_trusted(lambda: asyncio.run(batch.plan(agent, prompt, jobs)), options)
         raise typer.Exit(asyncio.run(batch.run(plan, carry_on=carry_on)))
 

@@ -5,7 +5,7 @@ import re
 import sys
 import time
 from collections.abc import AsyncIterator, Callable
-from contextlib import AbstractAsyncContextManager, nullcontext, redirect_stdout
+from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import replace
 from typing import Any, NoReturn
 
@@ -20,6 +20,7 @@ from agentkit.cli.turn_output import TurnOutput, answer_command
 from agentkit.cli.untrusted import retry_once_trusted
 from agentkit.events import Event, Result
 from agentkit.i18n import _
+from agentkit.stdout import only_for_results
 from agentkit.terminal.keyboard import is_watched, open_terminal
 from agentkit.terminal.screen import Screen
 from agentkit.terminal.theme import Look
@@ -32,9 +33,8 @@ Starter = Callable[[AnySession, Screen], AsyncIterator[Event]]
 
 def drive(opener: Opener, starter: Starter, options: TurnOptions) -> NoReturn:
     """Open a session, run one turn in it, and exit with the turn's code."""
-    driver = _Driver(options, Screen(sys.stdout), Screen(sys.stderr))
-    # What a plugin prints must not end up in the answer.
-    with redirect_stdout(sys.stderr):
+    with only_for_results() as stdout:
+        driver = _Driver(options, Screen(stdout), Screen(sys.stderr))
         code = retry_once_trusted(lambda: asyncio.run(driver.run(opener, starter)), options)
     raise typer.Exit(code)
 

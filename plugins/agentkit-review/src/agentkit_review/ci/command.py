@@ -1,14 +1,13 @@
 """The `agentkit review` command."""
 
 import sys
-from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from typer import Argument, Exit, Option
 
 from agentkit import AgentkitError, Settings, ToolError, UsageError
-from agentkit.extending import parse_settings
+from agentkit.extending import only_for_results, parse_settings
 from agentkit_review.ci.formats import as_github, as_json, as_text
 from agentkit_review.ci.gate import Gate
 from agentkit_review.ci.logs import for_log
@@ -60,7 +59,7 @@ def review(
         _say(f"This is the one commit {revisions}. For your work since, give {revisions}..HEAD.")
     verdict = Verdict(None if fail_on == "never" else fail_on)
     try:
-        with redirect_stdout(sys.stderr):  # What a plugin prints must not end up in the report.
+        with only_for_results():
             settings = _settings(assignments or [], flags)
             target = find_target(revisions, staged, project)
             Gate(target, settings, verdict, _say).run()
