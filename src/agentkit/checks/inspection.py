@@ -3,41 +3,27 @@
 import asyncio
 import shutil
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
-from difflib import get_close_matches
 from importlib.metadata import version
 
 from agentkit.checks.live import try_model
 from agentkit.checks.notifying import notify_findings
 from agentkit.checks.sandboxing import sandbox_findings
 from agentkit.checks.servers import try_servers
+from agentkit.checks.tools import ToolReport, misspelt_tools, tool_report, withheld_tools
 from agentkit.errors import AgentkitError, NotConfiguredError, blaming, nearest
-from agentkit.gates.modes import by_effect
-from agentkit.gates.policy import Call, Permissions, is_named, short_name
 from agentkit.project.config.layers import Layer
+from agentkit.project.delegates import Delegate
 from agentkit.project.files.workspace import Workspace
+from agentkit.project.plugins.catalog import markdown_files
 from agentkit.project.project import Project
 from agentkit.project.setup import Setup, set_up
 from agentkit.runs.folder import no_run
 from agentkit.spec.agent import AgentSpec, Finding
 from agentkit.spec.hooks import Command
-from agentkit.spec.tools import Effect
 from agentkit.testing import rehearse
 from agentkit.toolbox.assembly import Toolbox, assemble
-from agentkit.toolbox.tool import Tool
 from agentkit.tracing.environment import tracing_warnings
-
-
-@dataclass(frozen=True)
-class ToolReport:
-    """One of an agent's tools, and whether a call to it is allowed, asked about or denied."""
-
-    name: str
-    effect: str | None
-    verdict: str
-    only_for: str | None
-    """The subagents that have it, if the agent itself does not."""
 
 
 @dataclass
@@ -157,6 +143,11 @@ def _project_findings(project: Project, agent: str | None) -> Iterator[Finding]:
     for fault in catalog.faults:
         yield Finding("warning" if agent else "error", str(fault))
     for layer in project.layers:
+        for pattern in layer.options.agent_files:
+            if not markdown_files(project.workspace, [pattern]):
+                yield Finding(
+                    "warning", f"{layer.source}: agent_files: '{pattern}' matches no file."
+                )
         if layer.agent and layer.agent not in catalog.names and not agent:
             hint = nearest(layer.agent, catalog.names)
             yield Finding("warning", f"{layer.source}: agents.{layer.agent}: no such agent. {hint}")
@@ -190,7 +181,8 @@ def _fill_scrubbed_report(setup: Setup, report: AgentReport, *, is_thorough: boo
     try:
         _fill_report(setup, report, is_thorough=is_thorough)
     finally:
-        report.findings = [_scrubbed(finding, setup) for finding in report.findings]
+        distinct = dict.fromkeys(report.findings)  # Delegates often share the agent's extensions.
+        report.findings = [_scrubbed(finding, setup) for finding in distinct]
 
 
 def _fill_report(setup: Setup, report: AgentReport, *, is_thorough: bool) -> None:
@@ -209,76 +201,28 @@ def _fill_report(setup: Setup, report: AgentReport, *, is_thorough: bool) -> Non
         if is_thorough and setup.servers:
             server_tools = asyncio.run(try_servers(setup, report.findings))
         toolbox = assemble(setup, server_tools)
-        report.tools = [_tool_report(tool, toolbox) for tool in toolbox.tools.values()]
+        report.tools = [tool_report(tool, toolbox) for tool in toolbox.tools.values()]
         warnings = list(setup.warnings)
         has_every_tool = is_thorough or not setup.servers
         if has_every_tool:
             warnings += toolbox.warnings
         for warning in warnings:
             report.findings.append(Finding("warning", warning))
-        report.findings += [*_limit_findings(setup, toolbox), *setup.agent.check()]
-        report.findings += _extension_findings(setup)
+        report.findings += _limit_findings(setup, toolbox)
+        report.findings += _own_findings(setup)
 
 
-def _extension_findings(setup: Setup) -> list[Finding]:
-    findings: list[Finding] = []
-    for extension in setup.extensions.on.values():
-        findings += extension.check()
-    return findings
+def _own_findings(setup: Setup) -> Iterator[Finding]:
+    """What the agent, its delegates and their extensions find by themselves."""
+    owners: list[Setup | Delegate] = [setup, *setup.delegates.values()]
+    for owner in owners:
+        yield from owner.agent.check()
+        for extension in owner.extensions.on.values():
+            yield from extension.check()
 
 
 def _scrubbed(finding: Finding, setup: Setup) -> Finding:
     return Finding(finding.level, setup.vault.scrub(finding.message))
-
-
-def _tool_report(tool: Tool, toolbox: Toolbox) -> ToolReport:
-    owners = []
-    for owner, tools in toolbox.policy.granted.items():
-        if tool.name in tools:
-            owners.append(owner)
-    # The owner None is the agent itself.
-    only_for = None if None in owners else ", ".join(map(str, owners))
-    effect = _usual_effect(tool, toolbox)
-    return ToolReport(short_name(tool.name), effect, _verdict(tool, effect, toolbox), only_for)
-
-
-def _usual_effect(tool: Tool, toolbox: Toolbox) -> Effect | None:
-    """The declared one, unless the agent gives a built-in tool another whatever its arguments."""
-    if tool.effect and tool.name == short_name(tool.name):
-        with suppress(Exception):
-            return toolbox.policy.effect_of(Call("", tool.name, {}).as_event()) or tool.effect
-    return tool.effect
-
-
-def _verdict(tool: Tool, effect: Effect | None, toolbox: Toolbox) -> str:
-    """What the gates would do with a call at the start of a run: allow, ask or deny."""
-    policy = toolbox.policy
-    if is_named(tool.name, policy.settings.rules.deny):
-        return "deny"
-    if effect:
-        permissions = Permissions(policy.settings.mode)
-        return by_effect(tool.name, effect, policy, permissions).action
-    if tool.question:
-        return "ask"
-    return "allow"
-
-
-def _misspelt_tools(setup: Setup, toolbox: Toolbox) -> Iterator[Finding]:
-    """Warn of tool names in the settings that look like typos.
-
-    An unknown name may be another agent's tool, so only one that is nearly right is reported.
-    """
-    rules = setup.settings.rules
-    mentioned = [*rules.deny, *rules.ask, *rules.allow, *setup.settings.disallowed_tools]
-    for bound_tools in setup.vault.bindings.values():
-        mentioned += bound_tools
-    known = [short_name(name) for name in toolbox.tools]
-    for name in mentioned:
-        if any(is_named(tool, (name,)) for tool in toolbox.tools):
-            continue
-        close = get_close_matches(name, known, n=1, cutoff=0.75)
-        if close:
-            yield Finding("warning", f"'{name}' names no tool. Did you mean '{close[0]}'?")
 
 
 def _limit_findings(setup: Setup, toolbox: Toolbox) -> Iterator[Finding]:
@@ -292,7 +236,8 @@ def _limit_findings(setup: Setup, toolbox: Toolbox) -> Iterator[Finding]:
         )
     elif "Bash" in toolbox.tools:
         yield from sandbox_findings(setup)
-    yield from _misspelt_tools(setup, toolbox)
+    yield from misspelt_tools(setup, toolbox)
+    yield from withheld_tools(setup, toolbox)
     for folder in settings.readable_dirs:
         if not setup.workspace.resolve(folder).exists():
             yield Finding("warning", f"readable_dirs: {folder} does not exist.")

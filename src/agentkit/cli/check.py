@@ -3,19 +3,20 @@
 import json
 import sys
 from collections.abc import Sequence
-from contextlib import redirect_stdout
 from dataclasses import asdict
 from typing import Annotated
 
 import typer
 
-from agentkit.checks.inspection import AgentReport, ToolReport, inspect_project
+from agentkit.checks.inspection import AgentReport, inspect_project
 from agentkit.checks.proof import prove_limits
+from agentkit.checks.tools import ToolReport
 from agentkit.cli.options import Listing, OptionalAgent, SessionOptions, with_options
 from agentkit.errors import UsageError
 from agentkit.project.config.layers import Layer, make_layer
 from agentkit.project.files.workspace import Workspace
 from agentkit.spec.agent import Finding
+from agentkit.stdout import only_for_results
 from agentkit.terminal.screen import Screen
 
 _MARKS = {"ok": ("✓", None), "warning": ("!", "warning"), "error": ("✗", "error")}
@@ -52,7 +53,7 @@ def show_inspection(
     is_live: bool = False,
 ) -> bool:
     """Inspect the project and print the report. Returns whether the project is sound."""
-    with redirect_stdout(sys.stderr):
+    with only_for_results():
         report = inspect_project(workspace, agent, given, is_live=is_live)
     if output == "json":
         print(json.dumps({"ok": report.is_sound, **asdict(report)}))
@@ -99,7 +100,7 @@ def _show_findings(findings: list[Finding], screen: Screen, indent: str) -> None
 
 def _show_proof(workspace: Workspace, agent: str | None, given: list[Layer], output: str) -> bool:
     """Try each route past the limits and print the results. Returns whether every limit held."""
-    with redirect_stdout(sys.stderr):
+    with only_for_results():
         trials = prove_limits(workspace, agent, given)
     is_sound = all(trial.result == "held" for trial in trials)
     if output == "json":
