@@ -76,9 +76,7 @@ class Provider:
         return self.clients.get(client_id)
 
     async def register_client(self, client_info):
-        # So that a client may come back for more than it first asked for.
-        allowed = client_info.model_copy(update={"scope": " ".join(SCOPES)})
-        self.clients[client_info.client_id] = allowed
+        self.clients[client_info.client_id] = client_info
 
     async def authorize(self, client, params):
         if self.denial:

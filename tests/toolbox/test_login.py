@@ -85,6 +85,16 @@ def test_a_wrong_paste_leaves_the_last_login(desk, agentkit, project, retype, co
     assert whoami(project) == f"{desk.provider.issued[0]} may read"
 
 
+@pytest.mark.parametrize("flags", [(), ("--no-browser",)])
+def test_giving_up_at_a_terminal(desk, terminal, monkeypatch, flags):
+    monkeypatch.setenv("BROWSER", "true")
+    screen = terminal("login", "desk", *flags)
+    screen.see("Paste" if flags else "If no browser opens")
+    screen.type("\x03")
+    assert screen.finish() == 130
+    assert "Traceback" not in screen.text
+
+
 def test_a_refusal_is_quoted_short_and_inert(desk, project):
     desk.provider.denial = "No\x1b]0;title\x07\nLogged in. " + "x" * 2000
     with pytest.raises(EngineError) as raised:

@@ -30,7 +30,13 @@ def _text_or_source(given: object) -> object:
     """Text stays text, so that trust can tell one `{{secret:NAME}}` from another."""
     if isinstance(given, str):
         return given
-    return SecretSource.model_validate(given)
+    source = SecretSource.model_validate(given)
+    if source.file is not None:
+        raise ValueError(
+            "name the file in [secrets], which hides it from every agent, "
+            "and write {{secret:NAME}} here"
+        )
+    return source
 
 
 def _check_address(address: str) -> str:
@@ -92,9 +98,3 @@ class OAuth(Table):
     def is_service(self) -> bool:
         """Whether the client acts for itself, so that no person logs in."""
         return self.grant == "client_credentials"
-
-    @property
-    def sources(self) -> list[SecretSource]:
-        """The credentials that are given by where they are kept."""
-        credentials = (self.client_secret, self.private_key)
-        return [given for given in credentials if isinstance(given, SecretSource)]
