@@ -182,3 +182,27 @@ def test_any_value_is_taken_or_refused_by_name(key, value):
     except UsageError as error:
         message = str(error)
     assert message.startswith(f"here: {key}")
+
+
+def test_a_word_from_a_fixed_list_may_be_in_any_case():
+    def table(spelt):
+        return {
+            "mode": spelt("Guided"),
+            "on_ask": spelt("WAIT"),
+            "effort": spelt("High"),
+            "theme": {spelt("Accent"): "blue"},
+            "provider": {"kind": spelt("OpenAI")},
+            "notify": {"on": spelt("Done")},
+            "tokens": {"ci": {"secret": "ci-token", "can": [spelt("Read")]}},
+            "mcp_servers": {
+                "Docs": {
+                    "url": "http://docs.example",
+                    "transport": spelt("SSE"),
+                    "effects": {"Find": spelt("Read")},
+                }
+            },
+        }
+
+    options = Options.model_validate(table(str))
+    assert options == Options.model_validate(table(str.lower))
+    assert options.mcp_servers["Docs"].effects == {"Find": "read"}

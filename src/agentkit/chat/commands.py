@@ -149,7 +149,7 @@ async def _mode(chat: Chat, name: str) -> None:
     if not name:
         name = await chat.choose(_("Which mode?"), list(modes_by_label))
     if name:
-        await chat.session.set_mode(cast("Any", modes_by_label.get(name, name)))
+        await chat.session.set_mode(cast("Any", modes_by_label.get(name, name.lower())))
         chat.view.say(_("Mode: {name}", name=mode_name(chat.session.agent.settings.mode)))
 
 

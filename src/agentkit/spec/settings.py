@@ -9,7 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from agentkit.spec.config import Secret
 from agentkit.spec.oauth import OAuth
 from agentkit.spec.patterns import check_pattern
-from agentkit.spec.tables import Many, Names, SecretSource, Table
+from agentkit.spec.tables import AnyCase, Many, Names, SecretSource, Table
 from agentkit.spec.tools import Effect
 
 Mode = Literal["interactive", "guided", "autonomous", "plan"]
@@ -96,6 +96,7 @@ _Domains = Annotated[tuple[Annotated[str, AfterValidator(_check_domain)], ...], 
 _Url = Annotated[str, AfterValidator(_check_url)]
 _Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 Duration = Annotated[float, Field(gt=0, le=_MAX_DURATION), BeforeValidator(_as_seconds)]
+_Style = Annotated[str, AfterValidator(_check_style)]
 _Name = Annotated[str, AfterValidator(_check_name)]
 
 
@@ -109,7 +110,9 @@ class Price(Table):
 class Provider(Table):
     """The service that runs the model."""
 
-    kind: Literal["anthropic", "bedrock", "vertex", "foundry", "openai"] | None = None
+    kind: (
+        Annotated[Literal["anthropic", "bedrock", "vertex", "foundry", "openai"], AnyCase] | None
+    ) = None
     base_url: _Url | None = None
     api_key: SecretSource | None = None
     max_retries: int = Field(default=5, ge=0, le=15)
@@ -132,7 +135,7 @@ class Notify(Table):
 
     urls: Annotated[tuple[SecretSource, ...], BeforeValidator(_one_or_many_sources)] = ()
     command: Names = ()
-    on: Annotated[tuple[Announced, ...], Many] = (
+    on: Annotated[tuple[Annotated[Announced, AnyCase], ...], Many] = (
         "parked",
         "failed",
         "provider_error",
@@ -146,7 +149,7 @@ class Token(Table):
     """A named way in to `agentkit serve`, and what it allows."""
 
     secret: SecretSource
-    can: Annotated[tuple[Ability, ...], Many]
+    can: Annotated[tuple[Annotated[Ability, AnyCase], ...], Many]
     agents: Names | None = None
 
 
@@ -160,7 +163,7 @@ class McpServer(Table):
     args: Names = ()
     env: dict[str, str] = Field(default_factory=dict)
     url: _Url | None = None
-    transport: Literal["http", "sse"] = "http"
+    transport: Annotated[Literal["http", "sse"], AnyCase] = "http"
     headers: dict[str, str] = Field(default_factory=dict)
     oauth: OAuth | None = None
     """How to log in, where the defaults will not do.
@@ -170,7 +173,7 @@ class McpServer(Table):
     """
     start_timeout: _Positive = 30
     call_timeout: _Positive = 300
-    effects: dict[str, Effect] = Field(default_factory=dict)
+    effects: dict[str, Annotated[Effect, AnyCase]] = Field(default_factory=dict)
     """The effect of each tool that a glob matches, in place of what its annotations claim."""
     optional: bool = False
     """Whether a run goes on, with a warning, when the server does not start."""
@@ -185,13 +188,13 @@ class McpServer(Table):
 class Options(Table):
     """The keys that a layer of configuration may set. docs/config.md describes each."""
 
-    mode: Mode = "guided"
+    mode: Annotated[Mode, AnyCase] = "guided"
     model: str = Field(default="sonnet", min_length=1)
-    effort: Literal["low", "medium", "high", "xhigh", "max"] | None = None
+    effort: Annotated[Literal["low", "medium", "high", "xhigh", "max"], AnyCase] | None = None
     thinking_tokens: int | None = Field(default=None, ge=0)
     language: str | None = None
-    theme: dict[Role, Annotated[str, AfterValidator(_check_style)]] = Field(default_factory=dict)
-    on_ask: OnAsk = "park"
+    theme: dict[Annotated[Role, AnyCase], _Style] = Field(default_factory=dict)
+    on_ask: Annotated[OnAsk, AnyCase] = "park"
     ask_expires: Duration | None = None
     max_budget_usd: _Positive | None = None
     daily_budget_usd: _Positive | None = None

@@ -12,6 +12,12 @@ def _one_or_many(value: object) -> object:
     return [value] if isinstance(value, str | Path) else value
 
 
+def _lowered(value: object) -> object:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+AnyCase = BeforeValidator(_lowered)
+"""For a word from a fixed list, which people also write as "Guided" or "OpenAI"."""
 Many = BeforeValidator(_one_or_many)
 Names = Annotated[tuple[str, ...], Many]
 
