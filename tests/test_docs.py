@@ -61,7 +61,8 @@ def test_the_markdown_agent_loads(project):
 
 def test_the_tutorial_works_from_start_to_finish(tmp_path, install, model, monkeypatch):
     project = tmp_path / "tutorial"
-    (package, config), (agent, test) = blocks(TUTORIAL, "toml"), blocks(TUTORIAL, "python")
+    package, config = blocks(TUTORIAL, "toml")
+    agent, test, real_agent, real_test = blocks(TUTORIAL, "python")
     module = tomllib.loads(package)["project"]["entry-points"]["agentkit"]["shop"]
     write_files(
         project, {f"{module}/__init__.py": agent, "test_shop.py": test, "agentkit.toml": config}
@@ -78,6 +79,9 @@ def test_the_tutorial_works_from_start_to_finish(tmp_path, install, model, monke
     for words in commands:
         agentkit(*words[1:], code=5 if words[1] == "run" else 0)
     assert agentkit("answer", "last", "yes").stdout == "Ordered.\n"
+
+    write_files(project, {f"{module}/__init__.py": real_agent, "test_shop.py": real_test})
+    subprocess.run([sys.executable, "-m", "pytest", "-q"], cwd=project, check=True)
 
 
 def test_every_command_flag_and_key_is_in_the_manual():
