@@ -85,7 +85,7 @@ def test_mcp_json_is_used_only_once_trusted(project, monkeypatch):
     setup = setup_of(Plain, project)
     assert (setup.servers["docs"].command, setup.servers["docs"].env) == (
         "docs",
-        {"T": 'a "long" token'},
+        {"T": 'a "long" token', "CLAUDE_PROJECT_DIR": str(project)},
     )
     assert setup.vault.values == {"DOCS_TOKEN": 'a "long" token'}
 

@@ -1,13 +1,16 @@
 """agentkit trust"""
 
 import sys
+from functools import partial
 from typing import Annotated
 
 from typer import Option
 
-from agentkit.cli.options import ProjectDir, SessionOptions
+from agentkit.cli.options import Assignments, ProjectDir, SessionOptions
 from agentkit.i18n import _
 from agentkit.project.config import trust as trusting
+from agentkit.project.config.assignments import parse_assignments
+from agentkit.project.config.layers import make_layer
 from agentkit.project.files.workspace import Workspace
 from agentkit.project.project import Project
 from agentkit.terminal.screen import Screen
@@ -16,6 +19,7 @@ from agentkit.terminal.screen import Screen
 def trust(
     project: ProjectDir = None,
     revoke: Annotated[bool, Option("--revoke", help="Take the trust back.")] = False,
+    assignments: Assignments = None,
 ) -> None:
     """Accept this project's risky settings as they now stand. A change to one voids that."""
     workspace = Workspace.find(project)
@@ -23,7 +27,10 @@ def trust(
     if revoke:
         trusting.revoke(workspace)
         screen.say(_("Nothing in {project} is trusted now.", project=workspace.root))
-    elif risky := Project.load(workspace).risky_settings():
+        return
+    flags = [make_layer("flags", "The options given", parse_assignments(assignments or ()))]
+    warn = partial(screen.say, role="warning")
+    if risky := Project.load(workspace, flags).risky_settings(flags, warn):
         trusting.accept(risky, workspace)
         screen.say(_("Trusted in {project}:", project=workspace.root))
         screen.say(trusting.listing(risky))

@@ -1,17 +1,21 @@
 """A project before any agent is chosen: its config files, its agents, and what needs trust."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Self
 
+from agentkit.errors import UsageError
 from agentkit.project.config import trust
 from agentkit.project.config.fields import steering_fields
-from agentkit.project.config.layers import Layer, file_layers, variable_layer
+from agentkit.project.config.layers import Layer, file_layers, make_layer, variable_layer
 from agentkit.project.config.merge import merge
 from agentkit.project.files.workspace import Workspace
 from agentkit.project.plugins.catalog import Catalog, Entry
 from agentkit.project.plugins.extensions import project_skills
-from agentkit.project.plugins.servers import shared_servers
+from agentkit.project.plugins.mcp_json import shared_servers
+from agentkit.project.plugins.servers import as_risky_settings
 from agentkit.spec.agent import config_type
 
 
@@ -37,9 +41,15 @@ class Project:
                 patterns.append(pattern)
         return cls(workspace, layers, Catalog(workspace, patterns))
 
-    def risky_settings(self) -> dict[str, Any]:
-        """Every setting that some agent of this project would need trust for."""
-        found = shared_servers(self.workspace) | project_skills(self.workspace)
+    def risky_settings(
+        self, given: Sequence[Layer] = (), warn: Callable[[str], None] = lambda warning: None
+    ) -> dict[str, Any]:
+        """Every setting that some agent of this project would need trust for, with these flags.
+
+        `warn` is told of the shared servers that cannot be read.
+        """
+        servers = shared_servers(self.workspace, self._plugin_roots(given), warn)
+        found = as_risky_settings(servers) | project_skills(self.workspace)
         for entry in self.catalog.entries:
             found |= steering_fields(config_type(entry.spec), self.layers_for(entry, []))
         return trust.risky_settings(self.layers, self.workspace) | found
@@ -49,3 +59,12 @@ class Project:
         from_files = [layer for layer in self.layers if layer.agent in (None, entry.spec.name)]
         fields = config_type(entry.spec).model_fields
         return [*from_files, variable_layer(self.workspace.env, fields), *given]
+
+    def _plugin_roots(self, given: Sequence[Layer]) -> Iterator[Path]:
+        """Those of every layer, and those that an agent's class lists."""
+        for layer in [*self.layers, variable_layer(self.workspace.env), *given]:
+            yield from layer.options.plugin_roots
+        for entry in self.catalog.entries:
+            table = {"plugin_roots": getattr(entry.spec, "plugin_roots", ())}
+            with suppress(UsageError):  # A property has no value until its agent is set up.
+                yield from make_layer("defaults", entry.source, table).options.plugin_roots

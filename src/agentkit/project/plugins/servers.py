@@ -1,78 +1,71 @@
-"""Which outside MCP servers a session has: the agent's, the config's, a trusted `.mcp.json`'s."""
+"""Which outside MCP servers a session has: the agent's, the config's, and trusted shared ones."""
 
-import json
-import re
-from collections.abc import Callable, Mapping
+import shlex
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
-
-from pydantic import ValidationError
 
 from agentkit.errors import UsageError
 from agentkit.i18n import _
 from agentkit.project.config import trust
-from agentkit.project.config.layers import read_config_text
-from agentkit.project.config.mistakes import dotted, explain
-from agentkit.project.files.workspace import Workspace
+from agentkit.project.plugins.mcp_json import SharedServer, shared_servers
+from agentkit.project.plugins.server_entries import to_server, unused_keys
 from agentkit.project.secrets.vault import Vault
 from agentkit.spec.settings import McpServer, Settings
 
-MCP_JSON = ".mcp.json"
 
-_JSON_FIELDS = ("command", "args", "env", "url", "headers")
-# `${NAME}`, or `${NAME:-default}`.
-_VARIABLE = re.compile(r"\$\{(\w+)(?::-([^}\"\\]*))?\}")
-
-
-def shared_servers(workspace: Workspace) -> dict[str, Any]:
-    """The servers in the project's `.mcp.json`, as written, keyed as trust records them."""
-    path = workspace.config_root / MCP_JSON
-    try:
-        document = json.loads(read_config_text(path) or "{}")
-        servers = document.get("mcpServers", {})
-        return {f"{MCP_JSON}:{name}": dict(server) for name, server in servers.items()}
-    except (ValueError, TypeError, AttributeError, RecursionError) as error:
-        raise UsageError(f"{path} is not a valid list of MCP servers: {error}") from None
+def as_risky_settings(servers: Iterable[SharedServer]) -> dict[str, Any]:
+    """Shared servers, as trust shows and records them."""
+    risky: dict[str, Any] = {}
+    for server in servers:
+        risky.setdefault(server.key, server.to_trust)
+    return risky
 
 
 def gather_servers(
     declared: Mapping[str, McpServer], settings: Settings, vault: Vault, warn: Callable[[str], None]
 ) -> dict[str, McpServer]:
-    """The trusted servers of `.mcp.json` and the `declared` ones, with their secrets filled in."""
+    """The trusted shared servers and the `declared` ones, with their secrets filled in."""
     servers = {}
-    # The file belongs to other tools too, so nothing in it stops a run.
-    try:
-        shared = shared_servers(vault.workspace)
-        if waiting := trust.untrusted(shared, vault.workspace):
-            warn(_("Not started until you run `agentkit trust`: {names}", names=", ".join(waiting)))
-        for key in sorted(shared.keys() - waiting.keys()):
-            name = key.removeprefix(f"{MCP_JSON}:")
-            servers[name] = _from_json(key, shared[key], vault)
-    except UsageError as error:
-        warn(str(error))
-    servers.update(declared)
-    return {name: _with_secrets(name, server, vault) for name, server in servers.items()}
+    # These files belong to other tools too, so nothing in them stops a run.
+    for shared in _trusted(
+        shared_servers(vault.workspace, settings.plugin_roots, warn), vault, warn
+    ):
+        try:
+            if shared.name in declared or shared.name in servers:
+                raise UsageError("Another server of that name is used in its place.")
+            servers[shared.name] = _with_secrets(shared.name, to_server(shared, vault), vault)
+        except UsageError as error:
+            warn(f"{shared.key} is not started. {error}")
+            continue
+        if unused := unused_keys(shared.entry):
+            warn(f"{shared.key} has keys that are not used: {', '.join(unused)}.")
+    for name, server in declared.items():
+        servers[name] = _with_secrets(name, server, vault)
+    return servers
 
 
-def _from_json(key: str, entry: Mapping[str, Any], vault: Vault) -> McpServer:
-    """An entry of `.mcp.json` as an optional server, with its variables expanded."""
+def _trusted(
+    found: list[SharedServer], vault: Vault, warn: Callable[[str], None]
+) -> list[SharedServer]:
+    """Those that the user trusts, in a fixed order. `warn` is told how to trust the others."""
+    trusted = []
+    waiting: dict[str, list[str]] = {}
+    for server in sorted(found, key=lambda server: server.key):
+        if trust.untrusted({server.key: server.to_trust}, vault.workspace):
+            waiting.setdefault(_how_to_trust(server), []).append(server.key)
+        else:
+            trusted.append(server)
+    for command, keys in waiting.items():
+        names = ", ".join(keys)
+        warn(_("Not started until you run `{command}`: {names}", command=command, names=names))
+    return trusted
 
-    def expand(match: re.Match[str]) -> str:
-        name, default = match.groups()
-        value = vault.workspace.env.get(name, default)
-        if value is None:
-            raise UsageError(f"{key} needs the variable {name}. Set it.")
-        vault.note_credential(name, value)
-        return json.dumps(value)[1:-1]  # It goes inside a JSON string.
 
-    known = {field: value for field, value in entry.items() if field in _JSON_FIELDS}
-    fields = json.loads(_VARIABLE.sub(expand, json.dumps(known)))
-    fields["transport"] = "sse" if entry.get("type") == "sse" else "http"
-    fields["optional"] = True
-    try:
-        return McpServer.model_validate(fields)
-    except ValidationError as error:
-        message = explain(error, McpServer, lambda location: dotted((key, *location)))
-        raise UsageError(message) from None
+def _how_to_trust(server: SharedServer) -> str:
+    """The command. It names a plugin root, since that may come from a flag or from code."""
+    if server.plugin is None:
+        return "agentkit trust"
+    return shlex.join(["agentkit", "trust", "--set", f"plugin_roots={server.origin}"])
 
 
 def _with_secrets(name: str, server: McpServer, vault: Vault) -> McpServer:
