@@ -3,7 +3,7 @@ import json
 import pytest
 from pydantic import BaseModel
 
-from agentkit import Session
+from agentkit import Finding, Session
 from agentkit.extending import prepare
 from agentkit.testing import call, delegate, rehearse
 from agentkit.testing.rehearsal import write_files
@@ -42,11 +42,12 @@ def test_a_skill_that_breaks_the_format_is_offered_and_check_warns(project, text
     assert "- sort: Sorts mail. Use when: the inbox is full" in system_text(run)
     assert "Sort" not in system_text(run).replace("Sorts", "")
     assert run.calls[0].text.endswith("Sort mail now.")
-    warnings = [
-        finding.message for finding in prepare(Skilled, project=project)[1]["skills"].check()
-    ]
-    assert "not UTF-8" in warnings[0]
-    assert warnings[1].startswith(f"{project}/team/skills/sort/SKILL.md:3:")
+    skills = prepare(Skilled, project=project)[1]["skills"]
+    [left_out] = skills.left_out()
+    assert "bad/SKILL.md is not UTF-8" in left_out
+    loaded, fault = skills.check()
+    assert loaded == Finding("ok", "Skills of team (team), 1 loaded: sort.")
+    assert fault.message.startswith(f"{project}/team/skills/sort/SKILL.md:3:")
 
 
 def test_the_filter_keeps_named_skills_and_check_names_an_absent_one(project):
@@ -54,7 +55,9 @@ def test_the_filter_keeps_named_skills_and_check_names_an_absent_one(project):
     agent = type("Picky", (Skilled,), {"skills": ("a", "absent")})
     skills = prepare(agent, project=project)[1]["skills"]
     assert [command.name for command in skills.commands()] == ["a", "team:a"]
-    assert [(f.level, "'absent'" in f.message) for f in skills.check()] == [("error", True)]
+    _loaded, unwanted, absent = skills.check()
+    assert unwanted == Finding("ok", "Not among the agent's `skills`: team:b.")
+    assert (absent.level, "'absent'" in absent.message) == ("error", True)
 
 
 def test_arguments_and_folders_are_filled_in_once(use, project):

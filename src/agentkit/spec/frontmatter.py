@@ -28,6 +28,15 @@ class Document:
     """The front matter as written. Its first line is the opening `---`, emptied."""
     warnings: tuple[str, ...] = ()
 
+    def get(self, key: str) -> Any:
+        """A field, however its key is written: `maxTurns` is also `max-turns` and `Max_Turns`."""
+        if key in self.fields:
+            return self.fields[key]
+        for written, value in self.fields.items():
+            if _plain_key(written) == _plain_key(key):
+                return value
+        return None
+
     def entries(self) -> dict[str, str]:
         """Each key's own lines of the header, with the comments that follow them."""
         entries = {}
@@ -66,6 +75,10 @@ def read_document(path: Path) -> Document:
     if not isinstance(fields, dict):
         fields = {}
     return Document(fields, body.strip(), header)
+
+
+def _plain_key(key: object) -> str:
+    return re.sub(r"[-_\s]", "", str(key).lower())
 
 
 def _read_text(path: Path) -> str:

@@ -5,95 +5,96 @@ Substituted text is never read again as a template or a command.
 
 import re
 import shlex
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 
-from agentkit.extensions.skills.loading import Skill
-
-_COMMAND = re.compile(r"!`([^`\n]+)`")
-_VARIABLE = re.compile(r"\$ARGUMENTS\[(?P<index>\d+)\]|\$\{(?P<braced>\w+)\}|\$(?P<bare>\w+)")
-
-
-async def expand(
-    skill: Skill,
-    arguments: str,
-    variables: Mapping[str, str],
-    run_shell: Callable[[str], Awaitable[str]],
-) -> str:
-    """The prompt for a skill, with its variables filled in and each !`command` run."""
-    argument_values = _parse_arguments(skill, arguments)
-    values = {
-        **variables,
-        "CLAUDE_SKILL_DIR": str(skill.path.parent),
-        "CLAUDE_PLUGIN_ROOT": str(skill.root),
-        **argument_values,
-    }
-    body = skill.document.body
-    parts = []
-    for index, part in enumerate(_COMMAND.split(body)):
-        is_command = index % 2 == 1  # The split alternates between text and commands.
-        if is_command:
-            parts.append(await run_shell(_as_script(part, values)))
-        else:
-            parts.append(_substitute(part, values))
-    if arguments and argument_values.keys().isdisjoint(_variables_in(body)):
-        parts.append(f"\n\nARGUMENTS: {arguments}")
-    return f"Follow the skill '{skill.name}', from {skill.path.parent}:\n\n{''.join(parts)}"
+# A fenced block that opens with ```!, or !`command` at the start of a word.
+_COMMAND = re.compile(
+    r"^[ \t]*```![ \t]*\n(?P<block>(?s:.*?))\n[ \t]*```|(?<!\S)!`(?P<inline>[^`\n]+)`", re.MULTILINE
+)
+# A line of shell, up to a place that is inside single quotes.
+_IN_SINGLE_QUOTES = re.compile(r"""(?:\\.|"(?:\\.|[^"\\])*"|'[^']*'|[^'"\\])*'[^']*""")
 
 
-def _parse_arguments(skill: Skill, arguments: str) -> dict[str, str]:
-    """The arguments as variables: by declared name, by position, and whole as ARGUMENTS."""
+class Template:
+    """Fills in the host's variables and, for a skill, its arguments."""
+
+    def __init__(
+        self, variables: Mapping[str, str], arguments: str | None = None, names: Sequence[str] = ()
+    ) -> None:
+        """Without `arguments`, their placeholders are plain text. `names` name them in order."""
+        self._variables = variables
+        self._arguments: dict[str, str] = {}
+        self.has_placed_arguments = False
+        pattern = r"\$\{(?P<braced>[\w.]+)\}|\$(?P<bare>CLAUDE_\w+)"
+        if arguments is not None:
+            self._arguments = _parse_arguments(arguments, names)
+            longest_first = sorted(filter(None, [*names, "ARGUMENTS"]), key=len, reverse=True)
+            named = "|".join(map(re.escape, longest_first))
+            argument = rf"ARGUMENTS\[(?P<index>\d+)\]|(?P<name>\d+|{named})(?!\w)"
+            pattern += rf"|(?P<escape>(?<!\\)\\)?\$(?:{argument})"
+        self._placeholder = re.compile(pattern)
+
+    def fill(self, text: str) -> str:
+        """Replace each placeholder that has a value. One that has none may be a price."""
+        return self._replace(text, lambda match, value: value)
+
+    def as_script(self, command: str) -> str:
+        """Pass values to a command as shell variables, which no quoting can turn into code."""
+        assignments: list[str] = []
+
+        def reference(match: re.Match[str], value: str) -> str:
+            name = f"skill_{len(assignments)}"
+            assignments.append(f"{name}={shlex.quote(value)}; ")
+            line_start = command.rfind("\n", 0, match.start()) + 1
+            if _IN_SINGLE_QUOTES.fullmatch(command, line_start, match.start()):
+                return f"""'"${{{name}}}"'"""
+            return f"${{{name}}}"
+
+        script = self._replace(command, reference)
+        return "".join(assignments) + script
+
+    async def expand(self, body: str, run_shell: Callable[[str], Awaitable[str]]) -> str:
+        """The body with its placeholders filled in, and each command replaced by its output."""
+        parts = []
+        position = 0
+        for match in _COMMAND.finditer(body):
+            parts.append(self.fill(body[position : match.start()]))
+            parts.append(await run_shell(self.as_script(match["inline"] or match["block"])))
+            position = match.end()
+        parts.append(self.fill(body[position:]))
+        return "".join(parts)
+
+    def _replace(self, text: str, write: Callable[[re.Match[str], str], str]) -> str:
+        def replacement(match: re.Match[str]) -> str:
+            groups = match.groupdict()
+            if groups.get("escape"):
+                return match[0][1:]
+            variable = groups["braced"] or groups["bare"]
+            if variable in self._variables:
+                return write(match, self._variables[variable])
+            name = variable or groups["index"] or groups["name"]
+            is_shell_parameter = bool(variable) and name.isdecimal()  # As in `${1}`.
+            if name not in self._arguments or is_shell_parameter:
+                return match[0]
+            self.has_placed_arguments = True
+            return write(match, self._arguments[name])
+
+        return self._placeholder.sub(replacement, text)
+
+
+def has_commands(body: str) -> bool:
+    return _COMMAND.search(body) is not None
+
+
+def _parse_arguments(arguments: str, names: Sequence[str]) -> dict[str, str]:
+    """The arguments by declared name, by position, and whole as ARGUMENTS."""
     try:
         words = shlex.split(arguments)
     except ValueError:  # An apostrophe, as in ordinary speech.
         words = arguments.split()
-    names = _declared_names(skill)
     values = dict.fromkeys(names, "")
     values.update(zip(names, words, strict=False))
     for position, word in enumerate(words):
         values[str(position)] = word
     values["ARGUMENTS"] = arguments
     return values
-
-
-def _declared_names(skill: Skill) -> list[str]:
-    """The names that the front matter gives to the arguments."""
-    declared = skill.document.fields.get("arguments") or []
-    if isinstance(declared, list):
-        return [str(name) for name in declared]
-    return str(declared).split()
-
-
-def _variable_name(match: re.Match[str]) -> str:
-    return match["index"] or match["braced"] or match["bare"]
-
-
-def _variables_in(text: str) -> list[str]:
-    return [_variable_name(match) for match in _VARIABLE.finditer(text)]
-
-
-def _substitute(text: str, values: Mapping[str, str]) -> str:
-    """Replace each variable with its value.
-
-    A missing `$ARGUMENTS[5]` becomes empty, but a missing `$5` stays as it is: it may be a price.
-    """
-
-    def value_of(match: re.Match[str]) -> str:
-        name = _variable_name(match)
-        if name in values:
-            return values[name]
-        if match["index"]:
-            return ""
-        return match[0]
-
-    return _VARIABLE.sub(value_of, text)
-
-
-def _as_script(command: str, values: Mapping[str, str]) -> str:
-    """Pass values to a command as shell variables, which no quoting in it can turn into code."""
-    assignments = ""
-    references = {}
-    for name in _variables_in(command):
-        if name in values and name not in references:
-            assignments += f"skill_{name}={shlex.quote(values[name])}; "
-            references[name] = f"${{skill_{name}}}"
-    return assignments + _substitute(command, references)

@@ -1,138 +1,239 @@
-"""Finding skills, commands and subagents in plugin roots.
+"""Loading the skills, commands and subagents of plugins, and accounting for every file.
 
-Real files often break the format's rules. They still load, with a warning.
+Real files often break the format's rules. They still load, and `check` names the fault.
 """
 
-import json
-import re
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
-from agentkit import FileScope, Subagent, UsageError
-from agentkit.extending import Document, parse_tool_list, read_document
+from agentkit import FileScope, UsageError
+from agentkit.extending import Document, PluginFolder, plugin_folders, read_document
+from agentkit.extensions.skills.layout import Finder, is_skill_file, unused_parts
+from agentkit.extensions.skills.omissions import Omissions
+from agentkit.extensions.skills.skill import Skill, one_word
+from agentkit.extensions.skills.subagents import SubagentFile
 
-MAX_DESCRIPTION = 1024
-
-_VALID_NAME = r"(?=.{1,64}$)[a-z0-9]+(-[a-z0-9]+)*"
-
-
-@dataclass(frozen=True)
-class Skill:
-    """A skill or a command: a markdown prompt that the model or the user can invoke."""
-
-    plugin: str
-    name: str
-    path: Path
-    root: Path
-    document: Document
-
-    @property
-    def full_name(self) -> str:
-        return f"{self.plugin}:{self.name}"
-
-    @property
-    def description(self) -> str:
-        """The declared description, or else the body's first line."""
-        text = self.document.fields.get("description") or self.document.body.partition("\n")[0]
-        return " ".join(str(text).lstrip("# ").split())[:MAX_DESCRIPTION]
-
-    @property
-    def is_user_invocable(self) -> bool:
-        return self._flag("user-invocable") != "false"
-
-    @property
-    def is_model_invocable(self) -> bool:
-        return self._flag("disable-model-invocation") != "true"
-
-    def _flag(self, key: str) -> str:
-        """A field as lowercase text, so that a boolean counts whether or not it is quoted."""
-        return str(self.document.fields.get(key)).lower()
+_KINDS = ("skills", "commands", "agents")
+_SIGNS_OF_A_PLUGIN = (*_KINDS, ".claude-plugin", ".mcp.json")
+_FRONT_MATTER_KEYS = {"argumentHint": "argument-hint", "allowedTools": "allowed-tools"}
 
 
-@dataclass
 class SkillCatalog:
-    """The skills and subagents found so far, and warnings about their files."""
+    """The skills and subagents found so far, by full name, and what became of the other files."""
 
-    files: FileScope
-    skills: list[Skill] = field(default_factory=list)
-    subagents: list[tuple[str, Subagent]] = field(default_factory=list)
-    """Each with its plugin's name."""
-    warnings: list[str] = field(default_factory=list)
+    def __init__(self, files: FileScope) -> None:
+        self.skills: dict[str, Skill] = {}
+        self.subagents: dict[str, SubagentFile] = {}
+        self.omissions = Omissions()
+        self.passed_over: list[str] = []
+        """The files that nobody would miss, each with why."""
+        self._files = files
+        self._finder = Finder(files, self.omissions)
+        self._met: set[Path] = set()
 
-    def add_root(self, root: Path, plugin: str | None = None) -> None:
-        """Load the `skills/`, `commands/` and `agents/` of a plugin root."""
+    def add_root(self, root: Path, name: str | None = None) -> None:
+        """Load a plugin, or each local plugin of a marketplace. `name` replaces its own."""
         if not root.is_dir():
-            self.warnings.append(f"plugin_roots: {root} is not a folder.")
+            self._fail(f"plugin_roots: {root} is not a folder.")
             return
-        plugin = _sanitize(plugin or self._name_in_manifest(root) or root.name)
-        self.add_skills(root / "skills", plugin, root)
-        for path, document in self._read_documents(root.glob("commands/*.md")):
-            self.skills.append(Skill(plugin, _sanitize(path.stem), path, root, document))
-        for path, document in self._read_documents(root.glob("agents/*.md")):
-            self.subagents.append((plugin, _parse_subagent(path, document)))
+        plugins = plugin_folders(root, self._files.can_read, self._fail)
+        for plugin in plugins:
+            self._add_plugin(replace(plugin, name=one_word(name or plugin.name)))
+        for plugin in plugins:
+            self._note_unlisted(plugin)
+        has_other_parts = any(any(unused_parts(plugin)) for plugin in plugins)
+        is_plugin = any(os.path.lexists(root / name) for name in _SIGNS_OF_A_PLUGIN)
+        if not (is_plugin or self._finder.skill_file(root) or has_other_parts):
+            self._fail(f"plugin_roots: {root} has no skills/, commands/, agents/ or SKILL.md.")
 
-    def add_skills(self, folder: Path, plugin: str, root: Path) -> None:
-        """Load the SKILL.md of each subfolder."""
-        paths = (path for path in folder.glob("*/*") if path.name.lower() == "skill.md")
-        for path, document in self._read_documents(paths):
-            self.skills.append(Skill(plugin, _sanitize(path.parent.name), path, root, document))
-            self.warnings += _format_warnings(path, document)
+    def add_project_folder(self, folder: Path, project: Path) -> None:
+        """Load one of the project's own folders of skills, commands or agents."""
+        plugin = PluginFolder("project", project, {})
+        if folder.name == "commands":
+            self._add_commands(plugin, folder)
+        elif folder.name == "agents":
+            for path in self._finder.markdown_files(folder):
+                self._add_subagent(plugin, path, ())
+        else:
+            for path in self._finder.skill_files(folder):
+                if path.parent.parent == folder:
+                    self._add_skill(plugin, path)
+                else:
+                    self._omit("A project's skill must be at skills/NAME/SKILL.md", path)
+            self._note_loose_files(folder)
 
-    def _read_documents(self, paths: Iterator[Path]) -> Iterator[tuple[Path, Document]]:
-        """Read each file. One that is denied or unreadable becomes a warning."""
-        for path in sorted(paths):
-            try:
-                if not self.files.can_read(path):
-                    raise UsageError(f"{path} is denied, or leads outside the readable folders.")
-                document = read_document(path)
-            except UsageError as error:
-                self.warnings.append(str(error))
-            else:
-                self.warnings += document.warnings
-                yield path, document
+    def _add_plugin(self, plugin: PluginFolder) -> None:
+        self._add_plugin_skills(plugin)
+        for declared in _declared_or_usual(plugin, "commands"):
+            if isinstance(declared, dict):
+                self._add_command_table(plugin, declared)
+            elif path := self._locate(plugin, "commands", declared):
+                self._add_commands(plugin, path)
+        for declared in _declared_or_usual(plugin, "agents"):
+            if path := self._locate(plugin, "agents", declared):
+                for file, folders in self._markdown_at(path):
+                    self._add_subagent(plugin, file, folders)
+        for part in unused_parts(plugin):
+            self.omissions.add(part, plugin.name)
 
-    def _name_in_manifest(self, root: Path) -> str | None:
-        path = root / ".claude-plugin/plugin.json"
+    def _add_plugin_skills(self, plugin: PluginFolder) -> None:
+        places = []
+        for declared in plugin.declared("skills"):
+            if path := self._locate(plugin, "skills", declared):
+                places.append(path)
+        # The entries of a marketplace may share its folder, each listing its own skills.
+        if not (places and plugin.root == plugin.marketplace):
+            places.insert(0, plugin.root / "skills")
+            if own := self._finder.skill_file(plugin.root):
+                self._add_skill(plugin, own)
+        for place in places:
+            for path in self._skills_at(place, plugin):
+                self._add_skill(plugin, path)
+        self._note_loose_files(plugin.root / "skills")
+
+    def _skills_at(self, place: Path, plugin: PluginFolder) -> list[Path]:
+        """A place is a skill's file, its folder, or a folder of such folders."""
+        if place.is_file():
+            return [place]
+        own = self._finder.skill_file(place)
+        if own and place not in (plugin.root, plugin.root / "skills"):
+            return [own]
+        if own and place == plugin.root:
+            return [own, *self._finder.skill_files(place / "skills")]
+        return list(self._finder.skill_files(place))
+
+    def _add_skill(self, plugin: PluginFolder, path: Path) -> None:
+        document = self._read(path)
+        if document is None:
+            return
+        name = path.parent.name if is_skill_file(path) else path.stem
+        skill = Skill(plugin, one_word(name), path, document)
+        if path.parent in (plugin.root, plugin.root / "skills"):  # The folder is not the skill's.
+            skill = replace(skill, name=skill.declared_name)
+        self._keep(skill, self.skills)
+
+    def _add_commands(self, plugin: PluginFolder, place: Path) -> None:
+        for path, folders in self._markdown_at(place):
+            words = folders if folders and is_skill_file(path) else (*folders, one_word(path.stem))
+            if document := self._read(path):
+                command = Skill(plugin, ":".join(words), path, document, is_command=True)
+                self._keep(command, self.skills)
+
+    def _add_command_table(self, plugin: PluginFolder, table: Mapping[str, Any]) -> None:
+        """Load commands that the manifest names, each with a `source` file or its `content`."""
+        for name, entry in table.items():
+            if not isinstance(entry, dict) or ("source" in entry) == ("content" in entry):
+                self._fail(f"The plugin '{plugin.name}': /{name} needs a source or a content.")
+                continue
+            path: Path | None = plugin.root / ".claude-plugin/plugin.json"
+            document: Document | None = Document({}, str(entry.get("content")))
+            if "source" in entry:
+                path = self._locate(plugin, "commands", entry["source"])
+                document = self._read(path, again=True) if path else None
+            if path and document:
+                self._met.add(path)
+                document = replace(document, fields=_overridden(document.fields, entry))
+                command = Skill(plugin, one_word(name), path, document, is_command=True)
+                self._keep(command, self.skills)
+
+    def _add_subagent(self, plugin: PluginFolder, path: Path, folders: tuple[str, ...]) -> None:
+        document = self._read(path)
+        if document is None:
+            return
+        if not document.body:
+            self._omit("A subagent needs a prompt below its front matter", path)
+            return
+        name = one_word(str(document.get("name") or path.stem))
+        self._keep(SubagentFile(plugin, name, path, document, folders), self.subagents)
+
+    def _markdown_at(self, place: Path) -> Iterator[tuple[Path, tuple[str, ...]]]:
+        """A file, or each markdown file in a folder, with the subfolders that lead to it."""
+        if not place.is_dir():
+            yield place, ()
+        for path in self._finder.markdown_files(place):
+            yield path, tuple(map(one_word, path.relative_to(place).parts[:-1]))
+
+    def _locate(self, plugin: PluginFolder, key: str, declared: object) -> Path | None:
+        if isinstance(declared, Path):
+            return declared
         try:
-            if not self.files.can_read(path):
-                return None
-            manifest = json.loads(path.read_bytes())
-            return str(manifest["name"])
-        except FileNotFoundError:
-            return None
-        except (OSError, ValueError, KeyError, TypeError):
-            self.warnings.append(f'{path} should be a JSON object with a "name".')
+            return plugin.locate(declared)
+        except UsageError as error:
+            self._fail(f"The plugin '{plugin.name}', {key}: {error}")
             return None
 
+    def _read(self, path: Path, *, again: bool = False) -> Document | None:
+        """None for a file that was met before, is only a README, or cannot be read."""
+        if path in self._met and not again:
+            return None
+        self._met.add(path)
+        try:
+            if not self._files.can_read(path):
+                raise UsageError(f"{path} is denied, or leads outside the readable folders.")
+            if not path.is_file():
+                raise UsageError(f"{path} is not a file.")
+            document = read_document(path)
+        except UsageError as error:
+            self._fail(str(error))
+            return None
+        if not (document.fields or document.body):
+            self._omit("A file is empty", path)
+            return None
+        if path.name == "README.md" and not document.fields:
+            self.passed_over.append(f"{self._files.shown(path)} (a README)")
+            return None
+        return document
 
-def _parse_subagent(path: Path, document: Document) -> Subagent:
-    fields = document.fields
-    disallowed = [rule.partition("(")[0] for rule in parse_tool_list(fields.get("disallowedTools"))]
-    tools = parse_tool_list(fields.get("tools")) or ("Read", "Grep", "Glob")
-    return Subagent(
-        _sanitize(str(fields.get("name") or path.stem)),
-        description=str(fields.get("description") or path.stem),
-        prompt=document.body,
-        tools=[name for name in tools if name not in disallowed],
-        model=str(fields["model"]) if fields.get("model") else None,
-    )
+    def _keep(self, found: Skill | SubagentFile, kept: dict[str, Any]) -> None:
+        if not found.name:
+            self._omit("A name needs a letter or a digit", found.path)
+            return
+        first = kept.setdefault(found.full_name, found)
+        if first is found:
+            return
+        used = self._files.shown(first.path)
+        if os.path.realpath(first.path) == os.path.realpath(found.path):
+            self.passed_over.append(f"{self._files.shown(found.path)} (the same file as {used})")
+        else:
+            self._fail(f"{found.path} is not loaded, since {used} is also {found.full_name}.")
+
+    def _note_unlisted(self, plugin: PluginFolder) -> None:
+        """Name the files in the usual folders that a manifest's own lists have replaced."""
+        for kind in _KINDS:
+            if kind not in plugin.manifest:
+                continue
+            find = self._finder.skill_files if kind == "skills" else self._finder.markdown_files
+            for path in find(plugin.root / kind):
+                if path not in self._met and path.name != "README.md":
+                    self._omit(f"The manifest lists its {kind}, and not these", path)
+
+    def _note_loose_files(self, folder: Path) -> None:
+        for path in self._finder.loose_files(folder):
+            if path not in self._met and path.name != "README.md":
+                self._omit("A skill needs a folder of its own, with a SKILL.md", path)
+
+    def _omit(self, reason: str, path: Path) -> None:
+        self._met.add(path)
+        self.omissions.add(reason, self._files.shown(path))
+
+    def _fail(self, sentence: str) -> None:
+        self.omissions.failures.append(sentence)
 
 
-def _format_warnings(path: Path, document: Document) -> Iterator[str]:
-    """Where a skill's front matter breaks the format's rules."""
-    name = document.fields.get("name")
-    if name != path.parent.name or not re.fullmatch(_VALID_NAME, str(name)):
-        yield (
-            f"{path}:{document.line_of('name')}: name should be its folder's, "
-            "in up to 64 lowercase letters, digits and single hyphens."
-        )
-    description = str(document.fields.get("description") or "")
-    if not 0 < len(description) <= MAX_DESCRIPTION:
-        line = document.line_of("description")
-        yield f"{path}:{line}: description should have 1 to 1024 characters."
+def _declared_or_usual(plugin: PluginFolder, kind: str) -> list[Any]:
+    """The manifest's list, which replaces the usual folder."""
+    if plugin.manifest.get(kind) is not None:
+        return plugin.declared(kind)
+    usual = plugin.root / kind
+    return [usual] if usual.is_dir() else []
 
 
-def _sanitize(name: str) -> str:
-    """Make a name into one word, which can be typed as a slash command."""
-    return re.sub(r"[^\w-]+", "-", name).strip("-")
+def _overridden(fields: Mapping[str, Any], entry: Mapping[str, Any]) -> dict[str, Any]:
+    """A command's front matter, under what the manifest says of it."""
+    merged = dict(fields)
+    for key, value in entry.items():
+        merged[_FRONT_MATTER_KEYS.get(key, key)] = value
+    return merged

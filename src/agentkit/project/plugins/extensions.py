@@ -17,6 +17,7 @@ _Offered: TypeAlias = dict[str, list[tuple[str, Any]]]
 """For each extension's name, the packages that offer it, each with a class or its import path."""
 
 _SKILL_DIRS = (".agents/skills", ".claude/skills")
+_PROMPT_DIRS = (".claude/commands", ".claude/agents")
 _TURNED_ON_BY = {"knowledge_dir": "knowledge", "sources_dir": "sources", "plugin_roots": "skills"}
 
 
@@ -30,17 +31,31 @@ class Extensions:
 
 
 def project_skills(workspace: Workspace) -> dict[str, list[str]]:
-    """The names of the skills that other tools keep in the project, by folder.
+    """The names of the skills, commands and subagents that other tools keep in the project.
 
-    The folder is also the key under which trust records them.
+    They are listed by folder, which is also the key under which trust records them.
     """
-    skills = {}
-    for folder in _SKILL_DIRS:
-        skill_files = workspace.config_root.glob(f"{folder}/*/SKILL.md")
-        names = sorted(path.parent.name for path in skill_files)
-        if names:
-            skills[folder] = names
-    return skills
+    found = {}
+    for name in _SKILL_DIRS:
+        found[name] = _skill_names(workspace.config_root / name)
+    for name in _PROMPT_DIRS:
+        found[name] = _markdown_names(workspace.config_root / name)
+    return {folder: names for folder, names in found.items() if names}
+
+
+def _skill_names(folder: Path) -> list[str]:
+    """Trust records hold the usual layout's names. Other files count only where it has none."""
+    names = sorted(path.parent.name for path in folder.glob("*/SKILL.md"))
+    return names or _markdown_names(folder)
+
+
+def _markdown_names(folder: Path) -> list[str]:
+    """The markdown files at any depth, and the links, each of which may lead to more."""
+    names = []
+    for path in folder.rglob("*"):
+        if path.suffix.lower() == ".md" or path.is_symlink():
+            names.append(path.relative_to(folder).as_posix())
+    return sorted(names)
 
 
 def load_extensions(
@@ -65,8 +80,10 @@ def load_extensions(
 
     for name, reason in loaded.off.items():
         warnings.append(f"The extension '{name}' is off: {reason}")
-    if waiting and "skills" in loaded.on:
-        warnings.append(f"Not loaded until you run `agentkit trust`: {', '.join(waiting)}")
+    plugin_roots = set(map(workspace.resolve, agent.settings.plugin_roots))
+    not_loaded = [name for name in waiting if workspace.resolve(name).parent not in plugin_roots]
+    if not_loaded and "skills" in loaded.on:
+        warnings.append(f"Not loaded until you run `agentkit trust`: {', '.join(not_loaded)}")
     return loaded
 
 
