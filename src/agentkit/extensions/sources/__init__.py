@@ -14,14 +14,17 @@ from pydantic import Field
 from agentkit import Answer, Finding, Question, ToolError, tool
 from agentkit.extending import Extension, Folders
 from agentkit.extensions.sources.readers import main_text, pages_of
+from agentkit.extensions.sources.search import Hit, TextCache, find, query_words
 from agentkit.extensions.sources.store import MAX_BYTES, Source, SourceStore, digest
 from agentkit.i18n import _
 
 _MAX_EXTRACTED_CHARACTERS = 50_000
+_MAX_HITS = 20
+_MAX_GAPS = 10
 
 
 class Sources(Extension):
-    """Tools to keep, list, read and retire source files."""
+    """Tools to keep, list, search, read and retire source files."""
 
     def unavailable(self) -> str | None:
         return self.why_unfit(self._root, "sources_dir")
@@ -64,6 +67,24 @@ class Sources(Extension):
         with self._store.editing() as sources:
             readable = self._readable(sources)
         return "\n".join(map(self._describe, readable)) or "There are no sources yet."
+
+    @tool(effect="read", label=lambda args: _("Search for {text}", text=args["query"]))
+    def search_sources(self, query: str) -> str:
+        """Find the pages inside sources, PDFs too, that hold all of some words."""
+        words = query_words(query)
+        if not words:
+            raise ToolError("Give at least one word to search for.")
+        hits, gaps = self._search(words)
+        hits.sort(key=lambda found: -found[1].score)
+        lines = [f"{name}, {hit.place}: {hit.excerpt}" for name, hit in hits[:_MAX_HITS]]
+        if len(hits) > _MAX_HITS:
+            lines.append(f"({len(hits) - _MAX_HITS} more. Add a word to narrow it.)")
+        if not hits:
+            lines.append("No page of a source holds all of those words.")
+        lines += [f"Not searched: {gap}" for gap in gaps[:_MAX_GAPS]]
+        if len(gaps) > _MAX_GAPS:
+            lines.append(f"Not searched: {len(gaps) - _MAX_GAPS} more sources.")
+        return "\n".join(lines)
 
     @tool(
         effect="write",
@@ -151,6 +172,30 @@ class Sources(Extension):
 
     def _readable(self, sources: list[Source]) -> list[Source]:
         return [source for source in sources if self.files.can_read(self._root / source.name)]
+
+    def _search(self, words: list[str]) -> tuple[list[tuple[str, Hit]], list[str]]:
+        """The hits, each with its source, and what could not be searched."""
+        sources = [source for source in self._readable(self._store.scan()) if not source.retired]
+        replaced = {source.replaces for source in sources}
+        have_a_copy = {source.text_of for source in sources}
+        cache = TextCache(self.data_dir)
+        hits = []
+        gaps = []
+        for source in sources:
+            if source.name in have_a_copy:
+                continue
+            name = self._display_path(source.name)
+            if source.name in replaced:
+                name += " (replaced)"
+            try:
+                passages = cache.passages(self._root / source.name)
+            except (ToolError, OSError) as error:
+                gaps.append(f"{name}. {getattr(error, 'strerror', None) or error}")
+                continue
+            hits += [(name, hit) for hit in find(words, passages)]
+            if blank := sum(1 for one in passages if one.page and not one.text.strip()):
+                gaps.append(f"{name}, {blank} of {len(passages)} pages. They may be pictures.")
+        return hits, gaps
 
     def _keep(self, file: Path, origin: str, replaces: str) -> str:
         """Copy a file into the store, and return the copy's path."""

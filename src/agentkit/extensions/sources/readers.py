@@ -20,19 +20,16 @@ _CLUTTER_TAGS = ("script", "style", "noscript", "template", "svg", "nav", "foote
 _PAGE = rf"(?s).{{1,{PAGE_CHARACTERS}}}(?:\n|\Z)|.{{{PAGE_CHARACTERS}}}"
 
 
+def is_document(path: Path) -> bool:
+    """Whether `pages_of` has a reader for it."""
+    return path.suffix.lower() in _READERS
+
+
 def pages_of(path: Path) -> Pages:
     """Open a document with the reader for its suffix."""
-    readers = {
-        ".pdf": _read_pdf,
-        ".docx": _read_docx,
-        ".pptx": _read_pptx,
-        ".xlsx": _read_xlsx,
-        ".html": _read_html,
-        ".htm": _read_html,
-    }
-    reader = readers.get(path.suffix.lower())
+    reader = _READERS.get(path.suffix.lower())
     if reader is None:
-        raise ToolError(f"This reads {', '.join(readers)}. Read other files as they are.")
+        raise ToolError(f"This reads {', '.join(_READERS)}. Read other files as they are.")
     if _unpacked_size(path) > MAX_UNPACKED_BYTES:
         raise ToolError(f"{path.name} unpacks to more than 200 MiB.")
     try:
@@ -151,3 +148,13 @@ def _table_text(table: Any) -> str:
     for row in table.rows:
         lines.append("\t".join(cell.text for cell in row.cells))
     return "\n".join(lines)
+
+
+_READERS = {
+    ".pdf": _read_pdf,
+    ".docx": _read_docx,
+    ".pptx": _read_pptx,
+    ".xlsx": _read_xlsx,
+    ".html": _read_html,
+    ".htm": _read_html,
+}
