@@ -24,7 +24,7 @@ async def read_piped(notify: Callable[[str], None]) -> str:
         reminder.cancel()
     if not content:
         return ""
-    return decode(content, _("Standard input"))
+    return decode(content, _("Standard input"), notify)
 
 
 def _read_all() -> bytes:
