@@ -32,6 +32,7 @@ from agentkit.project.plugins.catalog import AgentRef, Entry
 from agentkit.project.plugins.extensions import Extensions, load_extensions
 from agentkit.project.plugins.servers import gather_servers
 from agentkit.project.project import Project
+from agentkit.project.secrets.network import with_network_settings
 from agentkit.project.secrets.provider import MODEL_ALIASES, Credentials, find_credentials
 from agentkit.project.secrets.scrub import Scrubber
 from agentkit.project.secrets.vault import Vault
@@ -144,6 +145,7 @@ def set_up(
         warnings += _left_out(agent, extensions, delegates)
         declared = {**agent.mcp_servers(), **settings.mcp_servers}
         servers = gather_servers(declared, settings, vault, warnings.append)
+        servers = with_network_settings(servers, vault)
 
         prompt_ending = reply_instruction(language) if agent.reply_in_language else ""
         prompt = _system_prompt(agent, extensions, workspace, warnings) + prompt_ending
