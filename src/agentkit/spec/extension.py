@@ -78,7 +78,7 @@ class Extension(Member):
     data_dir: Path
     """A folder of its own in the user's data, which it must create."""
     trusted_skill_dirs: Sequence[Path]
-    """The project's `.agents/skills` and `.claude/skills`, if the user trusts them."""
+    """The project's own folders of skills, commands and subagents that the user trusts."""
     session: LiveSession
 
     requires: ClassVar[Sequence[str]] = ()
