@@ -8,6 +8,7 @@ from contextlib import (
     AbstractContextManager,
     asynccontextmanager,
     contextmanager,
+    suppress,
 )
 from dataclasses import replace
 from pathlib import Path
@@ -16,7 +17,7 @@ from typing import Any, Self, TypeVar
 from pydantic import BaseModel
 
 from agentkit.asking import Answer, Asker, Question
-from agentkit.errors import AgentkitError, UsageError, blaming
+from agentkit.errors import AgentkitError, EngineError, UsageError, blaming
 from agentkit.events import Event, Result, ToolResult, failed_start
 from agentkit.i18n import _
 from agentkit.project.files.workspace import Workspace
@@ -173,7 +174,7 @@ class Session:
         attach: Iterable[str | Path] = (),
         timeout: float | None = None,
     ) -> AsyncIterator[Event]:
-        """Like `send`, for `/name arguments`: a skill, or another of `status().commands`.
+        """Like `send`, for `/name arguments`: a skill, a server's prompt, or another command.
 
         A line that starts with `!` is run by Bash, through the gate and with no model.
         """
@@ -278,7 +279,15 @@ class Session:
             restored, _warnings = self._state.undo_changes()
         return restored
 
-    async def status(self) -> SessionStatus:
+    async def status(self, *, connect: bool = False) -> SessionStatus:
+        """With `connect` the MCP servers are started first, so that `commands` has their prompts.
+
+        One that does not start is left for the next turn to report.
+        """
+        if connect:
+            self._state.require_open()
+            with suppress(EngineError):
+                await self._runtime.servers.update()
         return self._runtime.status()
 
     async def budget_left_today(self) -> float:

@@ -129,7 +129,8 @@ class RemoteSession:
     async def set_model(self, model: str) -> None:
         await self._switch(model=model)
 
-    async def status(self) -> "SessionStatus":
+    async def status(self, *, connect: bool = False) -> "SessionStatus":
+        """As of the latest turn. Only a turn starts the server's own MCP servers."""
         from agentkit.backends.responses import as_status
 
         return as_status(self._status, self._shown)

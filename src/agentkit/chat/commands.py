@@ -50,7 +50,8 @@ async def obey(chat: Chat, line: str) -> None:
         words = ["/exit"]
     name = words[0].removeprefix("/")
     argument = words[1].strip() if len(words) > 1 else ""
-    if name not in chat.view.commands:
+    # The session judges `server:prompt`, since that server may have yet to start.
+    if name not in chat.view.commands and ":" not in name:
         raise UsageError(
             _(
                 "There is no command {name}: see /help. To send it as text, start with a space.",
@@ -83,6 +84,7 @@ def _commands() -> dict[str, _Command]:
 
 
 async def _help(chat: Chat, _argument: str) -> None:
+    await chat.list_commands(connect=True)
     rows = {f"/{name}": about for name, about in chat.view.commands.items()}
     rows["!…"] = _("Run a shell command, as the agent would")
     if chat.view.has_keyboard:

@@ -1,5 +1,6 @@
 """The chat loop: messages become turns and slash commands are run, one after another."""
 
+import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, suppress
 from typing import Any
@@ -91,6 +92,7 @@ class Chat:
                 has_streamed_text = True
             self.view.show(event)
         assert isinstance(event, events.Result)
+        await self.list_commands()
         if event.text:
             self.last_answer = event.text
         self._last_exit_code = event.exit_code
@@ -114,6 +116,11 @@ class Chat:
         """Get the answer to one of the session's questions."""
         return await ask_allowing_changes(question, self.view.ask, self._say_scrubbed)
 
+    async def list_commands(self, *, connect: bool = False) -> None:
+        """Learn the session's commands again. `connect` starts the MCP servers, for theirs."""
+        status = await self.session.status(connect=connect)
+        self.view.list_commands(status.commands)
+
     def run_so_far(self) -> Run | None:
         """The session's run, or None until something has been said."""
         if not self.session.id:
@@ -133,6 +140,8 @@ class Chat:
         self._session_stack = stack
         status = await self.session.status()
         self.view.attach(self.session, status.commands)
+        if status.mcp_servers and self.view.has_keyboard:  # So that their prompts are completed.
+            stack.callback(asyncio.create_task(self.list_commands(connect=True)).cancel)
         await previous_stack.aclose()
 
     async def _converse(self, opener: Opener) -> None:

@@ -50,11 +50,14 @@ class View(ABC):
     def attach(self, session: AnySession, commands: Mapping[str, str]) -> None:
         """Start showing a session, with its slash commands, language and theme."""
         self.session = session
-        # The chat's own commands are listed first, and win over a session's of the same name.
-        self.commands = {**self._own_commands, **commands, **self._own_commands}
+        self.list_commands(commands)
         self.screen.restyle(Look.of(session.agent.settings))
         self.transcript.look = self.screen.look
         self.transcript.tasks = []
+
+    def list_commands(self, commands: Mapping[str, str]) -> None:
+        """Take the session's slash commands. The chat's own come first, and win a clash."""
+        self.commands = {**self._own_commands, **commands, **self._own_commands}
 
     def queue(self, line: Line) -> None:
         """Have a line wait its turn."""

@@ -9,7 +9,7 @@ from importlib.metadata import version
 from agentkit.checks.live import try_model
 from agentkit.checks.notifying import notify_findings
 from agentkit.checks.sandboxing import sandbox_findings
-from agentkit.checks.servers import try_servers
+from agentkit.checks.servers import try_servers, untried_servers
 from agentkit.checks.tools import ToolReport, misspelt_tools, tool_report, withheld_tools
 from agentkit.errors import AgentkitError, NotConfiguredError, blaming, nearest
 from agentkit.project.config.layers import Layer
@@ -200,6 +200,8 @@ def _fill_report(setup: Setup, report: AgentReport, *, is_thorough: bool) -> Non
         server_tools = []
         if is_thorough and setup.servers:
             server_tools = asyncio.run(try_servers(setup, report.findings))
+        elif setup.servers:
+            report.findings.append(untried_servers(setup))
         toolbox = assemble(setup, server_tools)
         report.tools = [tool_report(tool, toolbox) for tool in toolbox.tools.values()]
         warnings = list(setup.warnings)

@@ -1,6 +1,6 @@
 """Starting an agent's MCP servers, to account for all that each offers."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from agentkit.errors import AgentkitError, ToolError, nearest
@@ -45,14 +45,6 @@ def untried_servers(setup: Setup) -> Finding:
     names = ", ".join(setup.servers)
     command = f"agentkit check {setup.agent.name}"
     return Finding("ok", f"MCP servers that were not started: {names}. `{command}` starts them.")
-
-
-def ungranted_tools(tools: Iterable[Tool], granted: Iterable[str]) -> Iterator[Finding]:
-    """Name the servers' tools that neither the agent nor a subagent has."""
-    names = sorted({tool.name for tool in tools}.difference(granted))
-    if names:
-        listing = ", ".join(names)
-        yield Finding("ok", f"Not offered, as the agent or disallowed_tools says: {listing}.")
 
 
 async def _account(connection: "Connection", provided: "Provided") -> Finding:

@@ -82,7 +82,8 @@ async def send_typed(session: AnySession, prompt: str, **more: Any) -> AsyncIter
     is_command = False
     if re.match(r"/[\w:-]+(\s|$)", prompt):
         status = await session.status()
-        is_command = bool(status.commands)
+        may_be_a_servers = bool(status.mcp_servers) and ":" in prompt.split()[0]
+        is_command = bool(status.commands) or may_be_a_servers
     begin = session.command if is_command else session.send
     async for event in begin(prompt, **more):
         yield event

@@ -54,8 +54,10 @@ class Record:
     """What the model will be told with the next message."""
     steering: list[str] = field(default_factory=list)
     """What the person has said during a turn, and the model has yet to get."""
+    unsent: list[dict[str, Any]] = field(default_factory=list)
+    """The content blocks and slash commands that an MCP server's failure kept from the model."""
     standing_notes: dict[str, str] = field(default_factory=dict)
-    """A digest of the note from each extension that the conversation holds."""
+    """A digest of the note from each extension or MCP server that the conversation holds."""
     forked_from: str | None = None
     damaged_lines: int = 0
     """How many unreadable lines of the conversation the person has been warned of."""

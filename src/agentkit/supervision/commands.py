@@ -7,9 +7,12 @@ from agentkit.errors import UsageError, nearest
 from agentkit.gates.policy import TYPED_PREFIX, Call
 from agentkit.i18n import _
 from agentkit.runs.journal import shorten
+from agentkit.spec.extension import SlashCommand
+from agentkit.spec.tools import Output
 from agentkit.supervision.message import Message
 from agentkit.supervision.runtime import SessionRuntime
 from agentkit.supervision.state import RunState
+from agentkit.toolbox.mcp.names import command_name
 
 _OUTPUT_TOLD = 20_000
 
@@ -20,11 +23,32 @@ def as_command(line: str, state: RunState, runtime: SessionRuntime) -> Message:
     if line.startswith("!"):
         return _shell_command(line, state, runtime)
     name, *rest = line.removeprefix("/").split(maxsplit=1) or [""]
-    commands = state.setup.commands
-    if name not in commands:
-        raise UsageError(state.scrub(f"There is no command /{name}. {nearest(name, commands)}"))
-    command = partial(commands[name].run, state.scrub("".join(rest).strip()))
-    return Message(line, command=command, is_prompt=commands[name].is_prompt)
+    arguments = state.scrub("".join(rest).strip())
+    if command := state.setup.commands.get(name):
+        run = partial(_run_own, command, arguments)
+        return Message(line, command=run, is_prompt=command.is_prompt)
+    # A server's prompts are known only once it has started, which it does within the turn.
+    if any(name.startswith(command_name(server, "")) for server in state.setup.own_servers):
+        return Message(line, command=partial(_expand_prompt, name, arguments, state, runtime))
+    raise _no_such_command(name, state, runtime)
+
+
+async def _run_own(command: SlashCommand, arguments: str) -> Output:
+    return Output(await command.run(arguments))
+
+
+async def _expand_prompt(
+    name: str, arguments: str, state: RunState, runtime: SessionRuntime
+) -> Output:
+    prompt = runtime.servers.prompts.get(name)
+    if prompt is None:
+        raise _no_such_command(name, state, runtime)
+    return await prompt.expand(arguments)
+
+
+def _no_such_command(name: str, state: RunState, runtime: SessionRuntime) -> UsageError:
+    hint = nearest(name, runtime.status().commands)
+    return UsageError(state.scrub(f"There is no command /{name}. {hint}"))
 
 
 def _shell_command(line: str, state: RunState, runtime: SessionRuntime) -> Message:
@@ -33,12 +57,12 @@ def _shell_command(line: str, state: RunState, runtime: SessionRuntime) -> Messa
     if not command or "Bash" not in runtime.toolbox.tools:
         raise UsageError(_("! takes a shell command, and needs an agent that has Bash."))
 
-    async def run() -> str:
+    async def run() -> Output:
         call = Call(f"{TYPED_PREFIX}{secrets.token_hex(8)}", "Bash", {"command": command})
         result = await runtime.supervisor.perform(call)
         if result.status != "denied" and not state.mailbox.read():
             output = shorten(result.text, _OUTPUT_TOLD)
             state.tell_model(f"The person ran this command: {command}\nIts output:\n{output}")
-        return result.text
+        return Output(result.text)
 
     return Message(line, command=run, is_prompt=False)

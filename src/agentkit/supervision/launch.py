@@ -28,15 +28,15 @@ def plan_launch(
     subagents = []
     for subagent in toolbox.subagents:
         # A subagent gets no notes, so the instructions of its servers go in its prompt.
-        instructions = servers.instructions_for(subagent.tools, is_main=False)
-        prompt = "\n\n".join([scrub(str(subagent.prompt)), *instructions.values()])
-        subagents.append(replace(subagent, prompt=prompt))
+        instructions = servers.instructions_for(subagent.name, toolbox.policy)
+        prompt = scrub(str(subagent.prompt)) + _placeholders(toolbox, subagent.name)
+        subagents.append(replace(subagent, prompt="\n\n".join([prompt, *instructions.values()])))
     return Launch(
         setup=state.setup,
         scrub=scrub,
         folder=state.folder,
         conversation=state.record.conversation,
-        prompt=scrub(state.setup.prompt) + _placeholders(toolbox),
+        prompt=scrub(state.setup.prompt) + _placeholders(toolbox, None),
         engine_tools=engine_tools,
         definitions=definitions,
         subagents=subagents,
@@ -52,11 +52,11 @@ def _definition(tool: Tool, scrub: Scrubber) -> ToolDefinition:
     return ToolDefinition(tool.name, scrub(tool.description), schema, tool.effect == "read")
 
 
-def _placeholders(toolbox: Toolbox) -> str:
-    """The end of the prompt, which says which secrets the model may pass to which tools."""
+def _placeholders(toolbox: Toolbox, subagent: str | None) -> str:
+    """The end of a prompt, which says which secrets its reader may pass to which of its tools."""
     usable = []
-    for name, tools in toolbox.policy.secrets.items():
-        if tools:
+    for name, bound in toolbox.policy.secrets.items():
+        if tools := bound & toolbox.policy.granted[subagent]:
             usable.append(f"{{{{secret:{name}}}}} in {', '.join(sorted(tools))}")
     if not usable:
         return ""

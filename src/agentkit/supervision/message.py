@@ -15,6 +15,7 @@ from agentkit.project.files.text import MAX_ATTACHMENT_BYTES, MAX_TEXT_BYTES, de
 from agentkit.project.files.workspace import expanded
 from agentkit.project.secrets.scrub import Scrubber
 from agentkit.spec.files import FileScope
+from agentkit.spec.tools import Output
 
 Block = dict[str, Any]
 
@@ -36,8 +37,8 @@ class Message:
     piped: str = ""
     blocks: Sequence[Block] = ()
     """Those two with any attachments, as the model gets them."""
-    command: Callable[[], Awaitable[str]] | None = None
-    """Gives the text that the words stand for, if they are a command."""
+    command: Callable[[], Awaitable[Output]] | None = None
+    """Gives the text and pictures that the words stand for, if they are a command."""
     is_prompt: bool = True
     """Whether that text goes to the model. If not, it is the turn's answer."""
     attachments: Sequence[str] = ()
@@ -86,6 +87,18 @@ def with_input(prompt: str, piped: str) -> str:
     if not piped.strip():
         return prompt
     return f"{prompt}\n\n<input>\n{piped.rstrip()}\n</input>"
+
+
+def command_blocks(output: Output, piped: str, scrub: Scrubber) -> list[Block]:
+    """What a command stands for: its pictures, and then its text with any that was piped."""
+    blocks: list[Block] = []
+    for media_type, data in output.images:
+        source = {"type": "base64", "media_type": media_type, "data": data}
+        blocks.append({"type": "image", "source": source})
+    text = with_input(output.text, piped)
+    if text or not blocks:
+        blocks.append(text_block(text, scrub))
+    return blocks
 
 
 def text_block(text: str, scrub: Scrubber) -> Block:

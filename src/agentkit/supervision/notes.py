@@ -5,6 +5,7 @@ server its cache, and a model its earlier thinking.
 """
 
 import hashlib
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from agentkit.errors import blaming
@@ -18,20 +19,20 @@ class Notes:
 
     blocks: list[Block]
     standing: dict[str, str]
-    """A digest of each extension's standing note, by its name."""
+    """A digest of each extension's or server's standing note, by its name."""
 
     def mark_sent(self, state: RunState) -> None:
         state.record.notes = []
         state.record.standing_notes = self.standing
 
 
-def gather_notes(state: RunState) -> Notes:
-    """The extensions' notes that are news, the notes that were kept, and the agent's context."""
+def gather_notes(state: RunState, of_servers: Mapping[str, str]) -> Notes:
+    """The standing notes that are news, the notes that were kept, and the agent's context."""
     texts = []
     standing = {}
-    for name, extension in state.setup.extensions.on.items():
-        with blaming(f"The extension '{name}'"):
-            text = state.scrub(extension.standing_note())
+    current = {**_of_extensions(state), **of_servers}
+    for name in {**state.record.standing_notes, **current}:
+        text = current.get(name, "")
         if text:
             standing[name] = hashlib.sha256(text.encode(errors="replace")).hexdigest()
         last_sent = state.record.standing_notes.get(name)
@@ -43,3 +44,11 @@ def gather_notes(state: RunState) -> Notes:
     with blaming(f"The agent '{state.record.agent}'"):
         texts.append(state.setup.agent.context() or "")
     return Notes([note_block(text, state.scrub) for text in texts if text], standing)
+
+
+def _of_extensions(state: RunState) -> dict[str, str]:
+    notes = {}
+    for name, extension in state.setup.extensions.on.items():
+        with blaming(f"The extension '{name}'"):
+            notes[name] = state.scrub(extension.standing_note())
+    return notes

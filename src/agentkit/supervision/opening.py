@@ -87,7 +87,14 @@ def _open_state(
 ) -> Iterator[RunState]:
     """Yield the run's state once, and close it afterwards."""
     spending = History(project.workspace).log_for(owner)
-    state = RunState(setup, record, setup.scrubber(), project.catalog.plugins, spending)
+    state = RunState(
+        setup,
+        record,
+        setup.scrubber(),
+        project.catalog.plugins,
+        spending,
+        is_owned=owner is not None,
+    )
     settings = setup.settings
     if missing := [key for key in record.withheld if not _is_set(key, setup)]:
         raise UsageError(

@@ -112,6 +112,13 @@ class SessionRuntime:
             await self._engine.set_model(model)
         self._state.change(model=model)
 
+    def server_notes(self) -> dict[str, str]:
+        """The instructions of the agent's own servers, by what each note is on."""
+        notes = {}
+        for name, text in self.servers.instructions_for(None, self.toolbox.policy).items():
+            notes[f"the MCP server '{name}'"] = text
+        return notes
+
     def status(self) -> SessionStatus:
         setup = self._state.setup
         commands = {name: command.help for name, command in setup.commands.items()}
@@ -147,7 +154,7 @@ class SessionRuntime:
         state = self._state
         return assemble(
             state.setup,
-            self.servers.tools,
+            self.servers.tools if self.servers.have_started else None,
             state.record.schema,
             state.leave_plan_mode,
             self.shell,

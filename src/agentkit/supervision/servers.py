@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING
 
 from agentkit.asking import Answer, Question
 from agentkit.errors import EngineError, LoginNeededError, describe
+from agentkit.gates.policy import Policy
 from agentkit.supervision.state import RunState
+from agentkit.toolbox.methods import full_name
 from agentkit.toolbox.tool import Tool
 
 if TYPE_CHECKING:  # The MCP library is slow to import, and most agents have no server.
@@ -57,6 +59,14 @@ class Servers:
             if connection.offer != self._provided[connection.name].offer:
                 self._provide(connection)
 
+    async def require_login_for(self, tool: str) -> None:
+        """Raise `LoginNeededError` if this tool's server needs one, even an optional server."""
+        for name, connection in self._connections.items():
+            if connection.server.url and tool.startswith(full_name(name, "")):
+                if isinstance(self._given_up.get(name), LoginNeededError):
+                    raise self._given_up.pop(name)  # So it is tried again after the login.
+                await connection.require_login()
+
     def take_login_needed(self) -> LoginNeededError | None:
         """The first login that a call has lacked since this was last asked, if it stops the run."""
         stopping = None
@@ -70,6 +80,11 @@ class Servers:
         return stopping
 
     @property
+    def have_started(self) -> bool:
+        """Whether each server has started, or has been given up."""
+        return self._state.setup.servers.keys() <= {*self._provided, *self._given_up}
+
+    @property
     def tools(self) -> list[Tool]:
         tools = []
         for provided in self._in_order().values():
@@ -78,10 +93,11 @@ class Servers:
 
     @property
     def prompts(self) -> "dict[str, ServerPrompt]":
-        """By the name of the command."""
+        """Those of the agent's own servers, by the name of the command."""
         prompts = {}
-        for provided in self._in_order().values():
-            prompts.update(provided.prompts)
+        for name, provided in self._in_order().items():
+            if name in self._state.setup.own_servers:
+                prompts.update(provided.prompts)
         return prompts
 
     @property
@@ -100,12 +116,18 @@ class Servers:
             states[name] = connection.is_connected
         return states
 
-    def instructions_for(self, granted: Collection[str], *, is_main: bool) -> dict[str, str]:
-        """The instructions, by server, for an agent or a subagent that has these tools."""
+    def instructions_for(self, subagent: str | None, policy: Policy) -> dict[str, str]:
+        """The instructions, by server, for a subagent or under None for the agent itself."""
+        setup = self._state.setup
+        its_own: Collection[str] = ()
+        if subagent is None:
+            its_own = setup.own_servers
+        elif subagent in setup.delegates:
+            its_own = setup.delegates[subagent].servers
         instructions = {}
         for name, provided in self._in_order().items():
-            uses_it = any(tool.name in granted for tool in provided.tools)
-            if provided.instructions and (uses_it or (is_main and not provided.tools)):
+            has_a_tool = any(tool.name in policy.granted[subagent] for tool in provided.tools)
+            if provided.instructions and (has_a_tool or (name in its_own and not provided.tools)):
                 instructions[name] = provided.instructions
         return instructions
 
@@ -127,6 +149,7 @@ class Servers:
             if not server.optional:
                 raise
             self._given_up[name] = error
+            self.has_new_tools = True  # None will come from it, which is news too.
         else:
             self._provide(self._connections[name])
 

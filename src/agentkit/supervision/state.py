@@ -45,6 +45,8 @@ class RunState:
     plugins: Plugins
     spending: SpendingLog | None
     """Where what it spends is recorded. None if the run source that owns it does that."""
+    is_owned: bool = False
+    """Whether it belongs to a run source, which alone can resume it."""
     is_open: bool = True
     """False once the run has been let go. Another process may then have it."""
     asker_has_answered: bool = False

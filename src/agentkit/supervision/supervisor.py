@@ -21,6 +21,7 @@ from agentkit.supervision.execution import run_tool
 from agentkit.supervision.outcome import Outcome
 from agentkit.supervision.recorder import Recorder
 from agentkit.supervision.repeats import Repeats
+from agentkit.supervision.server_watch import ServerWatch
 from agentkit.supervision.state import RunState
 from agentkit.supervision.usage import UsageTracker
 from agentkit.toolbox.assembly import Toolbox
@@ -49,12 +50,14 @@ class Supervisor:
         approvals: Approvals,
         toolbox: Callable[[], Toolbox],
         usage: UsageTracker,
+        servers: ServerWatch,
     ) -> None:
         self._state = state
         self._recorder = recorder
         self._approvals = approvals
         self._toolbox = toolbox
         self._usage = usage
+        self._servers = servers
         self._calls = Calls()
         self._repeats = Repeats()
         self._delegation = Delegation(state, recorder)
@@ -146,12 +149,12 @@ class Supervisor:
         return tracked.note if tracked else ""
 
     async def must_pause(self, subagent: str | None) -> bool:
-        """Whether a limit is met, the person has said more, or a subagent's call has parked.
+        """Whether to stop: for a limit, a message, new tools, or a subagent's call that parked.
 
         Such a call cannot be deferred. The subagent itself goes on, to report what it has done.
         """
         await self._usage.daily.refresh()
-        failure = self._repeats.outcome or self._delegation.failure
+        failure = self._repeats.outcome or self._delegation.failure or self._servers.failure
         self.limit_met = self._usage.limit_within_turn() or failure
         if self.limit_met:
             return True
@@ -160,7 +163,7 @@ class Supervisor:
         if parked := self._approvals.parked:
             return parked.subagent is not None
         self.has_paused_to_steer = bool(self._state.record.steering)
-        return self.has_paused_to_steer
+        return self.has_paused_to_steer or await self._servers.must_pause()
 
     def briefing(self, subagent: str) -> str:
         return self._delegation.briefing(subagent)

@@ -22,20 +22,29 @@ from typing import Any
 from agentkit.asking import Asker
 from agentkit.engine.contract import Ended
 from agentkit.engine.conversation import is_parked
-from agentkit.errors import EngineError, UsageError, blaming, describe
+from agentkit.errors import EngineError, LoginNeededError, UsageError, blaming, describe
 from agentkit.events import Event, Result
 from agentkit.gates.policy import Call, short_name
 from agentkit.i18n import _
 from agentkit.runs.reading import read_run
 from agentkit.runs.record import title_from
 from agentkit.runs.results import past_results
+from agentkit.supervision import unsent
 from agentkit.supervision.approvals import Approvals, Resolution
 from agentkit.supervision.exchange import Exchange
-from agentkit.supervision.message import Block, Message, note_block, text_block, with_input
+from agentkit.supervision.message import (
+    Block,
+    Message,
+    command_blocks,
+    note_block,
+    text_block,
+    with_input,
+)
 from agentkit.supervision.notes import gather_notes
 from agentkit.supervision.outcome import Outcome, out_of_time, out_of_turns, outcome_of
 from agentkit.supervision.recorder import Recorder
 from agentkit.supervision.runtime import SessionRuntime
+from agentkit.supervision.server_watch import ServerWatch, needs_login
 from agentkit.supervision.state import RunState
 from agentkit.supervision.supervisor import Supervisor
 from agentkit.supervision.text_guards import AnswerGuard, why_prompt_is_refused
@@ -47,6 +56,7 @@ Work = Callable[["TurnRunner"], Awaitable[Outcome]]
 _GRACE_SECONDS = 3
 # Each error of the engine's own tools that holds a secret costs a new engine.
 _MAX_ENGINES_A_TURN = 10
+_NEW_TOOLS = "An MCP server has changed its tools, and you now have the new ones. Carry on."
 
 
 class TurnRunner:
@@ -65,8 +75,14 @@ class TurnRunner:
         self._runtime = runtime
         self._recorder = Recorder(state, emit, runtime.tracer)
         self._approvals = Approvals(state, self._recorder, asker, may_park=may_park)
+        self._servers = ServerWatch(runtime.servers, state.setup.settings, self._is_out_of_turns)
         self._supervisor = Supervisor(
-            state, self._recorder, self._approvals, lambda: runtime.toolbox, runtime.usage
+            state,
+            self._recorder,
+            self._approvals,
+            lambda: runtime.toolbox,
+            runtime.usage,
+            self._servers,
         )
         runtime.supervisor = self._supervisor
         self._exchange = Exchange(state, runtime, self._recorder, self.stop)
@@ -91,7 +107,9 @@ class TurnRunner:
         if self._approvals.parked or not is_clean:
             await self._runtime.stop_engine()  # The next starts from what the run's folder holds.
         await self._runtime.shell.settle()
-        result = self._conclude(self._final_outcome(outcome))
+        outcome = self._final_outcome(outcome)
+        self._runtime.warn_once(self._runtime.servers.warnings, self._recorder)
+        result = self._conclude(outcome)
         self._runtime.tracer.event(result)
         return result
 
@@ -126,11 +144,16 @@ class TurnRunner:
         self._state.undo.begin_turn()
         blocks = list(message.blocks)
         if message.command:
-            await self.connect_servers()
-            text = await message.command()
+            try:
+                await self.connect_servers()
+                output = await message.command()
+            except EngineError:
+                if message.is_prompt:
+                    unsent.keep_command(message, self._state)
+                raise
             if not message.is_prompt or self._approvals.parked:
-                return Outcome("done", self._recorder.clean(text))
-            blocks.append(text_block(with_input(text, message.piped), self._state.scrub))
+                return Outcome("done", self._recorder.clean(output.text))
+            blocks += command_blocks(output, message.piped, self._state.scrub)
         return await self._converse(blocks)
 
     async def send_for_result(self, message: Message, schema: dict[str, Any]) -> Outcome:
@@ -161,7 +184,16 @@ class TurnRunner:
             if resolution.is_refusal:  # Closing the question costs nothing.
                 self._state.tell_model(await self._settle_without_engine(resolution))
             return spent
-        await self.connect_servers()
+        try:
+            await self.connect_servers()
+            if not resolution.is_refusal:
+                await self._runtime.servers.require_login_for(resolution.call.tool)
+        except LoginNeededError:
+            # The answer stays for the turn after the login. A job would end here, and nothing
+            # could resume it, so its question opens again.
+            if not self._state.is_owned:
+                self._approvals.unconsumed = None
+            raise
         return await self._resume_call(resolution)
 
     async def compact(self) -> Outcome:
@@ -239,9 +271,15 @@ class TurnRunner:
             if spent := await self._runtime.usage.limit_before_turn():
                 return spent
             ended = await self._send(blocks, replay)
+            needs_new_tools = await self._needs_new_tools(ended, was_replay=replay is not None)
             replay = None
             if self._is_steered(ended):
                 blocks = []
+                continue
+            if needs_new_tools:
+                if self._is_out_of_turns():
+                    return out_of_turns(settings)
+                blocks = [note_block(_NEW_TOOLS, self._state.scrub)]
                 continue
             engines_left -= 1
             if ended.reason != "holds_secret" or self._approvals.parked or not engines_left:
@@ -257,14 +295,30 @@ class TurnRunner:
             return outcome_of(ended, self._state.setup, self._state.record.schema)
 
     async def _send(self, blocks: Sequence[Block] | None, replay: Call | None) -> Ended:
-        await self.connect_servers()
+        self._servers.is_paused = False
         if blocks is None:
             await self._exchange.start_engine(replay)
             return await self._exchange.send_and_read([])
-        notes = gather_notes(self._state)
+        try:
+            await self.connect_servers()
+            kept = await unsent.kept_blocks(self._state, self._runtime, self._recorder)
+        except EngineError:
+            unsent.keep_blocks(blocks, self._state)
+            raise
+        earlier = [block for block in kept if block not in blocks]
+        notes = gather_notes(self._state, self._runtime.server_notes())
         await self._exchange.start_engine()
         notes.mark_sent(self._state)
-        return await self._exchange.send_and_read([*notes.blocks, *self._with_steering(blocks)])
+        self._state.record.unsent = []
+        message = [*notes.blocks, *earlier, *self._with_steering(blocks)]
+        return await self._exchange.send_and_read(message)
+
+    async def _needs_new_tools(self, ended: Ended, *, was_replay: bool) -> bool:
+        """Whether the turn goes on, because a server has changed its tools."""
+        if was_replay and ended.reason == "done" and not self._approvals.parked:
+            # No hook can pause the engine after a parked call, so the model ended without them.
+            return await self._servers.must_pause()
+        return self._servers.is_paused and ended.reason == "failed"
 
     def _is_out_of_turns(self) -> bool:
         """The engine counts anew for each message, and one turn can send several."""
@@ -298,6 +352,8 @@ class TurnRunner:
             self._state.record.error = None
             self._state.save()
             return await work(self)
+        except LoginNeededError as error:
+            return needs_login(error)
         except Exception as error:
             self._state.record_fault("The turn", error)
             return Outcome("failed", error=describe(error))
@@ -323,10 +379,13 @@ class TurnRunner:
     def _final_outcome(self, outcome: Outcome) -> Outcome:
         """A parked question, an unused yes or a refusal overrides a model that says it is done."""
         approvals = self._approvals
+        lacking_login = self._servers.lacking_login
         if approvals.parked:
             return Outcome("parked")
         if outcome.status != "done":
             return outcome
+        if lacking_login:
+            return lacking_login
         if approvals.unconsumed:
             tool = short_name(approvals.unconsumed.call.tool)
             error = _("The approved call of {tool} was not made.", tool=tool)

@@ -57,7 +57,7 @@ class Toolbox:
 
 def assemble(
     setup: Setup,
-    outside: Iterable[Tool] = (),
+    outside: Sequence[Tool] | None = None,
     schema: Mapping[str, Any] | None = None,
     leave_plan_mode: Callable[[], str] = str,
     shell: Shell | None = None,
@@ -65,15 +65,14 @@ def assemble(
 ) -> Toolbox:
     """Gather a session's tools, and grant them to the agent and its subagents.
 
-    `outside` holds the tools of MCP servers, and `schema` replaces the agent's own `output`.
-    Whoever means to run Bash gives a `shell`, and closes it. `report` gets the progress of tools.
+    `outside` holds the tools of MCP servers, once they have started. `schema` replaces the agent's
+    own `output`. Whoever means to run Bash gives a `shell`, and closes it. `report` gets the
+    progress of tools.
     """
     agent = setup.agent
-    outside = list(outside)
     own = [
         *tools_of(agent, agent.name, report),
         *_extension_tools(agent, setup.extensions, "", report),
-        *_of_servers(setup.own_servers, outside),
         *asking_tools(agent, leave_plan_mode),
     ]
     builtin = [*engine_tools(setup.files), bash_tool(shell or Shell(setup), setup.settings)]
@@ -87,13 +86,19 @@ def assemble(
     not_builtin = list(own)
     of_delegates = {}
     for name, delegate in setup.delegates.items():
-        of_delegates[name] = _delegate_tools(delegate, outside, report)
+        of_delegates[name] = _delegate_tools(delegate, report)
         not_builtin += of_delegates[name]
-    is_complete = bool(outside) or not setup.servers
+
+    warnings: list[str] = []
+    served = _without_clashes(outside or (), not_builtin, warnings)
+    not_builtin += served
+    own += _of_servers(setup.own_servers, served)
+    for name, delegate in setup.delegates.items():
+        of_delegates[name] += _of_servers(delegate.servers, served)
+    is_complete = outside is not None or not setup.servers
     known = _by_name([*builtin, *not_builtin])
     known = with_stand_ins(known, setup.stand_ins, is_complete=is_complete)
 
-    warnings: list[str] = []
     granted = grant(setup, Stock(builtin, own, of_delegates), warnings)
     in_use: set[str] = set()
     for names in granted.values():
@@ -129,19 +134,36 @@ def _extension_tools(
                 yield replace(tool, description=descriptions.get(name, tool.description))
 
 
+def _without_clashes(
+    outside: Iterable[Tool], inside: Iterable[Tool], warnings: list[str]
+) -> list[Tool]:
+    """The servers' tools, less any whose name another tool has."""
+    taken = {tool.name for tool in inside}
+    kept = []
+    for tool in outside:
+        if tool.name in taken:
+            clash = _(
+                "{tool} is left out: another has its name. Rename its server.", tool=tool.name
+            )
+            warnings.append(clash)
+        else:
+            taken.add(tool.name)
+            kept.append(tool)
+    return kept
+
+
 def _of_servers(servers: Iterable[str], outside: Iterable[Tool]) -> list[Tool]:
     """Those of the servers' tools that come from the named ones."""
     prefixes = tuple(full_name(server, "") for server in servers)
     return [tool for tool in outside if tool.name.startswith(prefixes)]
 
 
-def _delegate_tools(delegate: Delegate, outside: Iterable[Tool], report: Report) -> list[Tool]:
+def _delegate_tools(delegate: Delegate, report: Report) -> list[Tool]:
     """A delegate's own tools. The agent may have the same extensions, so these get a prefix."""
     prefix = f"{delegate.name}-"
     return [
         *tools_of(delegate.agent, delegate.name, report),
         *_extension_tools(delegate.agent, delegate.extensions, prefix, report),
-        *_of_servers(delegate.servers, outside),
         *asking_tools(delegate.agent, None, prefix),
     ]
 
@@ -152,5 +174,5 @@ def _by_name(tools: Iterable[Tool]) -> dict[str, Tool]:
     for tool in tools:
         first = named.setdefault(tool.name, tool)
         if first is not tool:
-            raise UsageError(f"Two tools are named {tool.name}. Rename one, or its server.")
+            raise UsageError(f"Two tools are named {tool.name}. Rename one.")
     return named

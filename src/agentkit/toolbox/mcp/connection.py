@@ -92,6 +92,11 @@ class Connection:
                 with suppress(EngineError):
                     await self._if_alive()
 
+    async def require_login(self) -> None:
+        """Raise `LoginNeededError` if the server would now turn a request away for want of one."""
+        async with self._connecting:
+            await self._if_alive()
+
     async def close(self) -> None:
         """Disconnect, allowing the server a few seconds to stop."""
         keeper = self._keeper
