@@ -14,7 +14,11 @@ os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 PLUGINS = sorted(Path("plugins").glob("agentkit-*"))
 SOURCES = ["src", *(f"{plugin}/src" for plugin in PLUGINS)]
-NPM_PACKAGES = ["@modelcontextprotocol/server-everything@2026.8.31", "@playwright/mcp@0.0.86"]
+NPM_PACKAGES = [
+    "@modelcontextprotocol/server-everything@2026.8.31",
+    "@modelcontextprotocol/server-filesystem@2026.8.31",
+    "@playwright/mcp@0.0.86",
+]
 
 
 def install_everything(session: nox.Session) -> None:

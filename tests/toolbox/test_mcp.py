@@ -1,17 +1,20 @@
+import asyncio
 import json
 import shutil
-import socket
-import subprocess
 import sys
-from contextlib import contextmanager
 
 import pytest
 
 from agentkit import McpServer, Session
-from agentkit.testing import call, rehearse
-from tests.support.command import REPO, wait_for
+from agentkit.asking import Answer
+from agentkit.errors import ToolError
+from agentkit.testing import call, rehearse, reply
+from tests.support import repository
+from tests.support.command import REPO
+from tests.support.logins import free_port
+from tests.support.mcp_servers import ATLAS, bare, connected, listed, serving
 from tests.support.programs import require
-from tests.support.sessions import Plain, in_loop, statuses
+from tests.support.sessions import Plain, in_loop, setup_of, statuses
 
 TRIAL = {"command": sys.executable, "args": [str(REPO / "tests/support/mcp_server.py")]}
 WITH_TOKEN = {"env": {"API_TOKEN": "{{secret:api}}"}}
@@ -25,28 +28,9 @@ def everything():
     return program
 
 
-def is_listening(port):
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
-
-
 @pytest.fixture
 def port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
-
-
-@contextmanager
-def serving(port, *argv):
-    with subprocess.Popen(
-        ["env", f"PORT={port}", *argv], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-    ) as server:
-        try:
-            wait_for(lambda: is_listening(port))
-            yield f"http://127.0.0.1:{port}"
-        finally:
-            server.kill()
+    return free_port()
 
 
 def test_the_reference_server_over_stdio(everything, project):
@@ -177,3 +161,109 @@ def test_a_secret_goes_to_one_servers_tool_and_an_ambiguous_name_is_an_error():
     run = attempt("mcp__a__post")
     assert statuses(run) == ["ok", "denied"]
     assert run.calls[0].text == "posted 13 characters: [secret:api]"
+
+
+def test_the_git_and_filesystem_servers_each_do_a_real_call(project, monkeypatch):
+    filesystem = shutil.which("mcp-server-filesystem")
+    require(filesystem, "@modelcontextprotocol/server-filesystem, which `nox` installs")
+    repository.isolate_git(monkeypatch)
+    repository.git(project, "init")
+    repository.commit(project, {"menu.txt": "Green tea."}, "Add the menu")
+    servers = {
+        "git": {"command": sys.executable, "args": ["-m", "mcp_server_git"]},
+        "files": {"command": filesystem, "args": [str(project)]},
+    }
+    script = [
+        call("git_log", repo_path=str(project)),
+        call("read_text_file", path=str(project / "menu.txt")),
+        call("write_file", path=str(project / "menu.txt"), content="Nothing."),
+        "Done.",
+    ]
+    run = rehearse(
+        Plain, "Go.", script=script, project=project, mcp_servers=servers, mode="autonomous"
+    )
+    assert statuses(run) == ["ok", "ok", "denied"]
+    assert "Add the menu" in run.calls[0].text
+    assert run.calls[1].text == "Green tea."
+    assert not [event for event in run.events if event.type == "notice"]
+
+
+def test_parallel_slow_calls_to_a_server_that_takes_one_at_a_time_all_finish(tmp_path):
+    # Each call outlasts the wait for a sign of life, and together they outlast a call's limit.
+    server = {**bare(tmp_path, tools=[listed("slow")]), "start_timeout": 1, "call_timeout": 3}
+    calls = [call("slow", sleep=1.1, number=number) for number in range(3)]
+    run = rehearse(Plain, "Go.", script=[reply(*calls), "Done."], mcp_servers={"s": server})
+    assert statuses(run) == ["ok"] * 3
+    assert len({json.loads(made.text)["pid"] for made in run.calls}) == 1
+
+
+@in_loop
+async def test_a_call_that_hangs_times_out_beside_one_that_is_answered(project):
+    async with connected(project, {**TRIAL, "call_timeout": 1}) as server:
+        hung, answered = await asyncio.gather(
+            server.request(lambda client: client.call_tool("hang")),
+            server.request(lambda client: client.call_tool("look")),
+            return_exceptions=True,
+        )
+    assert isinstance(hung, ToolError)
+    assert answered.content[0].text == "looked at None"
+
+
+def test_a_stdio_server_gets_the_users_proxy_and_its_password_is_scrubbed():
+    env = {"HTTPS_PROXY": "http://me:open%20sesame@127.0.0.1:9", "SSL_CERT_DIR": "/certs"}
+    script = [reply(*(call("variable", name=name) for name in env)), "Done."]
+    run = rehearse(Plain, "Go.", script=script, mcp_servers={"atlas": ATLAS}, env=env)
+    proxy, certificates = (made.text for made in run.calls)
+    assert proxy.endswith("127.0.0.1:9")
+    assert certificates == "/certs"
+    assert "sesame" not in run.sent
+
+
+@pytest.mark.parametrize(
+    ("address", "password"),
+    [
+        ("http://me:s3cr%40t-word@proxy.test:8080", "s3cr@t-word"),
+        ("me:with@sign-in-it@proxy.test", "with@sign-in-it"),
+        ("socks5://someone:tiny@proxy.test", "someone:tiny@"),
+    ],
+)
+def test_proxy_passwords_and_a_servers_own_variables(project, monkeypatch, address, password):
+    monkeypatch.setenv("all_proxy", address)
+    monkeypatch.setenv("https_proxy", "http://inherited.test")
+    server = {"command": "true", "env": {"HTTPS_PROXY": "http://own.test"}}
+    setup = setup_of(Plain, project, mcp_servers={"s": server})
+    env = setup.servers["s"].env
+    assert (env["all_proxy"], env["HTTPS_PROXY"]) == (address, "http://own.test")
+    assert "https_proxy" not in env
+    assert password not in setup.scrubber()(f"{address} and {password}")
+    assert "proxy.test" in setup.scrubber()(address)
+
+
+@pytest.mark.parametrize(
+    ("field", "typed", "value"),
+    [
+        ({"type": ["null", "integer"]}, "3", 3),
+        ({"type": ["boolean"]}, "1", True),
+        ({"anyOf": [{"type": "number"}, {"type": "null"}]}, "1.5", 1.5),
+        ({"type": "array", "items": {"type": "string"}}, "tea, milk", ["tea", "milk"]),
+        ({"type": "array", "items": {"enum": ["a", "b", "c"]}}, "1,3", ["a", "c"]),
+        ({"type": "array", "items": [{"type": "string"}]}, "a", ["a"]),
+        ({"type": "string", "oneOf": [{"const": "a", "title": 7}, {"const": "b"}]}, "2", "b"),
+        ({"type": "string", "enum": ["a", "b"], "enumNames": None}, "2", "b"),
+        ({"type": "text", "title": [], "description": None, "pattern": "("}, "x", "x"),
+        ({"$ref": "#/$defs/gone"}, "x", "x"),
+        (True, "x", "x"),
+    ],
+)
+@in_loop
+async def test_an_odd_field_of_a_form_can_be_answered(project, field, typed, value):
+    answers = ["yes", typed]
+
+    async def ask(question):
+        return Answer(answers.pop(0))
+
+    form = {"type": "object", "properties": {"it": field}, "required": ["it"]}
+    async with connected(project, bare(project, tools=[listed("a")]), ask) as server:
+        result = await server.request(lambda client: client.call_tool("a", {"ask": form}))
+    answer = json.loads(result.content[0].text)["answer"]
+    assert answer.get("result") == {"action": "accept", "content": {"it": value}}, answer
