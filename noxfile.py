@@ -104,6 +104,17 @@ def bench(session: nox.Session) -> None:
 
 
 @nox.session(default=False)
+def conformance(session: nox.Session) -> None:
+    """The client scenarios of the MCP conformance suite. It needs Node 22."""
+    install_everything(session)
+    prefix = Path(session.virtualenv.location, "npm")
+    suite = "@modelcontextprotocol/conformance@0.1.16"
+    session.run("npm", "install", "--prefix", prefix, suite, external=True, silent=True)
+    session.env["PATH"] = f"{os.environ['PATH']}{os.pathsep}{prefix}/node_modules/.bin"
+    session.run("python", "-m", "benchmarks.conformance", *session.posargs)
+
+
+@nox.session(default=False)
 def live(session: nox.Session) -> None:
     """A look-up, a park, a file read and a review, by the configured provider. Costs cents."""
     install_everything(session)
