@@ -1,12 +1,15 @@
 """The config and instructions that a change is reviewed under: those from before it."""
 
 import os
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import tomli_w
 
 from agentkit import UsageError
+from agentkit.extending import file_references
 from agentkit_review.config_files import (
     CONFIG_NAME,
     INSTRUCTION_NAMES,
@@ -31,6 +34,7 @@ _LEFT_OUT = (
     "extra_writable_dirs",
 )
 _MAX_LINKS = 8
+_MAX_IMPORT_HOPS = 4
 
 
 @dataclass(frozen=True)
@@ -64,8 +68,8 @@ class Baseline:
 
     def write_to(self, folder: Path) -> list[str]:
         """Write the config and the instructions there. Returns the keys that were left out."""
-        for name in INSTRUCTION_NAMES:
-            self._write_instructions(name, folder)
+        for path, found in self._instructions.items():
+            self._write_instructions(path, found, folder)
         config = self._config()
         table = parse(config.text)
         left_out = []
@@ -80,11 +84,7 @@ class Baseline:
 
     def instruction_files(self) -> list[str]:
         """The files that hold the instructions once links are followed, from the project."""
-        paths = []
-        for name in INSTRUCTION_NAMES:
-            if found := self._follow(self._project / name):
-                paths.append(os.path.relpath(found.path, self._project))
-        return paths
+        return [os.path.relpath(found.path, self._project) for found in self._instructions.values()]
 
     def denials(self) -> tuple[set[str], set[str]]:
         """The `denied_paths` that hold, and those of them that may have come with the change.
@@ -118,16 +118,34 @@ class Baseline:
             )
         return config or _File(self._config_path, b"")
 
-    def _write_instructions(self, name: str, folder: Path) -> None:
+    @cached_property
+    def _instructions(self) -> dict[Path, _File]:
+        """The files of instructions and those that they import, by the paths that name them."""
+        found: dict[Path, _File] = {}
+        wanted = [self._project / name for name in INSTRUCTION_NAMES]
+        for _hop in range(_MAX_IMPORT_HOPS + 1):
+            imported = []
+            for path in wanted:
+                if path in found or self._project not in path.parents:
+                    continue
+                with suppress(OSError):  # A word after an @ may be too long for a file's name.
+                    if file := self._follow(path):
+                        found[path] = file
+                        imported += _imports_of(file)
+            wanted = imported
+        return found
+
+    def _write_instructions(self, path: Path, found: _File, folder: Path) -> None:
         """Keep a link as a link, so that the host can refuse a target that is denied."""
-        found = self._follow(self._project / name)
-        if found is None or not found.path.is_relative_to(self._project):
+        if not found.path.is_relative_to(self._project):
             return
         copy = folder / found.path.relative_to(self._project)
         copy.parent.mkdir(parents=True, exist_ok=True)
         copy.write_bytes(found.content)
-        if copy != folder / name:
-            (folder / name).symlink_to(copy)
+        link = folder / path.relative_to(self._project)
+        if copy != link:
+            link.parent.mkdir(parents=True, exist_ok=True)
+            link.symlink_to(copy)
 
     def _follow(self, path: Path) -> _File | None:
         """The file that a path leads to, if there is one."""
@@ -189,3 +207,8 @@ class Baseline:
 
     def _git_path(self, path: Path) -> str:
         return "/".join(path.relative_to(self._git.root).parts)
+
+
+def _imports_of(file: _File) -> list[Path]:
+    references = file_references(file.text.removeprefix("\N{BYTE ORDER MARK}"))
+    return [Path(os.path.normpath(file.path.parent / reference)) for reference in references]
