@@ -46,6 +46,11 @@ class Exchange:
         self.requests: set[str] = set()
         """The ids of the main agent's requests in this turn."""
 
+    def is_out_of_turns(self) -> bool:
+        """The engine counts anew for each message, and one turn can send several."""
+        limit = self._state.setup.settings.max_turns
+        return limit is not None and len(self.requests) >= limit
+
     async def start_engine(
         self, replay: Call | None = None, *, obeys_commands: bool = False
     ) -> None:

@@ -7,22 +7,22 @@
     carry_on         takes the answer to a parked question, and resumes its call
     compact          has the conversation summarised
 
-All end in an `Exchange`, which reads the engine's reports until it has finished.
+All end in an `Exchange`, which reads the engine's reports until it has finished. The `ReplyLoop`
+runs as many as it takes to get an answer.
 
 Meanwhile the engine brings each tool call to the `Supervisor`.
 """
 
 import asyncio
 import json
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 from agentkit.asking import Asker
-from agentkit.engine.contract import Ended
 from agentkit.engine.conversation import is_parked
-from agentkit.errors import EngineError, LoginNeededError, UsageError, blaming, describe
+from agentkit.errors import EngineError, LoginNeededError, UsageError, describe
 from agentkit.events import Event, Result
 from agentkit.gates.policy import Call, short_name
 from agentkit.i18n import _
@@ -33,30 +33,25 @@ from agentkit.supervision import unsent
 from agentkit.supervision.approvals import Approvals, Resolution
 from agentkit.supervision.exchange import Exchange
 from agentkit.supervision.message import (
-    Block,
     Message,
     command_blocks,
     note_block,
-    text_block,
     with_input,
 )
-from agentkit.supervision.notes import gather_notes
-from agentkit.supervision.outcome import Outcome, out_of_time, out_of_turns, outcome_of
+from agentkit.supervision.outcome import Outcome, out_of_time
 from agentkit.supervision.recorder import Recorder
+from agentkit.supervision.reply_loop import ReplyLoop
 from agentkit.supervision.runtime import SessionRuntime
 from agentkit.supervision.server_watch import ServerWatch, needs_login
 from agentkit.supervision.state import RunState
 from agentkit.supervision.supervisor import Supervisor
-from agentkit.supervision.text_guards import AnswerGuard, why_prompt_is_refused
+from agentkit.supervision.text_guards import why_prompt_is_refused
 
 Work = Callable[["TurnRunner"], Awaitable[Outcome]]
 """What a turn is for: one of `TurnRunner`'s public coroutines, with its arguments."""
 
 # How long an interrupted engine gets to save the conversation and report its cost.
 _GRACE_SECONDS = 3
-# Each error of the engine's own tools that holds a secret costs a new engine.
-_MAX_ENGINES_A_TURN = 10
-_NEW_TOOLS = "An MCP server has changed its tools, and you now have the new ones. Carry on."
 
 
 class TurnRunner:
@@ -75,7 +70,9 @@ class TurnRunner:
         self._runtime = runtime
         self._recorder = Recorder(state, emit, runtime.tracer)
         self._approvals = Approvals(state, self._recorder, asker, may_park=may_park)
-        self._servers = ServerWatch(runtime.servers, state.setup.settings, self._is_out_of_turns)
+        self._exchange = Exchange(state, runtime, self._recorder, self.stop)
+        settings = state.setup.settings
+        self._servers = ServerWatch(runtime.servers, settings, self._exchange.is_out_of_turns)
         self._supervisor = Supervisor(
             state,
             self._recorder,
@@ -85,11 +82,17 @@ class TurnRunner:
             self._servers,
         )
         runtime.supervisor = self._supervisor
-        self._exchange = Exchange(state, runtime, self._recorder, self.stop)
         self._stopped: asyncio.Future[Outcome] = asyncio.get_running_loop().create_future()
         """Set when the turn must end early, to the reason."""
-        self._said_earlier = 0
-        """How many steering messages an earlier turn left unsent."""
+        self._replies = ReplyLoop(
+            state,
+            runtime,
+            self._recorder,
+            self._approvals,
+            self._exchange,
+            servers=self._servers,
+            stopped=self._stopped,
+        )
 
     async def run(self, work: Work, timeout: float | None) -> Result:
         """Do the work within the turn's limits. Every failure comes back as a result."""
@@ -135,7 +138,7 @@ class TurnRunner:
         prompt = with_input(message.typed, message.piped)
         record = self._state.record
         record.title = record.title or title_from(self._state.scrub(prompt))
-        self._said_earlier = len(record.steering)
+        self._replies.said_earlier = len(record.steering)
         self._recorder.prompted(prompt, message)
         if message.is_prompt:
             text = self._state.scrub(message.whole_text)
@@ -154,7 +157,7 @@ class TurnRunner:
             if not message.is_prompt or self._approvals.parked:
                 return Outcome("done", self._recorder.clean(output.text))
             blocks += command_blocks(output, message.piped, self._state.scrub)
-        return await self._converse(blocks)
+        return await self._replies.converse(blocks)
 
     async def send_for_result(self, message: Message, schema: dict[str, Any]) -> Outcome:
         """Send a message whose result follows a schema of its own."""
@@ -220,7 +223,7 @@ class TurnRunner:
         tool = self._runtime.toolbox.tools.get(call.tool)
         if tool and is_parked(self._state.folder, call.id):
             self._supervisor.announce(call)
-            return await self._converse(None, replay=call)
+            return await self._replies.converse(None, replay=call)
         # The engine cannot offer this call again: a subagent made it, or the host died asking.
         if tool and tool.is_run_by_engine and not resolution.is_refusal:
             self._approvals.close_but_keep_for_retry()
@@ -229,7 +232,7 @@ class TurnRunner:
             note = await self._settle_without_engine(resolution)
         if self._approvals.parked:  # The yes no longer covered the call.
             return Outcome("parked")
-        return await self._converse([note_block(f"{note}\nCarry on.", self._state.scrub)])
+        return await self._replies.converse([note_block(f"{note}\nCarry on.", self._state.scrub)])
 
     async def _settle_without_engine(self, resolution: Resolution) -> str:
         """Decide on the call, run it if allowed, and return what to tell the model."""
@@ -238,111 +241,6 @@ class TurnRunner:
         settled = f"{_earlier(call)} has been settled, so do not repeat it."
         outcome = f"Outcome ({result.status}): {result.text}"
         return f"{settled} {outcome}\n{self._supervisor.note_on(call)}".strip()
-
-    # Talking to the engine.
-
-    async def _converse(
-        self, blocks: Sequence[Block] | None, replay: Call | None = None
-    ) -> Outcome:
-        """Send the blocks, or with `replay` have a parked call offered again. Get an answer.
-
-        An answer that the agent's `guard_answer` refuses is sent back.
-        """
-        settings = self._state.setup.settings
-        guard = AnswerGuard(self._state.setup.agent, self._recorder)
-        outcome = await self._get_reply(blocks, replay)
-        while outcome.status == "done" and not (self._approvals.parked or self._stopped.done()):
-            scrub = self._state.scrub
-            objection = await guard.objection(scrub(outcome.text), scrub.data(outcome.data))
-            if objection is None:
-                return guard.failure or outcome
-            if self._is_out_of_turns():
-                return out_of_turns(settings)
-            outcome = await self._get_reply([note_block(objection, scrub)], None)
-        return outcome
-
-    async def _get_reply(self, blocks: Sequence[Block] | None, replay: Call | None) -> Outcome:
-        """Talk to the engine until it has finished, through steering and new engines."""
-        settings = self._state.setup.settings
-        engines_left = _MAX_ENGINES_A_TURN
-        while True:
-            if self._stopped.done():
-                return self._stopped.result()
-            if spent := await self._runtime.usage.limit_before_turn():
-                return spent
-            ended = await self._send(blocks, replay)
-            needs_new_tools = await self._needs_new_tools(ended, was_replay=replay is not None)
-            replay = None
-            if self._is_steered(ended):
-                blocks = []
-                continue
-            if needs_new_tools:
-                if self._is_out_of_turns():
-                    return out_of_turns(settings)
-                blocks = [note_block(_NEW_TOOLS, self._state.scrub)]
-                continue
-            engines_left -= 1
-            if ended.reason != "holds_secret" or self._approvals.parked or not engines_left:
-                break
-            # The next engine starts from the saved conversation, in which the secret is masked.
-            await self._runtime.stop_engine()
-            if self._is_out_of_turns():
-                return out_of_turns(settings)
-            blocks = [note_block("Carry on.", self._state.scrub)]
-        if ended.reason == "failed" and self._supervisor.limit_met:
-            return self._supervisor.limit_met
-        with blaming(f"The agent '{self._state.record.agent}'"):
-            return outcome_of(ended, self._state.setup, self._state.record.schema)
-
-    async def _send(self, blocks: Sequence[Block] | None, replay: Call | None) -> Ended:
-        self._servers.is_paused = False
-        if blocks is None:
-            await self._exchange.start_engine(replay)
-            return await self._exchange.send_and_read([])
-        try:
-            await self.connect_servers()
-            kept = await unsent.kept_blocks(self._state, self._runtime, self._recorder)
-        except EngineError:
-            unsent.keep_blocks(blocks, self._state)
-            raise
-        earlier = [block for block in kept if block not in blocks]
-        notes = gather_notes(self._state, self._runtime.server_notes())
-        await self._exchange.start_engine()
-        notes.mark_sent(self._state)
-        self._state.record.unsent = []
-        message = [*notes.blocks, *earlier, *self._with_steering(blocks)]
-        return await self._exchange.send_and_read(message)
-
-    async def _needs_new_tools(self, ended: Ended, *, was_replay: bool) -> bool:
-        """Whether the turn goes on, because a server has changed its tools."""
-        if was_replay and ended.reason == "done" and not self._approvals.parked:
-            # No hook can pause the engine after a parked call, so the model ended without them.
-            return await self._servers.must_pause()
-        return self._servers.is_paused and ended.reason == "failed"
-
-    def _is_out_of_turns(self) -> bool:
-        """The engine counts anew for each message, and one turn can send several."""
-        limit = self._state.setup.settings.max_turns
-        return limit is not None and len(self._exchange.requests) >= limit
-
-    def _is_steered(self, ended: Ended) -> bool:
-        """Whether the turn goes on, because the person has said more."""
-        if self._approvals.parked or self._supervisor.limit_met or ended.reason == "holds_secret":
-            return False
-        may_go_on = ended.reason == "done" or self._supervisor.has_paused_to_steer
-        return may_go_on and bool(self._state.record.steering)
-
-    def _with_steering(self, blocks: Sequence[Block]) -> list[Block]:
-        """The blocks, among all else that the person has said, which is recorded as it leaves."""
-        said = []
-        for text in self._state.record.steering:
-            self._recorder.steered(text)
-            said.append(text_block(text, self._state.scrub))
-        earlier = self._said_earlier
-        self._said_earlier = 0
-        self._state.record.steering = []
-        self._supervisor.has_paused_to_steer = False
-        return [*said[:earlier], *blocks, *said[earlier:]]
 
     # Ending.
 
