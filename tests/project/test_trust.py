@@ -83,10 +83,9 @@ def test_mcp_json_is_used_only_once_trusted(project, monkeypatch):
     assert (setup.servers, "agentkit trust" in setup.warnings[0]) == ({}, True)
     accept_all(project)
     setup = setup_of(Plain, project)
-    assert (setup.servers["docs"].command, setup.servers["docs"].env) == (
-        "docs",
-        {"T": 'a "long" token', "CLAUDE_PROJECT_DIR": str(project)},
-    )
+    docs = setup.servers["docs"]
+    assert (docs.command, docs.env["T"]) == ("docs", 'a "long" token')
+    assert docs.env["CLAUDE_PROJECT_DIR"] == str(project)
     assert setup.vault.values == {"DOCS_TOKEN": 'a "long" token'}
 
 

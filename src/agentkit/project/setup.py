@@ -27,7 +27,7 @@ from agentkit.project.delegates import (
 from agentkit.project.destinations import NotifyPlan, plan_notifications
 from agentkit.project.files.scope import build_scope
 from agentkit.project.files.workspace import Workspace
-from agentkit.project.instructions import project_instructions
+from agentkit.project.instructions import project_instructions, with_imports_read_only
 from agentkit.project.plugins.catalog import AgentRef, Entry
 from agentkit.project.plugins.extensions import Extensions, load_extensions
 from agentkit.project.plugins.servers import gather_servers
@@ -280,11 +280,14 @@ def _set_file_scopes(
     folders = [extension.folders() for extension in every_extension]
     add_denied_paths(agent, delegates)
     agent.files = build_scope(agent, workspace, secret_files, folders, for_extension=False)
+    is_instructed = any(delegate.agent.project_instructions for delegate in delegates)
+    if agent.project_instructions or is_instructed:
+        agent.files = with_imports_read_only(agent.files, workspace)
     share_file_scope(agent, delegates)
     if folders:
         wider = build_scope(agent, workspace, secret_files, folders, for_extension=True)
         for extension in every_extension:
-            extension.files = wider
+            extension.files = replace(wider, read_only=agent.files.read_only)
 
 
 def _defaults_layer(agent: AgentSpec[Any], entry: Entry) -> Layer:
