@@ -160,10 +160,9 @@ class Session:
         early interrupts the turn.
         """
         self._state.require_open()
-        paths = list(attach)
-        piped, left_out = without_denied_files(piped, self.agent.files)
-        blocks = compose(with_input(prompt, piped), paths, self.agent.files, self._state.scrub)
-        message = Message(prompt, piped, blocks, attachments=_names_of(paths), left_out=left_out)
+        message = self._with_files(Message(prompt), piped, attach)
+        blocks = compose(with_input(prompt, message.piped), message.blocks, self._state.scrub)
+        message = replace(message, blocks=blocks)
         return self._turns.stream(lambda turn: turn.send_message(message), timeout)
 
     def command(
@@ -178,13 +177,7 @@ class Session:
 
         A line that starts with `!` is run by Bash, through the gate and with no model.
         """
-        message = as_command(line, self._state, self._runtime)
-        paths = list(attach)
-        piped, left_out = without_denied_files(piped, self.agent.files)
-        blocks = attached(paths, self.agent.files, self._state.scrub)
-        message = replace(
-            message, piped=piped, blocks=blocks, attachments=_names_of(paths), left_out=left_out
-        )
+        message = self._with_files(as_command(line, self._state, self._runtime), piped, attach)
         return self._turns.stream(lambda turn: turn.send_message(message), timeout)
 
     async def run_skill(self, name: str, arguments: str = "", *, output: type[ModelT]) -> ModelT:
@@ -308,6 +301,20 @@ class Session:
         self._state.require_open()
         await locks.until_wanted(self._state.folder)
 
+    def _with_files(self, message: Message, piped: str, attach: Iterable[str | Path]) -> Message:
+        """The message with its piped text and its attachments, within the file scope."""
+        paths = list(attach)
+        warnings: list[str] = []
+        piped, left_out = without_denied_files(piped, self.agent.files)
+        return replace(
+            message,
+            piped=piped,
+            blocks=attached(paths, self.agent.files, self._state.scrub, warnings.append),
+            attachments=[Path(path).name for path in paths],
+            left_out=left_out,
+            warnings=warnings,
+        )
+
     def _validate_changes(self, question: Question, answer: Answer) -> None:
         if answer.arguments:
             accepted = answers.accepted(question, answer, self.scrub)
@@ -371,7 +378,3 @@ async def last_event(events: AsyncIterator[Event]) -> Result:
         last = event
     assert isinstance(last, Result)
     return last
-
-
-def _names_of(paths: Iterable[str | Path]) -> list[str]:
-    return [Path(path).name for path in paths]

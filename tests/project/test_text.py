@@ -1,7 +1,10 @@
+from contextlib import suppress
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from agentkit import UsageError
 from agentkit.project.files.text import decode
 
 TEXT = "Café crème, naïve “quotes” for 5 €\n"
@@ -18,17 +21,23 @@ def test_utf_8_is_never_misread(text):
     assert decode(text.encode(), "it") == text
 
 
-@given(st.text(st.characters(codec="utf-8", exclude_characters="\0\r\ufeff")))
-def test_a_stray_byte_changes_nothing_around_it(text):
-    content = text.encode() + b" cr\xe8me " + text.encode()
-    assert decode(content, "it") == f"{text} crème {text}"
+@given(st.binary())
+def test_any_bytes_are_text_or_refused(content):
+    with suppress(UsageError):
+        assert "\0" not in decode(content, "The file")
 
 
-def test_piped_utf_8_with_one_latin_1_byte_is_intact_and_the_line_is_named(agentkit, model):
+@pytest.mark.parametrize("route", ["piped", "attached"])
+def test_utf_8_with_one_latin_1_byte_gets_a_warning_that_names_the_cause(route, agentkit, model):
+    content = "café\n".encode() + b"cr\xe8me"
+    (agentkit.cwd / "menu.txt").write_bytes(content)
     model.add("Read.")
-    done = agentkit("run", "assistant", "Read.", input="café 5 €\n".encode() + b"cr\xe8me")
-    assert "café 5 €\ncrème" in model.sent
-    assert "not UTF-8, first on line 2" in done.stderr
+    if route == "piped":
+        done = agentkit("run", "assistant", "Read.", input=content)
+    else:
+        done = agentkit("run", "assistant", "Read.", "--attach", "menu.txt")
+    assert "crème" in model.sent
+    assert "not UTF-8, so all of it was read as windows-1252" in done.stderr
 
 
 def test_clean_text_gives_no_warning():

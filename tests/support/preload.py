@@ -11,7 +11,7 @@ from pydantic import BaseModel
 _LIBRARIES = [
     "anyio._backends._asyncio",
     "anyio._core._subprocesses",
-    "charset_normalizer",
+    "ftfy",
     "dbos",
     "pathspec",
     "psycopg",

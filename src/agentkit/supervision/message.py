@@ -45,6 +45,8 @@ class Message:
     """The names of the attached files."""
     left_out: Sequence[str] = ()
     """The denied files whose changes were taken out of the piped text."""
+    warnings: Sequence[str] = ()
+    """What the sender should know of how the attached files were read."""
 
     @property
     def whole_text(self) -> str:
@@ -61,11 +63,9 @@ class Message:
         return [(source["media_type"], source["data"]) for source in sources]
 
 
-def compose(
-    prompt: str, attachments: Iterable[str | Path], files: FileScope, scrub: Scrubber
-) -> list[Block]:
+def compose(prompt: str, attachments: Sequence[Block], scrub: Scrubber) -> list[Block]:
     """A message's content blocks: the attachments, and then the prompt. Raises if it is empty."""
-    blocks = attached(attachments, files, scrub)
+    blocks = list(attachments)
     if len(prompt) > 2 * MAX_TEXT_BYTES:
         raise UsageError("The prompt is over 16 MiB, more than a model can read at once.")
     if prompt.strip():
@@ -75,9 +75,11 @@ def compose(
     return blocks
 
 
-def attached(paths: Iterable[str | Path], files: FileScope, scrub: Scrubber) -> list[Block]:
+def attached(
+    paths: Iterable[str | Path], files: FileScope, scrub: Scrubber, warn: Callable[[str], None]
+) -> list[Block]:
     """A content block for each attached file."""
-    return [_attachment(expanded(path), files, scrub) for path in paths]
+    return [_attachment(expanded(path), files, scrub, warn) for path in paths]
 
 
 def with_input(prompt: str, piped: str) -> str:
@@ -111,7 +113,9 @@ def note_block(note: str, scrub: Scrubber) -> Block:
     return text_block(f"<host-note>\n{note}\n</host-note>", scrub)
 
 
-def _attachment(path: Path, files: FileScope, scrub: Scrubber) -> Block:
+def _attachment(
+    path: Path, files: FileScope, scrub: Scrubber, warn: Callable[[str], None]
+) -> Block:
     """A file as a content block: an image or a PDF as base64, and anything else as text."""
     # The person chose the file, so it may lie anywhere. A denied path stays denied all the same.
     if files.is_denied(path.absolute()) or files.is_denied(os.path.realpath(path)):
@@ -124,7 +128,8 @@ def _attachment(path: Path, files: FileScope, scrub: Scrubber) -> Block:
     media_type = _media_type(path)
     if media_type not in _BLOCK_TYPES:
         name = json.dumps(path.name, ensure_ascii=False)
-        return text_block(f"<file name={name}>\n{decode(content, str(path))}\n</file>", scrub)
+        text = decode(content, str(path), warn)
+        return text_block(f"<file name={name}>\n{text}\n</file>", scrub)
     if len(content) > MAX_ATTACHMENT_BYTES:
         raise UsageError(_("Cannot attach {path}: {why}.", path=path, why=_("it is over 20 MiB")))
     source = {

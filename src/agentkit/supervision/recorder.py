@@ -89,6 +89,8 @@ class Recorder:
         if message.left_out:
             names = shorten(", ".join(message.left_out))
             self.notice(_("Left out of the diff, as denied: {names}", names=names), "warning")
+        for warning in message.warnings:
+            self.notice(warning, "warning")
 
     def steered(self, text: str) -> None:
         self._journal.write("prompt", text=text, steers=True)
