@@ -1,6 +1,6 @@
 """Deciding which tools a session has, and who in it may use each."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -16,7 +16,7 @@ from agentkit.toolbox.asking import asking_tools
 from agentkit.toolbox.builtin import engine_tools, result_tool, subagent_tool
 from agentkit.toolbox.clashes import refuse_clashes
 from agentkit.toolbox.grants import Stock, grant
-from agentkit.toolbox.methods import full_name, tools_of
+from agentkit.toolbox.methods import tools_of
 from agentkit.toolbox.policies import build_policy
 from agentkit.toolbox.progress import Report, say_nothing
 from agentkit.toolbox.shell import Shell, bash_tool
@@ -152,10 +152,9 @@ def _without_clashes(
     return kept
 
 
-def _of_servers(servers: Iterable[str], outside: Iterable[Tool]) -> list[Tool]:
+def _of_servers(servers: Collection[str], outside: Iterable[Tool]) -> list[Tool]:
     """Those of the servers' tools that come from the named ones."""
-    prefixes = tuple(full_name(server, "") for server in servers)
-    return [tool for tool in outside if tool.name.startswith(prefixes)]
+    return [tool for tool in outside if tool.server in servers]
 
 
 def _delegate_tools(delegate: Delegate, report: Report) -> list[Tool]:

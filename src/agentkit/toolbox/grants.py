@@ -36,14 +36,23 @@ class Stock:
 def grant(setup: Setup, stock: Stock, warnings: list[str]) -> Grants:
     """Share the tools out. What is asked for and cannot be given is added to `warnings`."""
     known = [*stock.builtin, *stock.own]
-    agent_tools = [*_resolve(_listed(setup.agent), setup, known, warnings), *stock.own]
+    wanted = _listed(setup.agent)
+    agent_tools = [*_named(known, wanted), *stock.own]
     granted: Grants = {None: _offered(agent_tools, setup.settings)}
     for subagent in setup.subagents:
         if subagent.name in setup.delegates:
             granted[subagent.name] = _of_delegate(subagent.name, setup, stock, warnings)
         else:
-            tools = _resolve(subagent.tools, setup, known, warnings)
+            wanted += subagent.tools
+            tools = _named(known, subagent.tools)
             granted[subagent.name] = _of_subagent(subagent, tools, agent_tools, setup.settings)
+    missing = _missing(wanted, known)
+    for name in missing:
+        if _must_be_a_bug(name, setup):
+            hint = nearest(name, [short_name(tool.name) for tool in known])
+            raise PluginError(f"{_not_available(setup.agent, [name])} {hint}")
+    if missing:
+        warnings.append(_not_available(setup.agent, missing))
     if setup.credentials.can_search or not any("WebSearch" in one for one in granted.values()):
         return granted
     warnings.append(_("WebSearch is left out: this provider cannot run it."))
@@ -69,35 +78,34 @@ def _of_subagent(
 def _of_delegate(name: str, setup: Setup, stock: Stock, warnings: list[str]) -> frozenset[str]:
     agent = setup.delegates[name].agent
     own = stock.of_delegates[name]
-    tools = [*_resolve(_listed(agent), setup, [*stock.builtin, *own], warnings, agent), *own]
-    settings = tightened(setup.settings, by=agent.settings)
-    return _offered(tools, settings)
+    known = [*stock.builtin, *own]
+    if missing := _missing(_listed(agent), known):
+        warnings.append(_not_available(agent, missing))
+    tools = [*_named(known, _listed(agent)), *own]
+    return _offered(tools, tightened(setup.settings, by=agent.settings))
+
+
+def _named(tools: Iterable[Tool], globs: Sequence[str]) -> list[Tool]:
+    return [tool for tool in tools if is_named(tool.name, tuple(globs))]
 
 
 def _without(tools: Iterable[Tool], globs: tuple[str, ...]) -> list[Tool]:
     return [tool for tool in tools if not is_named(tool.name, globs)]
 
 
-def _resolve(
-    globs: Iterable[str],
-    setup: Setup,
-    known: Sequence[Tool],
-    warnings: list[str],
-    delegate: AgentSpec[Any] | None = None,
-) -> list[Tool]:
-    """The tools that a list of names or globs stands for. `delegate` is given if it is its list."""
-    tools = []
-    for glob in globs:
-        found = [tool for tool in known if is_named(tool.name, (glob,))]
-        if not found:
-            agent = delegate or setup.agent
-            problem = f"The agent '{agent.name}' lists the tool '{glob}', which is not available."
-            if not delegate and _must_be_a_bug(glob, setup):
-                hint = nearest(glob, [short_name(tool.name) for tool in known])
-                raise PluginError(f"{problem} {hint}")
-            warnings.append(problem)
-        tools += found
-    return tools
+def _missing(globs: Iterable[str], known: Sequence[Tool]) -> list[str]:
+    """The names or globs that match no tool, each once."""
+    return [glob for glob in dict.fromkeys(globs) if not _named(known, [glob])]
+
+
+def _not_available(agent: AgentSpec[Any], names: Sequence[str]) -> str:
+    """One sentence for all, since a collection of subagents can lack hundreds."""
+    if len(names) == 1:
+        return f"The agent '{agent.name}' lists the tool '{names[0]}', which is not available."
+    listing = ", ".join(f"'{name}'" for name in names)
+    return (
+        f"The agent '{agent.name}' or its subagents list tools that are not available: {listing}."
+    )
 
 
 def _offered(tools: Iterable[Tool], settings: Settings) -> frozenset[str]:

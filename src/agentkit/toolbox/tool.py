@@ -38,6 +38,8 @@ class Tool:
     result_line: Callable[[str], str] | None = None
     is_untrusted: bool = False
     """Whether its result is text that a stranger may have written."""
+    server: str | None = None
+    """The outside MCP server that offers it, if one does."""
 
     @property
     def is_run_by_engine(self) -> bool:

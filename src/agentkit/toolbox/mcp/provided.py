@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -39,6 +40,7 @@ class Provided:
             self._warn(sentence)
         self._add_tools(on_progress)
         self._add_resource_tools()
+        self.tools = [replace(tool, server=connection.name) for tool in self.tools]
         self._add_prompts()
         self.instructions = self._marked_instructions()
         """For the model: scrubbed, and marked as the server's words. Empty if there are none."""
