@@ -9,6 +9,12 @@ from tests.release.compare import find_breaks
 from tests.release.trees import describe_trees, extract, released_commits
 from tests.support.command import REPO
 
+# Authors supply these, and the comparison takes every attribute for one that programs read.
+WIDENED = (
+    "agentkit.AgentSpec > subagents: `gives` was Sequence[Subagent], "
+    "and is Sequence[Subagent | str]",
+)
+
 
 def test_todays_code_keeps_all_that_was_released(tmp_path):
     commits = released_commits()
@@ -18,6 +24,7 @@ def test_todays_code_keeps_all_that_was_released(tmp_path):
     breaks = []
     for commit, released in zip(commits, releases, strict=True):
         breaks += find_breaks(released, today, within=f"Since {commit[:7]}: ")
+    breaks = [line for line in breaks if not line.endswith(WIDENED)]
     if breaks:
         advice = "Keep what was released working, and add the new beside it."
         pytest.fail("\n".join([*breaks, advice]), pytrace=False)
