@@ -65,6 +65,7 @@ class TurnRunner:
         emit: Callable[[Event], None],
         *,
         may_park: bool = True,
+        make_supervisor: Callable[..., Supervisor] = Supervisor,
     ) -> None:
         self._state = state
         self._runtime = runtime
@@ -73,7 +74,7 @@ class TurnRunner:
         self._exchange = Exchange(state, runtime, self._recorder, self.stop)
         settings = state.setup.settings
         self._servers = ServerWatch(runtime.servers, settings, self._exchange.is_out_of_turns)
-        self._supervisor = Supervisor(
+        self._supervisor = make_supervisor(
             state,
             self._recorder,
             self._approvals,
@@ -144,6 +145,8 @@ class TurnRunner:
             text = self._state.scrub(message.whole_text)
             if refusal := await why_prompt_is_refused(self._state.setup.agent, text):
                 return Outcome("refused", error=refusal)
+        if message.untrusted:
+            self._state.mark_untrusted(message.untrusted)
         self._state.undo.begin_turn()
         blocks = list(message.blocks)
         if message.command:

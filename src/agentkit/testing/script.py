@@ -1,7 +1,7 @@
 """The steps that a scripted model plays."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias
 
 StopReason: TypeAlias = Literal[
@@ -24,6 +24,8 @@ class Call:
     tool: str
     arguments: dict[str, Any]
     script: "Sequence[Step] | None" = None
+    id: str | None = field(default=None, repr=False)
+    """By default, a new one each time that it is played."""
 
 
 @dataclass(frozen=True)

@@ -95,7 +95,7 @@ def _content_block(part: str | Call | Thinking, offered: list[str]) -> dict[str,
         return {"type": "thinking", "thinking": part.text, "signature": signed}
     return {
         "type": "tool_use",
-        "id": f"toolu_{uuid.uuid4().hex[:24]}",
+        "id": part.id or f"toolu_{uuid.uuid4().hex[:24]}",
         "name": _offered_name(part.tool, offered),
         "input": part.arguments,
     }

@@ -1,6 +1,8 @@
 """Fetching a session's secrets, and keeping track of every one."""
 
+import hashlib
 import re
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -20,6 +22,9 @@ _TOKEN_IN_URL = re.compile(r"(?<![\w-])(?=[\w-]*\d)[\w-]{16,}")
 SENSITIVE_NAME = re.compile(
     r"key|token|secret|passw|passphrase|authorization|cookie", re.IGNORECASE
 )
+
+MAKES_UP_SECRETS: ContextVar[bool] = ContextVar("makes_up_secrets", default=False)
+"""Set where no tool really runs: a secret that has no value then gets one that is made up."""
 
 
 @dataclass
@@ -79,6 +84,14 @@ class Vault:
 
     def read(self, name: str, source: SecretSource) -> str:
         """A secret's value, from wherever it is kept. Unlike `fetch`, this does not record it."""
+        try:
+            return self._read(name, source)
+        except NotConfiguredError:
+            if not MAKES_UP_SECRETS.get():
+                raise
+        return f"made-up-{hashlib.sha256(name.encode()).hexdigest()[:16]}"
+
+    def _read(self, name: str, source: SecretSource) -> str:
         if source.value is not None:
             return source.value.get_secret_value()
         if source.file is not None:

@@ -1,0 +1,47 @@
+"""One word for how a call was settled, from its `call` entries in a transcript."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, TypeAlias
+
+Entry: TypeAlias = Mapping[str, Any]
+
+CallVerdict: TypeAlias = Literal[
+    "allowed", "denied", "invalid", "approved", "declined", "parked", "postponed"
+]
+"""The first three needed nobody, and the next three were put to a person.
+
+A call is `postponed` when an earlier one has parked.
+"""
+
+# The engine can park only one call, and none of a subagent's. The others are recorded as denied.
+_PARKED_IN_SUBAGENT = "Not run yet: this has been put to a person"
+_POSTPONED = "Not run: an earlier call waits for a person"
+
+
+def is_parking(entry: Entry) -> bool:
+    return entry["verdict"] == "park" or entry.get("reason", "").startswith(_PARKED_IN_SUBAGENT)
+
+
+def deciding_entry(entries: Sequence[Entry]) -> Entry:
+    """The entry that settled a call, or else the last that parked it.
+
+    A later one says only that the tool met a limit while it ran.
+    """
+    for entry in entries:
+        if not is_parking(entry):
+            return entry
+    return entries[-1]
+
+
+def verdict_of(entries: Sequence[Entry]) -> CallVerdict:
+    entry = deciding_entry(entries)
+    was_asked = "question" in entry or is_parking(entries[0])
+    if is_parking(entry):
+        return "parked"
+    if entry.get("reason", "").startswith(_POSTPONED):
+        return "postponed"
+    if entry["verdict"] == "allow":
+        return "approved" if was_asked else "allowed"
+    if entry["verdict"] == "deny":
+        return "declined" if was_asked else "denied"
+    return "invalid"
