@@ -31,15 +31,16 @@ class Project:
     def load(cls, workspace: Workspace, given: Sequence[Layer] = ()) -> Self:
         """Read the config files and find the agents. Those outside the project need trust."""
         layers = file_layers(workspace)
+        original = workspace.original
         all_layers = [*layers, variable_layer(workspace.env), *given]
         general = [layer for layer in all_layers if not layer.agent]
-        waiting = trust.untrusted(trust.risky_settings(general, workspace), workspace)
+        waiting = trust.untrusted(trust.risky_settings(general, original), original)
         is_trusted = "agent_files" not in waiting
         patterns = []
         for pattern in merge(general, workspace.root).agent_files:
-            if is_trusted or workspace.resolve(pattern).is_relative_to(workspace.root):
+            if is_trusted or original.resolve(pattern).is_relative_to(original.root):
                 patterns.append(pattern)
-        return cls(workspace, layers, Catalog(workspace, patterns))
+        return cls(workspace, layers, Catalog(original, patterns))
 
     def risky_settings(
         self, given: Sequence[Layer] = (), warn: Callable[[str], None] = lambda warning: None

@@ -42,8 +42,8 @@ class History:
     """The project's spending log, and the run sources that keep their own."""
 
     def __init__(self, workspace: Workspace) -> None:
-        self._workspace = workspace
-        self.log = SpendingLog(workspace)
+        self._workspace = workspace.original
+        self.log = SpendingLog(workspace.original)
 
     @cached_property
     def sources(self) -> list[RunHistory]:

@@ -22,6 +22,7 @@ from agentkit.toolbox.progress import Report, say_nothing
 from agentkit.toolbox.shell import Shell, bash_tool
 from agentkit.toolbox.stand_ins import with_stand_ins
 from agentkit.toolbox.tool import Tool, tools_named
+from agentkit.toolbox.trial_guard import with_trial_guard
 
 
 @dataclass(frozen=True)
@@ -115,6 +116,8 @@ def assemble(
         )
 
     policy = build_policy(setup, tools, granted)
+    if trial := setup.workspace.trial:
+        policy = with_trial_guard(policy, tools, setup.stand_ins, trial)
     subagents = []
     for subagent in setup.subagents:
         subagents.append(replace(subagent, tools=sorted(granted[subagent.name])))

@@ -13,6 +13,11 @@ from agentkit.toolbox.methods import run_function
 from agentkit.toolbox.tool import Arguments, Tool, tools_named
 
 _IRREPLACEABLE = ("Agent", RESULT_TOOL)
+# The engine describes its own tools, so a real model must be told how to call their stand-ins.
+_WEB_TOOLS = {
+    "WebFetch": ("Read the page at `url`, and answer `prompt` from it.", ("url", "prompt")),
+    "WebSearch": ("Search the web.", ("query",)),
+}
 
 
 def with_stand_ins(
@@ -45,4 +50,9 @@ def _standing_in_for(tool: Tool, stand_in: object) -> Tool:
         values = parsed if isinstance(parsed, dict) else arguments
         return await run_function(partial(stand_in, **values))
 
+    if tool.name in _WEB_TOOLS:
+        description, parameters = _WEB_TOOLS[tool.name]
+        properties = {name: {"type": "string"} for name in parameters}
+        schema = {"type": "object", "properties": properties}
+        return replace(tool, run=run, description=description, schema=schema)
     return replace(tool, run=run, schema=tool.schema or {"type": "object"})

@@ -80,6 +80,8 @@ def _denied(
     roots = [*readable, *map(workspace.resolve, agent.settings.sandbox_readable)]
     for text in (*agent.settings.denied_paths, CONFIG_NAME, ".env"):
         patterns += parse(text, roots, home)
+        if workspace.trial:  # A readable folder may lead back to the real project.
+            patterns += parse(text, [workspace.original.root], home)
     for name in _IN_GITS_STORE:
         patterns += parse(f"**/.git/**/{name}", readable, home)
     for path in (*hidden, *_sensitive_paths(workspace)):
@@ -108,7 +110,7 @@ def _sensitive_paths(workspace: Workspace) -> Iterator[Path]:
     for name in _PRIVATE_IN_HOME:
         yield workspace.home / name
     # `FileScope` denies these by name. Listing a link here denies its target as well.
-    for path in workspace.root.glob(".env.*"):
+    for path in workspace.original.root.glob(".env.*"):
         if path.is_symlink() and path.suffix[1:] not in ENV_TEMPLATES:
             yield path
     yield workspace.engine_dir

@@ -33,11 +33,25 @@ def nearest_with(marker: str, start: Path) -> Path | None:
 
 
 @dataclass(frozen=True)
+class Trial:
+    """What makes a workspace a scratch folder, in which a real project's agents are tried."""
+
+    original: "Workspace"
+    data_dir: Path
+    """Where extensions keep their data, in place of the user's folder."""
+    real_tools: frozenset[str]
+    """The tools that may run with no stand-in, though they write or read the web."""
+    blocked: set[str] = field(default_factory=set)
+    """The ids of the calls that were refused for want of a stand-in."""
+
+
+@dataclass(frozen=True)
 class Workspace:
     """A project's root folder, and the environment that locates the user's own folders."""
 
     root: Path
     env: Mapping[str, str] = field(repr=False)
+    trial: Trial | None = None
 
     @classmethod
     def find(cls, project: str | Path | None = None, env: Mapping[str, str] | None = None) -> Self:
@@ -50,9 +64,16 @@ class Workspace:
             root = expanded(project).resolve()
             if not root.is_dir():
                 raise UsageError(f"The project {project} is not a folder. Check --project.")
+            if rehearsed and root == rehearsed.root:
+                return cls(root, env, rehearsed.trial)
             return cls(root, env)
         here = Path.cwd()
         return cls(nearest_with(CONFIG_NAME, here) or nearest_with(".git", here) or here, env)
+
+    @property
+    def original(self) -> "Workspace":
+        """The project whose config, trust, secrets and spending apply. Only a trial's differs."""
+        return self.trial.original if self.trial else self
 
     @property
     def config_root(self) -> Path:
@@ -63,7 +84,7 @@ class Workspace:
         """
         given = self.env.get(_CONFIG_FROM)
         if not given:
-            return self.root
+            return self.original.root
         folder = expanded(given).resolve()
         if not folder.is_dir():
             raise UsageError(f"{_CONFIG_FROM} names {given}, which is not a folder. Correct it.")
@@ -90,6 +111,10 @@ class Workspace:
     def user_data_dir(self) -> Path:
         folder = self.env.get("AGENTKIT_HOME") or platformdirs.user_data_dir("agentkit")
         return Path(folder).absolute()
+
+    @property
+    def extensions_data_dir(self) -> Path:
+        return self.trial.data_dir if self.trial else self.user_data_dir
 
     @property
     def engine_dir(self) -> Path:

@@ -67,7 +67,7 @@ def load_extensions(
         return Extensions()
     offered = plugins.extensions()
     skills = project_skills(workspace)
-    waiting = trust.untrusted(skills, workspace)
+    waiting = trust.untrusted(skills, workspace.original)
     trusted_skill_dirs = []
     for folder in skills:
         if folder not in waiting:
@@ -81,7 +81,8 @@ def load_extensions(
     for name, reason in loaded.off.items():
         warnings.append(f"The extension '{name}' is off: {reason}")
     plugin_roots = set(map(workspace.resolve, agent.settings.plugin_roots))
-    not_loaded = [name for name in waiting if workspace.resolve(name).parent not in plugin_roots]
+    resolve = workspace.original.resolve
+    not_loaded = [name for name in waiting if resolve(name).parent not in plugin_roots]
     if not_loaded and "skills" in loaded.on:
         warnings.append(f"Not loaded until you run `agentkit trust`: {', '.join(not_loaded)}")
     return loaded
@@ -120,7 +121,7 @@ class _Loader:
         extension.settings = self.agent.settings
         extension.run = self.agent.run
         extension.extensions = self.loaded.on
-        extension.data_dir = self.workspace.user_data_dir / name
+        extension.data_dir = self.workspace.extensions_data_dir / name
         extension.trusted_skill_dirs = list(self.trusted_skill_dirs)
         return extension
 

@@ -42,6 +42,7 @@ class Connection:
         self._crash: Exception | None = None
         """What closed the client after it had connected."""
         self._files = files
+        self._folder = vault.workspace.root
         self._remote = Remote(name, server, vault)
         self._ask = ask
         self._client: Client | None = None
@@ -196,7 +197,7 @@ class Connection:
                 command=server.command,
                 args=list(server.args),
                 env=server.env,
-                cwd=self._files.project,
+                cwd=self._folder,
             )
             async with stdio_client(command, cast("TextIO", self._stderr)) as streams:
                 yield streams
