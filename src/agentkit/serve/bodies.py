@@ -12,7 +12,7 @@ from pydantic import Base64Bytes, BaseModel, ConfigDict, Field, StrictInt, field
 from agentkit.asking import Answer
 from agentkit.errors import AgentkitError
 from agentkit.runs import Run
-from agentkit.spec.settings import Duration, Mode, OnAsk, Settings
+from agentkit.spec.settings import AfterUntrusted, Duration, Mode, OnAsk, Settings
 
 _STRICTEST_FIRST: tuple[Mode, ...] = ("plan", "interactive", "guided", "autonomous")
 
@@ -73,6 +73,7 @@ class Narrowing(Switch):
     ask_expires: Duration | None = None
     denied_paths: list[str] | str | None = None
     disallowed_tools: list[str] | str | None = None
+    after_untrusted: AfterUntrusted | None = None
 
     def would_decide_for_person(self, run: Run) -> bool:
         refuses_question = run.question is not None and self.on_ask == "deny"
@@ -135,7 +136,7 @@ class Reply(Turn):
     question: str
     """The id of the question that the person saw."""
     answer: str | None = None
-    """As typed: `yes`, `no`, `no: a reason`, `always`, option numbers, or free text."""
+    """As typed: `yes`, `no`, `no: a reason`, `always`, `similar`, option numbers, or free text."""
     picked: list[StrictInt] | None = None
     """The numbers of the chosen options, counted from 1."""
     words: str | None = None

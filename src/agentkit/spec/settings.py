@@ -9,11 +9,13 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from agentkit.spec.config import Secret
 from agentkit.spec.oauth import OAuth
 from agentkit.spec.patterns import check_pattern
+from agentkit.spec.rules import Rules, whole_tool
 from agentkit.spec.tables import AnyCase, Many, Names, SecretSource, Table
 from agentkit.spec.tools import Effect
 
 Mode = Literal["interactive", "guided", "autonomous", "plan"]
 OnAsk = Literal["park", "wait", "deny"]
+AfterUntrusted = Literal["allow", "ask"]
 Announced = Literal["parked", "failed", "provider_error", "limit", "refused", "done"]
 Ability = Literal["read", "run", "answer"]
 Role = Literal["accent", "person", "muted", "success", "warning", "error", "code"]
@@ -87,9 +89,7 @@ def _check_domain(domain: str) -> str:
     return domain.removeprefix("*.").lower()
 
 
-# Other hosts can limit part of a tool, as in `Bash(rm:*)`. Here that limits all of it, not none.
-_WholeTool = Annotated[str, AfterValidator(lambda name: name.partition("(")[0].strip())]
-_WholeTools = Annotated[tuple[_WholeTool, ...], Many]
+_WholeTools = Annotated[tuple[Annotated[str, AfterValidator(whole_tool)], ...], Many]
 _Paths = Annotated[tuple[Path, ...], Many]
 _Patterns = Annotated[tuple[Annotated[str, AfterValidator(check_pattern)], ...], Many]
 _Domains = Annotated[tuple[Annotated[str, AfterValidator(_check_domain)], ...], Many]
@@ -120,14 +120,6 @@ class Provider(Table):
     max_output_tokens: int | None = Field(default=None, gt=0, le=10_000_000)
     price: Price | None = None
     stall_timeout: Annotated[Duration, Field(ge=10, le=1800)] | None = None
-
-
-class Rules(Table):
-    """Globs on tool names that override the mode."""
-
-    deny: _WholeTools = ()
-    ask: _WholeTools = ()
-    allow: Names = ()
 
 
 class Notify(Table):
@@ -196,6 +188,7 @@ class Options(Table):
     theme: dict[Annotated[Role, AnyCase], _Style] = Field(default_factory=dict)
     on_ask: Annotated[OnAsk, AnyCase] = "park"
     ask_expires: Duration | None = None
+    after_untrusted: Annotated[AfterUntrusted, AnyCase] = "allow"
     max_budget_usd: _Positive | None = None
     daily_budget_usd: _Positive | None = None
     max_turns: int | None = Field(default=None, gt=0)

@@ -7,7 +7,8 @@ from typing import Any
 from pydantic_core import to_jsonable_python
 
 from agentkit.project.config.layers import Layer
-from agentkit.spec.settings import Notify, Options, Provider, Rules, Settings, in_domains
+from agentkit.spec.rules import Rules
+from agentkit.spec.settings import Notify, Options, Provider, Settings, in_domains
 
 ADDED_UP = (
     "denied_paths",
@@ -45,6 +46,9 @@ def tightened(settings: Settings, by: Settings) -> Settings:
         "rules": _combine("rules", rules, Rules(deny=by.rules.deny, ask=by.rules.ask)),
         "disallowed_tools": settings.disallowed_tools + by.disallowed_tools,
         "web_domains": by.web_domains,
+        "after_untrusted": _combine(
+            "after_untrusted", settings.after_untrusted, by.after_untrusted
+        ),
     }
     if settings.web_domains is not None:
         limits["web_domains"] = _combine("web_domains", settings.web_domains, by.web_domains)
@@ -76,6 +80,8 @@ def _combine(key: str, weak: Any, strong: Any) -> Any:
     if isinstance(strong, Rules):
         allow = strong.allow if "allow" in strong.model_fields_set else weak.allow
         return Rules(deny=weak.deny + strong.deny, ask=weak.ask + strong.ask, allow=allow)
+    if key == "after_untrusted":
+        return "ask" if "ask" in (weak, strong) else strong
     if key == "web_domains":
         return _common_domains(weak, weak if strong is None else strong)
     return strong
