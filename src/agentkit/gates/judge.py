@@ -18,7 +18,7 @@ _LIMITS = (
 
 def judge(call: Call, policy: Policy, permissions: Permissions) -> Verdict:
     """The first refusal, or else what the mode says. A gate that raises refuses."""
-    policy = policy.for_subagents.get(call.subagent or "", policy)
+    policy = policy.of(call.subagent)
     try:
         for gate in _LIMITS:
             if refusal := gate(call, policy):

@@ -5,9 +5,11 @@ import re
 from collections.abc import Iterable
 from urllib.parse import urlsplit
 
-from agentkit.gates.policy import Call, Policy, Verdict, deny, is_named, short_name
+from agentkit.gates.policy import Call, Policy, Verdict, deny, short_name
+from agentkit.gates.rules import Matcher
 from agentkit.project.secrets.vault import PLACEHOLDER
 from agentkit.spec.config import mask
+from agentkit.spec.rules import as_toml, is_for_every_call
 from agentkit.spec.settings import in_domains
 
 
@@ -21,10 +23,13 @@ def granted_tools(call: Call, policy: Policy) -> Verdict | None:
 
 
 def deny_rules(call: Call, policy: Policy) -> Verdict | None:
-    """Refuse a tool that `rules.deny` names."""
-    if is_named(call.tool, policy.settings.rules.deny):
+    """Refuse a call that `rules.deny` covers."""
+    entry = Matcher(call, policy).limiting(policy.settings.rules.deny)
+    if entry is None:
+        return None
+    if is_for_every_call(entry):
         return deny(f"The project's rules forbid {short_name(call.tool)}. Go on without it.")
-    return None
+    return deny(f"The project's rules forbid this call: {as_toml(entry)}. Go on without it.")
 
 
 def declared_subagents(call: Call, policy: Policy) -> Verdict | None:

@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from agentkit.errors import RefusedError
 from agentkit.gates.policy import Call, Policy, Verdict, deny
@@ -13,6 +14,7 @@ from agentkit.spec.files import FileScope
 # Each tool, with the argument that holds its path.
 _READS = {"Read": "file_path", "Grep": "path", "Glob": "path"}
 WRITES = {"Write": "file_path", "Edit": "file_path", "NotebookEdit": "notebook_path"}
+PATH_ARGUMENTS = _READS | WRITES
 
 
 def file_scope(call: Call, policy: Policy) -> Verdict | None:
@@ -38,6 +40,15 @@ def written_path(call: Call, files: FileScope) -> Path | None:
     if call.tool not in WRITES:
         return None
     return files.for_writing(str(call.arguments[WRITES[call.tool]]))
+
+
+def with_real_path(call: Call, files: FileScope) -> dict[str, Any]:
+    """A call's arguments, in which a file tool's path is the real one, from the project."""
+    key = PATH_ARGUMENTS.get(call.tool)
+    if key is None:
+        return call.arguments
+    *_as_written, tidied = _spellings(call.arguments.get(key), files)
+    return {**call.arguments, key: files.shown(os.path.realpath(files.project / tidied))}
 
 
 def _spellings(given: object, files: FileScope) -> Iterator[str]:

@@ -8,6 +8,7 @@ from typing import Any, Literal
 from agentkit.events import ToolCall
 from agentkit.spec.files import FileScope
 from agentkit.spec.patterns import PatternSet
+from agentkit.spec.rules import Rule
 from agentkit.spec.settings import Mode, Settings
 from agentkit.spec.tools import Effect
 
@@ -49,6 +50,7 @@ class Verdict:
 
     action: Literal["allow", "deny", "ask"]
     reason: str = ""
+    """For the model, why it is denied. For a person, any unusual reason why they are asked."""
     unasked: bool = False
     """A denial of something that a person might have allowed. The run ends as `refused`."""
     repeatable: bool = False
@@ -56,6 +58,10 @@ class Verdict:
     fault: BaseException | None = None
     """What a gate raised, if that is why the call is denied."""
     by: Authority = "gate"
+    effect: Effect | None = None
+    """What the call was judged by, if it came as far as the mode."""
+    counted: str | None = None
+    """The key of the rule with `times` that allows the call, and of which it uses one."""
 
 
 @dataclass(frozen=True)
@@ -74,17 +80,35 @@ class Policy:
     effect_of: Callable[[ToolCall], Effect | None] = lambda call: None
     guards: Sequence[Callable[[ToolCall], str | None]] = ()
     """The agent's `guard`, and then its extensions'."""
+    received: Callable[[Call], Mapping[str, Any]] = lambda call: call.arguments
+    """A call's arguments as its tool will get them, as JSON values."""
+    of_servers: frozenset[str] = frozenset()
+    """The tools of MCP servers, which may convert an argument in ways that the host cannot know."""
+    untrusted: frozenset[str] = frozenset()
+    """The tools whose results a stranger may have written."""
     for_subagents: Mapping[str, "Policy"] = field(default_factory=dict)
     """A stricter policy for each subagent that is an installed agent, with limits of its own."""
+
+    def of(self, subagent: str | None) -> "Policy":
+        """The policy for a subagent's calls, or with None for the agent's own."""
+        return self.for_subagents.get(subagent or "", self)
 
 
 @dataclass(frozen=True)
 class Permissions:
-    """The run's current mode, and the tools approved for the rest of it."""
+    """The run's current mode, what has been approved or used up in it, and what it has read."""
 
     mode: Mode
     approved: frozenset[str] = frozenset()
     """The tools to which the person said "yes for this run"."""
+    approved_rules: Sequence[Rule] = ()
+    """Those to which the person said "yes to calls like this"."""
+    rule_uses: Mapping[str, int] = field(default_factory=dict)
+    """How many calls each rule with `times` has allowed, by its key."""
+    untrusted: str | None = None
+    """Where the run first got text that a stranger may have written, if it has."""
+    has_met_address: Callable[[str], bool] = field(default=lambda address: False, compare=False)
+    """Whether an address came to the model from elsewhere, and is not of its own making."""
 
 
 def deny(reason: str) -> Verdict:

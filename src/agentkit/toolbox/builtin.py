@@ -15,6 +15,23 @@ from agentkit.toolbox.tool import Arguments, Tool
 
 FILE_TOOLS = ("Read", "Grep", "Glob", "Write", "Edit")
 
+ENGINE_PARAMETERS = {
+    "Read": ("file_path", "offset", "limit", "pages", "allow_large"),
+    "Grep": (
+        *("pattern", "path", "glob", "type", "output_mode", "head_limit", "offset", "multiline"),
+        *("context", "-A", "-B", "-C", "-n", "-i", "-o"),
+    ),
+    "Glob": ("pattern", "path"),
+    "WebSearch": ("query", "allowed_domains", "blocked_domains"),
+    "WebFetch": ("url", "prompt", "offset"),
+    "TodoWrite": ("todos",),
+    "Write": ("file_path", "content"),
+    "Edit": ("file_path", "old_string", "new_string", "replace_all"),
+    "NotebookEdit": ("notebook_path", "cell_id", "new_source", "cell_type", "edit_mode"),
+    "Agent": ("subagent_type", "description", "prompt"),
+}
+"""What rules can name in these tools. The engine tells only the model of their schemas."""
+
 
 def engine_tools(files: FileScope) -> list[Tool]:
     """The file, web and task-list tools, which the engine runs itself."""

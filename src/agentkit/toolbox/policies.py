@@ -16,6 +16,7 @@ from agentkit.spec.callbacks import callback
 from agentkit.spec.patterns import Pattern, PatternSet, parse
 from agentkit.spec.tools import Effect
 from agentkit.toolbox.grants import Grants
+from agentkit.toolbox.received import as_received
 from agentkit.toolbox.tool import Tool, tools_named
 
 
@@ -32,6 +33,9 @@ def build_policy(setup: Setup, tools: Mapping[str, Tool], granted: Grants) -> Po
         secrets={name: _bound_tools(name, setup, tools) for name in setup.vault.values},
         effect_of=setup.agent.effect_of,
         guards=_guards(setup.agent, setup.extensions),
+        received=lambda call: as_received(call, tools[call.tool], setup.files),
+        of_servers=frozenset(name for name, tool in tools.items() if tool.server),
+        untrusted=frozenset(name for name, tool in tools.items() if tool.is_untrusted),
     )
     stricter = {name: _for_delegate(one, policy) for name, one in setup.delegates.items()}
     return replace(policy, for_subagents=stricter)

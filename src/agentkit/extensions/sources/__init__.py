@@ -68,7 +68,9 @@ class Sources(Extension):
             readable = self._readable(sources)
         return "\n".join(map(self._describe, readable)) or "There are no sources yet."
 
-    @tool(effect="read", label=lambda args: _("Search for {text}", text=args["query"]))
+    @tool(
+        effect="read", untrusted=True, label=lambda args: _("Search for {text}", text=args["query"])
+    )
     def search_sources(self, query: str) -> str:
         """Find the pages inside sources, PDFs too, that hold all of some words."""
         words = query_words(query)
@@ -102,7 +104,7 @@ class Sources(Extension):
             )
         return self._keep(file, origin or f"run {self.run.id}", replaces)
 
-    @tool(effect="write", label=lambda args: _("Fetch {url}", url=args["url"]))
+    @tool(effect="write", untrusted=True, label=lambda args: _("Fetch {url}", url=args["url"]))
     async def download_to_sources(self, url: str) -> str:
         """Keep what an address holds. A web page also gets a markdown copy of its main text."""
         # Imported here, because an HTTP client is slow to import.
@@ -143,7 +145,7 @@ class Sources(Extension):
         self._store.retire(self._name_of(path), reason)
         return "Retired."
 
-    @tool(effect="read", label=lambda args: _("Read {path}", path=args["path"]))
+    @tool(effect="read", untrusted=True, label=lambda args: _("Read {path}", path=args["path"]))
     def extract_text(
         self, path: str, first: Annotated[int, Field(ge=1)] = 1, last: int | None = None
     ) -> str:

@@ -66,4 +66,6 @@ def bash_tool(shell: Shell, settings: Settings) -> Tool:
         )
     is_contained = settings.sandbox and not settings.sandbox_domains
     effect: Effect = "write" if is_contained else "external"
-    return replace(bash, name="Bash", effect=effect, description=description)
+    return replace(
+        bash, name="Bash", effect=effect, description=description, is_untrusted=not is_contained
+    )
