@@ -152,15 +152,17 @@ class Session:
         piped: str = "",
         attach: Iterable[str | Path] = (),
         timeout: float | None = None,
+        untrusted: str | None = None,
     ) -> AsyncIterator[Event]:
         """Run one turn, after any already under way. The last event is its `Result`.
 
         The prompt is sent as it is, whatever it starts with. `piped` is text that comes with it
-        and is not the person's own words. `timeout` replaces the setting for this turn. Leaving
-        early interrupts the turn.
+        and is not the person's own words. `timeout` replaces the setting for this turn. If a
+        stranger may have written any of it, `untrusted` says where that is from, as "a webhook".
+        Leaving early interrupts the turn.
         """
         self._state.require_open()
-        message = self._with_files(Message(prompt), piped, attach)
+        message = self._with_files(Message(prompt, untrusted=untrusted), piped, attach)
         blocks = compose(with_input(prompt, message.piped), message.blocks, self._state.scrub)
         message = replace(message, blocks=blocks)
         return self._turns.stream(lambda turn: turn.send_message(message), timeout)

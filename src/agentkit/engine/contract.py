@@ -128,6 +128,11 @@ class Compacted:
 
 
 @dataclass(frozen=True)
+class ReplyEnded:
+    """The main agent's reply is complete, with all its calls."""
+
+
+@dataclass(frozen=True)
 class BrokeOff:
     """A reply's stream failed, and the engine is asking again."""
 
@@ -189,5 +194,15 @@ class Ended:
 
 
 Report: TypeAlias = (
-    Said | Thought | Call | Returned | Metered | Retrying | BrokeOff | Compacted | Remark | Ended
+    Said
+    | Thought
+    | Call
+    | Returned
+    | Metered
+    | Retrying
+    | BrokeOff
+    | ReplyEnded
+    | Compacted
+    | Remark
+    | Ended
 )

@@ -13,6 +13,7 @@ from agentkit.engine.contract import (
     Launch,
     Metered,
     Remark,
+    ReplyEnded,
     Report,
     Retrying,
     Returned,
@@ -62,6 +63,7 @@ class Reader:
         elif isinstance(message, sdk.AssistantMessage):
             if not message.error and message.model != _SYNTHETIC:
                 yield from self._reply(message)
+                yield from self._end_unless_streamed(message)
             elif message.error and message.parent_tool_use_id is None:
                 self._engine_error = message
         elif isinstance(message, sdk.UserMessage):
@@ -118,6 +120,7 @@ class Reader:
                 self._is_stream_open = False
                 self.is_awaiting_model = False
                 yield replace(self._stream, tokens=_tokens(event.get("usage") or {}))
+                yield ReplyEnded()
             case {"delta": {"type": "text_delta", "text": str(text)}}:
                 yield Said(text, None)
 
@@ -125,7 +128,7 @@ class Reader:
         """The reports for a whole reply, without the text and tokens that were streamed."""
         subagent = self._subagents.get(message.parent_tool_use_id)
         is_main = message.parent_tool_use_id is None
-        was_streamed = self._stream is not None and message.message_id == self._stream.request
+        was_streamed = self._was_streamed(message)
         if is_main and not was_streamed:  # The engine asked again, and this time for no stream.
             self.is_awaiting_model = False
             yield from self._broken_stream()
@@ -148,6 +151,13 @@ class Reader:
                 yield Thought(block.thinking)
             elif isinstance(block, sdk.ToolUseBlock):
                 yield self._call(block, subagent)
+
+    def _end_unless_streamed(self, message: sdk.AssistantMessage) -> Iterator[ReplyEnded]:
+        if message.parent_tool_use_id is None and not self._was_streamed(message):
+            yield ReplyEnded()
+
+    def _was_streamed(self, message: sdk.AssistantMessage) -> bool:
+        return self._stream is not None and message.message_id == self._stream.request
 
     def _call(self, block: sdk.ToolUseBlock, subagent: str | None) -> Call:
         arguments = block.input if isinstance(block.input, dict) else {}

@@ -16,6 +16,7 @@ from agentkit.project.config.layers import (
     make_layer,
 )
 from agentkit.project.config.merge import merge
+from agentkit.project.config.trials import settings_for_trial
 from agentkit.project.delegates import (
     Delegate,
     add_denied_paths,
@@ -91,6 +92,12 @@ class Setup:
     def files(self) -> FileScope:
         return self.agent.files
 
+    @property
+    def asks_after_untrusted(self) -> bool:
+        """Whether the agent, or any of its delegates, has `after_untrusted = "ask"`."""
+        agents = [self.agent, *(delegate.agent for delegate in self.delegates.values())]
+        return any(agent.settings.after_untrusted == "ask" for agent in agents)
+
     def scrubber(self) -> Scrubber:
         """For all that goes to the model, to disk or to a person."""
         return Scrubber(self.vault.values, _open_folders(self.agent))
@@ -112,8 +119,8 @@ def set_up(
     entry = project.catalog.find(ref)
     spec = entry.spec
     layers = project.layers_for(entry, given)
-    trust.require_trust(layers, workspace, steering_fields(config_type(spec), layers))
-    vault = Vault(workspace)
+    trust.require_trust(layers, workspace.original, steering_fields(config_type(spec), layers))
+    vault = Vault(workspace.original)
     config = load_config(config_type(spec), spec.name, layers, vault)
 
     with blaming(f"The agent '{spec.name}' ({entry.source})", vault.scrub):
@@ -123,12 +130,14 @@ def set_up(
         # A default may be a property that reads the settings, so it gets those known so far.
         agent.settings = merge(layers, workspace.root)
         defaults = _defaults_layer(agent, entry)
-        trust.require_trust([defaults], workspace)
+        trust.require_trust([defaults], workspace.original)
 
         language = choose_language([defaults, *layers], workspace.env)
         warnings = list(language.warnings)
         settings = merge([defaults, *layers], workspace.root)
         settings = settings.model_copy(update={"language": language.code})
+        if workspace.trial:
+            settings = settings_for_trial(settings, workspace.original)
         agent.settings = settings
 
         credentials = _fetch_secrets(settings, vault, warnings)
@@ -311,10 +320,10 @@ def _secret_files(project: Project) -> list[Path]:
         sources += [token.secret for token in options.tokens.values()]
         for source in sources:
             if source and source.file is not None:
-                paths.append(project.workspace.named(source.file))
+                paths.append(project.workspace.original.named(source.file))
         for value in layer.config.values():
             if isinstance(value, dict) and isinstance(value.get("file"), str | Path):
-                paths.append(project.workspace.named(value["file"]))
+                paths.append(project.workspace.original.named(value["file"]))
     return paths
 
 

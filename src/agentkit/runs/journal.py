@@ -1,10 +1,13 @@
 """transcript.jsonl and session.log: what happened, for programs and for people."""
 
+import hashlib
+import json
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from agentkit.inert import inert
+from agentkit.project.files.storage import read_json, write_json
 from agentkit.project.secrets.scrub import Scrubber, map_strings
 from agentkit.runs.answers import describe_entry
 from agentkit.runs.lines import append_lines, append_text
@@ -12,11 +15,14 @@ from agentkit.runs.record import now
 
 TRANSCRIPT = "transcript.jsonl"
 
+_ARGUMENTS = "arguments"
+_ARGUMENTS_FORMAT = 1
+_KEPT_WHOLE = ("arguments", "received")
 _KEPT = 2000
 _KEPT_OF_A_DIFF = 200_000
 _OWN_KEYS = (
     *("id", "verdict", "status", "level", "answered", "expires"),
-    *("kind", "decided_by", "question", "images"),
+    *("kind", "decided_by", "question", "images", "effect"),
 )
 
 
@@ -33,13 +39,31 @@ class Journal:
             if value is not None:
                 entry[key] = value if key in _OWN_KEYS else self._scrub.data(value)
         if kind in ("call", "result"):  # After scrubbing: half a secret would not be recognised.
-            diff = entry.get("diff")
-            entry = map_strings(entry, shorten)
-            if diff:
-                entry["diff"] = shorten(diff, _KEPT_OF_A_DIFF)
+            entry = self._shortened(entry)
         append_lines(self._folder / TRANSCRIPT, [entry])
         if line := as_line(entry):
             append_text(self._folder / "session.log", inert(line) + "\n")
+
+    def _shortened(self, whole: dict[str, Any]) -> dict[str, Any]:
+        """An entry with its long texts cut. A call's are kept whole, in a file of their own."""
+        entry: dict[str, Any] = map_strings(whole, shorten)
+        if whole.get("diff"):
+            entry["diff"] = shorten(whole["diff"], _KEPT_OF_A_DIFF)
+        cut = {key: whole[key] for key in _KEPT_WHOLE if whole.get(key) != entry.get(key)}
+        if cut:
+            digest = hashlib.sha256(json.dumps(cut).encode()).hexdigest()
+            entry["whole"] = f"{_ARGUMENTS}/{digest[:24]}.json"
+            (self._folder / _ARGUMENTS).mkdir(mode=0o700, exist_ok=True)
+            write_json(self._folder / entry["whole"], cut, _ARGUMENTS_FORMAT, durably=False)
+        return entry
+
+
+def whole_call(folder: Path, entry: Mapping[str, Any]) -> dict[str, Any]:
+    """A `call` entry with its arguments uncut. Raises `UsageError` if they have been lost."""
+    if "whole" not in entry:
+        return dict(entry)
+    stored = read_json(folder / _ARGUMENTS / Path(entry["whole"]).name, _ARGUMENTS_FORMAT)
+    return {**entry, **{key: stored[key] for key in _KEPT_WHOLE if key in stored}}
 
 
 def as_line(entry: Mapping[str, Any]) -> str:

@@ -44,8 +44,14 @@ class Record:
     schema: dict[str, Any] | None = None
     approved: list[str] = field(default_factory=list)
     """The tools to which the person said "yes for this run"."""
+    approved_rules: list[dict[str, Any]] = field(default_factory=list)
+    """The rules to which the person said "yes to calls like this"."""
     seal: str = ""
-    """Shows that `options` and `approved` are this user's own."""
+    """Shows that the options and the approvals are this user's own."""
+    rule_uses: dict[str, int] = field(default_factory=dict)
+    """How many calls each rule with `times` has allowed, by its key."""
+    untrusted: str | None = None
+    """Where the run first got text that a stranger may have written, if it has."""
     has_refused: bool = False
     """Something was refused unasked, and no turn has finished since to report it."""
     planned_from: str | None = None
@@ -74,6 +80,15 @@ class Record:
         except (KeyError, TypeError, ValueError):
             raise UsageError(f"{path} is damaged. Restore it, or remove its folder.") from None
         return record
+
+    @property
+    def sealed(self) -> list[object]:
+        """What `seal` covers. A run from before there were approved rules keeps its seal."""
+        return [self.options, self.approved, *self.approved_rules]
+
+    def drop_approvals(self) -> None:
+        self.approved = []
+        self.approved_rules = []
 
     def save(self, folder: Path, *, durably: bool) -> None:
         self.updated = now()

@@ -2,15 +2,19 @@
 
 import asyncio
 from collections import defaultdict
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from enum import Enum, auto
 
 from agentkit.asking import Answer
 from agentkit.gates.policy import Authority, Call
+from agentkit.spec.tools import Effect
 
 # How long a hook waits for the message that announces its call, to keep events in order.
 _ANNOUNCEMENT_SECONDS = 0.25
+# How long it waits for the rest of the reply, where the calls in that matter.
+_REPLY_SECONDS = 120
 
 
 class CallPhase(Enum):
@@ -43,6 +47,10 @@ class TrackedCall:
     note: str = ""
     """What the model must be told of the call beside its result."""
     decided_by: Authority = "gate"
+    effect: Effect | None = None
+    """What it was judged by, if it came as far as the mode."""
+    after_untrusted: str | None = None
+    """Where the run had got a stranger's text from, when it was judged."""
     question: str | None = None
     """The id of the latest question about it."""
     text_before: str | None = None
@@ -57,6 +65,7 @@ class Calls:
     def __init__(self) -> None:
         self._tracked: dict[str, TrackedCall] = {}
         self._announced: defaultdict[str, asyncio.Event] = defaultdict(asyncio.Event)
+        self._reply_ended: defaultdict[str, asyncio.Event] = defaultdict(asyncio.Event)
 
     def get(self, call_id: str) -> TrackedCall | None:
         return self._tracked.get(call_id)
@@ -71,3 +80,19 @@ class Calls:
         """Give the message a moment to arrive, so that text before the call is shown first."""
         with suppress(TimeoutError):
             await asyncio.wait_for(self._announced[call_id].wait(), _ANNOUNCEMENT_SECONDS)
+
+    def end_reply(self, call_ids: Iterable[str]) -> None:
+        """Note that these calls make up one reply, and that no more of it will come."""
+        for call_id in call_ids:
+            self._reply_ended[call_id].set()
+
+    async def wait_for_whole_reply(self, call: Call) -> None:
+        """The engine offers a call before it has the next. It never reports a subagent's last."""
+        seconds = _ANNOUNCEMENT_SECONDS if call.subagent else _REPLY_SECONDS
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._reply_ended[call.id].wait(), seconds)
+
+    def undecided(self) -> list[Call]:
+        """The calls that the model has made, and that may yet run."""
+        phases = (CallPhase.ANNOUNCED, CallPhase.JUDGING)
+        return [tracked.call for tracked in self._tracked.values() if tracked.phase in phases]

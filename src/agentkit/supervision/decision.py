@@ -1,6 +1,7 @@
 """Deciding on one call: judging it, and asking a person if the mode or the tool requires that."""
 
 import json
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -8,8 +9,9 @@ from agentkit.asking import Answer, has_expired, normalise
 from agentkit.engine.contract import Decision
 from agentkit.errors import ToolError
 from agentkit.gates.judge import judge
-from agentkit.gates.policy import Authority, Call, Verdict, short_name
+from agentkit.gates.policy import Authority, Call, Permissions, Verdict, short_name
 from agentkit.i18n import _
+from agentkit.runs.mailbox import PostedQuestion
 from agentkit.supervision.approvals import Approvals, Resolution
 from agentkit.supervision.calls import TrackedCall
 from agentkit.supervision.preview import (
@@ -49,7 +51,9 @@ class Decider:
         state: RunState,
         approvals: Approvals,
         recorder: Recorder,
+        permissions: Callable[[], Permissions],
     ) -> None:
+        self._permissions = permissions
         self._tracked = tracked
         self._call = tracked.call
         self._offered = tracked.call.arguments
@@ -70,7 +74,7 @@ class Decider:
                 return decision
             # The yes no longer covers the call, so it is asked about again below.
 
-        permissions = self._state.permissions
+        permissions = self._permissions()
         verdict = self._judge(self._call)
         if verdict.action == "deny":
             return self._refuse(verdict)
@@ -79,13 +83,15 @@ class Decider:
         async with self._approvals.one_at_a_time:
             if self._approvals.parked:
                 return _EARLIER_CALL_PARKED
-            if permissions != self._state.permissions:  # They changed while this call queued.
+            if permissions != self._permissions():  # They changed while this call queued.
                 verdict = self._judge(self._call)
             if verdict.action == "deny":
                 return self._refuse(verdict)
             # After a yes that lapsed, ask even if the mode would now allow the call.
             if verdict.action == "ask" or self._tool.question or was_answered:
                 return await self._ask(verdict)
+        if verdict.counted:
+            self._state.count_use(verdict.counted)
         return self._allow(verdict.by)
 
     def _resume(self, resolution: Resolution) -> Decision | None:
@@ -99,9 +105,7 @@ class Decider:
     async def _ask(self, verdict: Verdict) -> Decision:
         """Ask until an answer settles the call, or the run parks."""
         while True:
-            posted = question_about(
-                self._call, self._changes, self._tool, self._state, repeatable=verdict.repeatable
-            )
+            posted = question_about(self._call, self._changes, self._tool, self._state, verdict)
             self._tracked.question = posted.question.id
             resolution = await self._approvals.ask(posted, self._call)
             if resolution is None:
@@ -134,9 +138,17 @@ class Decider:
             return None
 
         self._adopt(new_changes, answer)
-        if answer.text == "always" and verdict.repeatable and not self._tool.question:
-            self._state.approve_for_run(self._call.tool)
+        if verdict.repeatable and not self._tool.question:
+            self._remember(answer, resolution.posted)
         return self._allow("person")
+
+    def _remember(self, answer: Answer, posted: PostedQuestion) -> None:
+        """Keep a yes that was for the whole tool, or for the rule that the question showed."""
+        assert posted.call
+        if answer.text == "always":
+            self._state.approve_for_run(self._call.tool)
+        elif answer.text == "similar":
+            self._state.approve_rule(posted.call["rule"])
 
     def _allow(self, by: Authority) -> Decision:
         self._tracked.decided_by = by
@@ -188,7 +200,11 @@ class Decider:
         return Decision("deny", verdict.reason)
 
     def _judge(self, call: Call) -> Verdict:
-        return judge(call, self._policy, self._state.permissions)
+        permissions = self._permissions()
+        verdict = judge(call, self._policy, permissions)
+        self._tracked.effect = verdict.effect
+        self._tracked.after_untrusted = permissions.untrusted
+        return verdict
 
 
 def tool_for(call: Call, toolbox: Toolbox) -> Tool:

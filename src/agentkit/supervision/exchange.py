@@ -9,6 +9,7 @@ from agentkit.engine.contract import (
     Ended,
     Metered,
     Remark,
+    ReplyEnded,
     Report,
     Retrying,
     Returned,
@@ -40,6 +41,7 @@ class Exchange:
         self._runtime = runtime
         self._recorder = recorder
         self._stop = stop
+        self._calls_of_reply: list[str] = []
         self.is_engine_busy = False
         self.is_interrupted = False
         self.has_compacted = False
@@ -81,8 +83,8 @@ class Exchange:
                 self._recorder.thought(report.text)
             case Remark():
                 self._recorder.notice(report.text, report.level)
-            case Call():
-                self._runtime.supervisor.announce(report)
+            case Call() | ReplyEnded():
+                self._follow_reply(report)
             case Returned():
                 self._returned(report)
             case Metered():
@@ -93,6 +95,17 @@ class Exchange:
                 self._compacted(report)
             case Ended():
                 self._ended(report)
+
+    def _follow_reply(self, report: Call | ReplyEnded) -> None:
+        """Tell the supervisor of each call, and of when the main agent's reply holds no more."""
+        supervisor = self._runtime.supervisor
+        if isinstance(report, ReplyEnded):
+            supervisor.reply_ended(self._calls_of_reply)
+            self._calls_of_reply = []
+            return
+        supervisor.announce(report)
+        if report.subagent is None:
+            self._calls_of_reply.append(report.id)
 
     def _returned(self, report: Returned) -> None:
         if report.is_error and self.is_interrupted:
@@ -111,6 +124,7 @@ class Exchange:
         self._runtime.tracer.request(Request(report.request, report.model, report.subagent, used))
 
     def _request_failed(self, report: Retrying | BrokeOff) -> None:
+        self._follow_reply(ReplyEnded())
         match report:
             case Retrying(status=401 | 403 as status, attempt=attempt) if attempt > 1:
                 # One retry renews a login. More only waste minutes.

@@ -45,6 +45,8 @@ class Message:
     """The names of the attached files."""
     left_out: Sequence[str] = ()
     """The denied files whose changes were taken out of the piped text."""
+    untrusted: str | None = None
+    """Where it is from, if a stranger may have written part of it."""
     warnings: Sequence[str] = ()
     """What the sender should know of how the attached files were read."""
 

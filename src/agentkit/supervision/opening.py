@@ -25,6 +25,7 @@ from agentkit.runs.record import TABLES_WITH_SECRETS, Record, new_id, now
 from agentkit.runs.results import log_killed_turn
 from agentkit.spec.config import Secret
 from agentkit.spec.member import RunInfo
+from agentkit.supervision.exposure import source_in_transcript
 from agentkit.supervision.state import RunState
 
 _FLAGS = "The options given"
@@ -68,7 +69,7 @@ def reopen(
         Mailbox(folder).read()  # If it is damaged, that is said now.
         is_own = _is_sealed_here(record, workspace)
         if not (is_own or trust.trusts_everything(workspace)):
-            record.approved = []
+            record.drop_approvals()
         if fork:
             _make_fork(record, source.name)
         elif owner is None:
@@ -101,6 +102,8 @@ def _open_state(
             f"This run was given {', '.join(missing)} as a flag. That holds a secret, and was not "
             "saved. Give it again with --set, or put it in the config."
         )
+    if setup.asks_after_untrusted and record.untrusted is None:
+        record.untrusted = source_in_transcript(state.folder)
     state.note_mode(record.options.get("mode"), settings.mode)
     kept, withheld = _split_off_secrets(flags, state.scrub)
     record.options = kept | {"mode": settings.mode, "model": settings.model}
@@ -119,11 +122,11 @@ def _is_sealed_here(record: Record, workspace: Workspace) -> bool:
     """Whether this user saved the run's options, and not whoever the project came from."""
     if not record.seal:
         return False
-    return record.seal == trust.seal([record.options, record.approved], workspace)
+    return record.seal == trust.seal(record.sealed, workspace)
 
 
 def _make_fork(record: Record, original: str) -> None:
-    record.approved = []
+    record.drop_approvals()
     record.forked_from = original
     record.created = now()
     if record.status != "done":

@@ -11,34 +11,45 @@ from agentkit.arguments import as_json, schema_like, with_defaults
 from agentkit.asking import Question
 from agentkit.engine.conversation import rebased
 from agentkit.gates.paths import written_path
-from agentkit.gates.policy import Call, short_name
-from agentkit.i18n import _
+from agentkit.gates.policy import Call, Verdict, short_name
+from agentkit.gates.similar import describe_rule, rule_like
+from agentkit.i18n import _, translate
+from agentkit.inert import spelt_out
 from agentkit.runs.mailbox import PostedQuestion
 from agentkit.runs.undo.versions import fingerprint
+from agentkit.spec.rules import Rule
 from agentkit.supervision.diffs import diff, diff_of_edit, diff_of_lines, lines_of, text_of
 from agentkit.supervision.launch import SCHEMA_KEYS
 from agentkit.supervision.state import RunState
+from agentkit.toolbox.received import as_received
 from agentkit.toolbox.tool import Arguments, Tool
 
 
 def question_about(
-    original: Call, changes: Arguments, tool: Tool, state: RunState, *, repeatable: bool
+    original: Call, changes: Arguments, tool: Tool, state: RunState, verdict: Verdict
 ) -> PostedQuestion:
     """The tool's own question, or else one that asks for the call and shows exactly what would run.
 
-    `changes` are those that came with an earlier yes. `repeatable` offers "yes for this run".
+    `changes` are those that came with an earlier yes. The `verdict` says what is on offer.
     """
     call = with_changes(original, changes)
     file = _file_fingerprint(call, state)  # First, so that a change during the preview counts.
     arguments = _shown_arguments(call, tool, state)
+    rule = None
     if tool.question:
         question = replace(tool.question(call.arguments), schema=None)
     else:
-        options = (_("Yes"), _("No"), _("Yes for this run"))
+        options = [_("Yes"), _("No")]
+        if verdict.repeatable:
+            options.append(_("Yes for this run"))
+            rule = _rule_on_offer(call, tool, state)
+        if rule:
+            options.append(_("Yes to calls like this: {rule}", rule=spelt_out(describe_rule(rule))))
+        why = translate(verdict.reason, state.setup.settings.language)
         question = Question(
             _("Allow {tool}?", tool=short_name(call.tool)),
-            _detail(call, tool, arguments, state),
-            options if repeatable else options[:2],
+            "\n\n".join(filter(None, [why, _detail(call, tool, arguments, state)])),
+            tuple(options),
             "approval",
             schema=as_json(state.scrub.data(dict(tool.schema), SCHEMA_KEYS))
             or schema_like(arguments),
@@ -51,6 +62,8 @@ def question_about(
     if stored["arguments"] != original.arguments:  # The model wrote a word that is also a secret.
         stored["digest"] = _digest(original.id, original.arguments)
     stored["project"] = str(state.setup.settings.project)
+    if rule:
+        stored["rule"] = rule.model_dump()
     return PostedQuestion(question, stored, file, changes=dict(changes))
 
 
@@ -99,6 +112,15 @@ def what_has_changed(
     if not is_file_as_shown:
         names.append(state.setup.files.shown(written_path(call, state.setup.files) or ""))
     return names
+
+
+def _rule_on_offer(call: Call, tool: Tool, state: RunState) -> Rule | None:
+    """The rule for calls like this one, unless it would have to hold a secret."""
+    received = as_received(call, tool, state.setup.files)
+    rule = rule_like(call.tool, received, list(tool.schema.get("properties") or ()))
+    if rule and state.scrub.data(rule.model_dump()) == rule.model_dump():
+        return rule
+    return None
 
 
 def _digest(call_id: str, arguments: Arguments) -> str:

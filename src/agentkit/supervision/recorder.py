@@ -1,6 +1,8 @@
 """The one way out of a session: everything is scrubbed, written down, and sent as an event."""
 
+import json
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -28,9 +30,11 @@ from agentkit.runs.journal import Journal, shorten
 from agentkit.runs.lines import damaged_lines
 from agentkit.spec.tools import Output
 from agentkit.supervision.calls import TrackedCall
+from agentkit.supervision.exposure import addresses_in
 from agentkit.supervision.message import Message
 from agentkit.supervision.outcome import Outcome
 from agentkit.supervision.state import RunState
+from agentkit.toolbox.received import as_received
 from agentkit.toolbox.tool import Arguments, Tool
 from agentkit.tracing.tracer import Tracer
 
@@ -82,6 +86,7 @@ class Recorder:
             text=text,
             typed=message.typed if message.piped else None,
             left_out=list(message.left_out) or None,
+            source=message.untrusted,
             attachments=list(message.attachments) or None,
             images=keep_images(self._state.folder, message.images) or None,
         )
@@ -148,7 +153,12 @@ class Recorder:
             "call",
             id=call.id,
             tool=short_name(call.tool),
+            full_name=call.tool,
             arguments=arguments,
+            received=self._received(call, tool),
+            effect=tracked.effect or tool.effect,
+            after_untrusted=tracked.after_untrusted,
+            addresses=self._addresses_in(json.dumps(arguments, ensure_ascii=False)),
             label=self._label(tool, arguments),
             subagent=call.subagent,
             verdict=verdict,
@@ -192,6 +202,7 @@ class Recorder:
             diff=diff,
             images=keep_images(self._state.folder, output.images) or None,
             untrusted=(tool.is_untrusted and status != "denied") or None,
+            addresses=self._addresses_in(result.text) if self._gives_addresses(tool) else None,
         )
         self._emit(result)
         return result
@@ -254,6 +265,29 @@ class Recorder:
             retryable=result.retryable or None,
         )
         self._state.save()
+
+    def label(self, call: Call, tool: Tool) -> str:
+        """A call in a person's words."""
+        return self._label(tool, self._scrub.data(call.arguments))
+
+    def _received(self, call: Call, tool: Tool) -> Arguments | None:
+        """The arguments as the tool gets them, if those differ from the model's and can be told."""
+        with suppress(Exception):  # The call itself will meet the fault, and report it.
+            received = as_received(call, tool, self._state.setup.files)
+            if json.dumps(received, sort_keys=True) != json.dumps(call.arguments, sort_keys=True):
+                return received
+        return None
+
+    def _addresses_in(self, text: str) -> list[str] | None:
+        if not self._state.setup.asks_after_untrusted:
+            return None
+        return addresses_in(text) or None
+
+    def _gives_addresses(self, tool: Tool) -> bool:
+        """Once a stranger may steer the model, it could make any address with Bash or a file."""
+        if self._state.record.untrusted is None:
+            return True
+        return tool.is_untrusted and tool.name != "Bash"
 
     def _label(self, tool: Tool, arguments: Arguments) -> str:
         return spelt_out(self.clean(tool.label_for(arguments)))

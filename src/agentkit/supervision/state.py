@@ -1,10 +1,11 @@
 """A run that this process holds, and its record as it changes."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
-from typing import get_args
+from typing import Any, get_args
 
 from agentkit.errors import UsageError, nearest
 from agentkit.gates.policy import Permissions
@@ -22,7 +23,9 @@ from agentkit.runs.tracebacks import log_traceback
 from agentkit.runs.undo.recording import UndoLog
 from agentkit.runs.undo.restoring import undo_latest
 from agentkit.runs.undo.turns import describe_left_out
+from agentkit.spec.rules import Rule
 from agentkit.spec.settings import Mode
+from agentkit.supervision.exposure import Addresses
 
 CLOSED = "This session is closed. Use Session.resume to go on."
 NO_TURN = "No turn is under way here, so there is none to steer. Send a message."
@@ -63,7 +66,20 @@ class RunState:
 
     @property
     def permissions(self) -> Permissions:
-        return Permissions(self.setup.settings.mode, frozenset(self.record.approved))
+        record = self.record
+        return Permissions(
+            mode=self.setup.settings.mode,
+            approved=frozenset(record.approved),
+            approved_rules=[Rule.model_validate(rule) for rule in record.approved_rules],
+            rule_uses=dict(record.rule_uses),
+            untrusted=record.untrusted,
+            has_met_address=self.addresses.has_met,
+        )
+
+    @cached_property
+    def addresses(self) -> Addresses:
+        prompts = [self.setup.prompt, *(str(one.prompt) for one in self.setup.subagents)]
+        return Addresses(self.folder, prompts)
 
     def save(self, *, durably: bool = True) -> None:
         self.require_open()
@@ -132,6 +148,22 @@ class RunState:
         self.reseal()
         self.save()
 
+    def approve_rule(self, rule: Mapping[str, Any]) -> None:
+        self.record.approved_rules.append(dict(rule))
+        self.reseal()
+        self.save()
+
+    def count_use(self, rule_key: str) -> None:
+        """Saved before the call runs, so that a crash may lose a use but never adds one."""
+        self.record.rule_uses[rule_key] = self.record.rule_uses.get(rule_key, 0) + 1
+        self.save()
+
+    def mark_untrusted(self, source: str) -> None:
+        """Note, before the model can see it, that the run gets a stranger's text."""
+        if self.record.untrusted is None:
+            self.record.untrusted = self.scrub(source)
+            self.save()
+
     def change(self, **settings: str) -> None:
         """Apply settings that can change live, and remember them for a resume."""
         agent = self.setup.agent
@@ -143,7 +175,7 @@ class RunState:
     def reseal(self) -> None:
         """Mark the options and approvals as this user's own."""
         record = self.record
-        record.seal = trust.seal([record.options, record.approved], self.setup.workspace)
+        record.seal = trust.seal(record.sealed, self.setup.workspace)
 
     def set_mode(self, mode: Mode) -> None:
         current = self.setup.settings.mode

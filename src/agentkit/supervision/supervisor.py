@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
 from agentkit.asking import Answer, Question
 from agentkit.engine.contract import Decision, Returned
@@ -9,7 +10,7 @@ from agentkit.errors import RefusedError, ToolError, describe
 from agentkit.events import ToolResult
 from agentkit.gates.judge import judge
 from agentkit.gates.paths import written_path
-from agentkit.gates.policy import Call, short_name
+from agentkit.gates.policy import Call, Permissions, short_name
 from agentkit.i18n import _
 from agentkit.spec.tools import Output
 from agentkit.supervision.approvals import Approvals
@@ -75,17 +76,29 @@ class Supervisor:
 
     async def decide(self, call: Call) -> Decision:
         """Allow, deny or defer a call. Every call passes here first, and any fault denies it."""
-        if call.subagent is None and not self._approvals.has_resolution_for(call):
+        is_new = not self._approvals.has_resolution_for(call)
+        if is_new and call.subagent is None:
             await self._calls.wait_for_announcement(call.id)
+        if is_new and self._must_know_whole_reply(call):
+            await self._calls.wait_for_whole_reply(call)
         tracked = self.announce(call)
         tracked.call = call  # The hook's copy is the one that would run.
         tracked.phase = CallPhase.JUDGING
-        decider = Decider(tracked, self._toolbox(), self._state, self._approvals, self._recorder)
+        decider = Decider(
+            tracked,
+            self._toolbox(),
+            self._state,
+            self._approvals,
+            self._recorder,
+            partial(self._permissions_for, call),
+        )
         try:
             decision = await decider.decide()
             if decision.action == "allow":
                 await self._delegation.check_task(tracked.call)
                 self._before_write(tracked)
+                if source := self._source_of(tracked.call):
+                    self._state.mark_untrusted(source)
         except RefusedError as refusal:
             tracked.decided_by = "gate"
             decision = Decision("deny", str(refusal))
@@ -116,12 +129,16 @@ class Supervisor:
     async def perform(self, call: Call) -> ToolResult:
         """Decide on a call of one of the host's tools and run it, with no model."""
         self.announce(call)
+        self.reply_ended([call.id])
         decision = await self.decide(call)
         if decision.action == "allow":
             output = await self.execute(call.id)
         else:
             output = Output(decision.reason or "Not run yet: it waits for a person.", is_error=True)
         return self._recorder.returned(call, self._tool(call), output)
+
+    def reply_ended(self, call_ids: Sequence[str]) -> None:
+        self._calls.end_reply(call_ids)
 
     def succeeded(self, call: Call) -> None:
         tracked = self._calls.get(call.id)
@@ -198,6 +215,30 @@ class Supervisor:
 
     def report_progress(self, text: str) -> None:
         self._recorder.notice(text, "progress")
+
+    def _must_know_whole_reply(self, call: Call) -> bool:
+        """Whether an untrusted read, later in the same reply, could change the verdict."""
+        policy = self._toolbox().policy.of(call.subagent)
+        return policy.settings.after_untrusted == "ask" and self._state.record.untrusted is None
+
+    def _permissions_for(self, call: Call) -> Permissions:
+        """The run's, in which a read that comes in the same reply counts as made."""
+        permissions = self._state.permissions
+        policy = self._toolbox().policy.of(call.subagent)
+        if permissions.untrusted or policy.settings.after_untrusted != "ask":
+            return permissions
+        # Two reads do not count against each other: neither address came from a stranger's text.
+        if policy.effects.get(call.tool) in ("read", "write") and call.tool in policy.untrusted:
+            return permissions
+        for other in self._calls.undecided():
+            if other.id != call.id and (source := self._source_of(other)):
+                return replace(permissions, untrusted=source)
+        return permissions
+
+    def _source_of(self, call: Call) -> str | None:
+        """A call in a person's words, if its result may be a stranger's text."""
+        tool = self._tool(call)
+        return self._recorder.label(call, tool) if tool.is_untrusted else None
 
     def _catch_up(self, call: Call) -> TrackedCall:
         """Judge a call that the engine turned down before the hook, so that the record is whole."""

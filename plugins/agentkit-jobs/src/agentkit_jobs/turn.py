@@ -77,9 +77,9 @@ class JobTurn:
                 self._context.log.warning("%s could not use its answer: %s", job.id, refusal)
         if session.question:
             return session.answer()  # It parks again. Its worker may have died while parking.
-        if not job.has_begun:
-            return session.send(job.prompt, piped=self._payload)
-        return session.send(_carry_on_prompt(job), piped=self._payload)
+        prompt = _carry_on_prompt(job) if job.has_begun else job.prompt
+        untrusted = f"what started the trigger {job.trigger}" if self._payload else None
+        return session.send(prompt, piped=self._payload, untrusted=untrusted)
 
     async def _interrupt_when_needed(self) -> None:
         """Interrupt the session once the turn must stop.
