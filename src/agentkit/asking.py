@@ -16,6 +16,8 @@ Kind = Literal["approval", "choice", "plan", "manual"]
 YES = 0
 NO = 1
 THIRD = 2
+LIKE_THIS = 3
+"""The host's own approvals may have this one too: "yes to calls like this"."""
 
 _WORDS = {
     **dict.fromkeys(("yes", "y", "sí", "si", "oui", "ja"), YES),
@@ -29,7 +31,7 @@ class Answer:
     """What a person said: one line of `text`, or the parts of a form, or both."""
 
     text: str = ""
-    """As typed: `yes`, `no`, `no: a reason`, `always`, option numbers, or their own words."""
+    """As typed: `yes`, `no`, `no: a reason`, `always`, `similar`, option numbers, or own words."""
     _: KW_ONLY
     picked: Sequence[int] = ()
     """The numbers of the chosen options, counted from 1."""
@@ -95,6 +97,11 @@ def asks_consent(question: Question) -> bool:
     return question.kind != "choice"
 
 
+def offers_a_rule(question: Question) -> bool:
+    """Whether it has "yes to calls like this". A tool's own question, with no schema, cannot."""
+    return question.schema is not None and len(question.options) > LIKE_THIS
+
+
 def answer_command(run: str, question: Question) -> str:
     """The command that answers this very question."""
     answer = "yes" if asks_consent(question) else "ANSWER"
@@ -126,8 +133,9 @@ def interpret(question: Question, answer: Answer) -> Reading:
 def normalise(question: Question, answer: Answer) -> Answer:
     """The answer as a tool gets it.
 
-    Its text is `yes`, `always`, `no`, `no: why`, `cancel`, or a choice's labels and words, one to
-    a line. Words that came with a yes stay in `words`, so that the text is still a plain yes.
+    Its text is `yes`, `always`, `similar`, `no`, `no: why`, `cancel`, or a choice's labels and
+    words, one to a line. Words that came with a yes stay in `words`, so that the text is still a
+    plain yes.
     """
     reading = interpret(question, answer)
     if not asks_consent(question):
@@ -145,7 +153,7 @@ def is_refusal(question: Question, answer: Answer) -> bool:
     """Whether the answer withholds consent. No answer to a `choice` does."""
     if not asks_consent(question):
         return False
-    return _decision(question, interpret(question, answer)) not in ("yes", "always")
+    return _decision(question, interpret(question, answer)) not in ("yes", "always", "similar")
 
 
 def _decision(question: Question, reading: Reading) -> str:
@@ -153,6 +161,8 @@ def _decision(question: Question, reading: Reading) -> str:
         return "yes"
     if reading.picked[0] == NO:
         return "no"
+    if reading.picked[0] == LIKE_THIS and offers_a_rule(question):
+        return "similar"
     return _THIRD_WORDS.get(question.kind, "no")
 
 
@@ -174,6 +184,8 @@ def _read_text(question: Question, text: str) -> Reading:
     plain = text.casefold().rstrip(".!")
     if plain in _WORDS:
         return Reading((_WORDS[plain],))
+    if plain == "similar" and offers_a_rule(question):
+        return Reading((LIKE_THIS,))
     if plain == _THIRD_WORDS.get(question.kind):
         # Where "always" is not on offer, it still says yes to this call.
         is_offered = len(question.options) > THIRD

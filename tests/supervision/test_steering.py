@@ -142,4 +142,4 @@ async def test_a_yes_to_a_persons_own_command_never_covers_the_models(project, m
     async with Session.open(Shell, project=project, sandbox=False, asker=person) as session:
         assert (await finish(session.command("!echo ran"))).text == "ran"
         await finish(session.send("Go."))
-    assert [len(question.options) for question in person.asked] == [2, 3]
+    assert [len(question.options) for question in person.asked] == [2, 4]

@@ -9,7 +9,16 @@ from datetime import UTC, datetime
 from typing import Any
 
 from agentkit.arguments import check_changes, is_mistyped_change
-from agentkit.asking import Answer, Question, asks_consent, interpret, is_refusal, normalise
+from agentkit.asking import (
+    LIKE_THIS,
+    Answer,
+    Question,
+    asks_consent,
+    interpret,
+    is_refusal,
+    normalise,
+    offers_a_rule,
+)
 from agentkit.errors import StaleQuestionError, UsageError
 from agentkit.i18n import _
 from agentkit.inert import spelt_out
@@ -78,6 +87,7 @@ def as_entry(question: Question, answer: Answer) -> dict[str, Any]:
         "id": question.id,
         "text": " ".join(filter(None, said)),
         "meaning": understood.text,
+        "option": question.options[LIKE_THIS] if _chose_the_rule(question, understood) else None,
         "words": understood.words or None,
         "arguments": answer.arguments,
         "by": answer.by,
@@ -85,9 +95,13 @@ def as_entry(question: Question, answer: Answer) -> dict[str, Any]:
     }
 
 
+def _chose_the_rule(question: Question, understood: Answer) -> bool:
+    return offers_a_rule(question) and understood.text == "similar"
+
+
 def describe_entry(entry: Entry) -> str:
     """An answer's line in the transcript as a person reads it: what, who and when."""
-    text = entry.get("meaning", entry["text"])
+    text = entry.get("option") or entry.get("meaning", entry["text"])
     for key, value in (entry.get("arguments") or {}).items():
         text += spelt_out(f", {key}={json.dumps(value, ensure_ascii=False)}")
     if len(text) > _SHOWN_CHARACTERS:

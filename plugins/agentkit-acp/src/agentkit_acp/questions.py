@@ -108,13 +108,13 @@ class EditorAsker:
 
 
 def _permission_options(question: Question) -> list[schema.PermissionOption]:
-    """Option 1 is yes and 2 is no. An approval's third is "yes for this run", and a plan's a no."""
+    """Option 1 is yes and 2 is no. An approval's others are a lasting yes, and a plan's a no."""
     options = []
     for number, label in enumerate(question.options, 1):
         kind: schema.PermissionOptionKind = "reject_once"
         if number == 1:
             kind = "allow_once"
-        elif number == 3 and question.kind == "approval":
+        elif number >= 3 and question.kind == "approval":
             kind = "allow_always"
         name = one_line(label)
         options.append(schema.PermissionOption(option_id=str(number), name=name, kind=kind))

@@ -25,6 +25,8 @@ def blocks(question: Question) -> list[Block]:
         options = [f"{number}. {option}" for number, option in enumerate(question.options, 1)]
         shown.append(Block(inert("\n".join(options))))
         shown.append(Block(_hint(question), "i"))
+    else:  # The fourth option states a rule, which its button would cut short.
+        shown += [Block(inert(option)) for option in question.options[3:]]
     return shown
 
 

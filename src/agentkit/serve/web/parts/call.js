@@ -79,7 +79,7 @@ export function Asked({ step: { entry, outcome }, run, isAboutCall = false }) {
 
 /** @param {{answer: Entry, kind?: string}} props */
 function Answered({ answer, kind }) {
-  const meaning = answer.meaning ?? answer.text;
+  const meaning = answer.option ?? answer.meaning ?? answer.text;
   const decision = kind === "choice" ? null : meaning.match(/^(yes|always|no|cancel)(?:: (.*))?$/s);
   /** @type {Record<string, string>} */
   const names = { yes: _("Yes"), always: _("Yes for this run"), no: _("No"), cancel: _("Cancel") };
