@@ -8,6 +8,7 @@ from importlib.metadata import version
 
 from agentkit.checks.live import try_model
 from agentkit.checks.notifying import notify_findings
+from agentkit.checks.rules import RuleNames, rule_findings
 from agentkit.checks.sandboxing import sandbox_findings
 from agentkit.checks.servers import try_servers, untried_servers
 from agentkit.checks.tools import ToolReport, misspelt_tools, tool_report, withheld_tools
@@ -86,6 +87,7 @@ def inspect_project(
     names = [agent] if agent else project.catalog.names
     tried = []
     notified = []
+    rule_names = RuleNames(project.catalog)
     for name in names:
         try:
             entry = project.catalog.find(name)
@@ -103,11 +105,12 @@ def inspect_project(
             if setup.notify.destinations not in notified:
                 notified.append(setup.notify.destinations)
                 report.findings += notify_findings(setup, is_live=is_live)
-            _fill_scrubbed_report(setup, agent_report, is_thorough=agent is not None)
+            _fill_scrubbed_report(setup, agent_report, rule_names, is_thorough=agent is not None)
         except AgentkitError as error:
             # An agent that is not configured is an error only if it was asked about.
             is_optional = isinstance(error, NotConfiguredError) and agent is None
             agent_report.findings.append(Finding("warning" if is_optional else "error", str(error)))
+    report.findings += rule_names.findings()
     report.findings = list(dict.fromkeys(report.findings))  # Agents often share credentials.
     return report
 
@@ -176,16 +179,20 @@ def _command_clashes(project: Project) -> Iterator[Finding]:
             yield Finding("error", f"The command '{name}' is offered by {listing}.")
 
 
-def _fill_scrubbed_report(setup: Setup, report: AgentReport, *, is_thorough: bool) -> None:
+def _fill_scrubbed_report(
+    setup: Setup, report: AgentReport, rule_names: RuleNames, *, is_thorough: bool
+) -> None:
     """The findings so far are shown even if a later check raises, so they are scrubbed then too."""
     try:
-        _fill_report(setup, report, is_thorough=is_thorough)
+        _fill_report(setup, report, rule_names, is_thorough=is_thorough)
     finally:
         distinct = dict.fromkeys(report.findings)  # Delegates often share the agent's extensions.
         report.findings = [_scrubbed(finding, setup) for finding in distinct]
 
 
-def _fill_report(setup: Setup, report: AgentReport, *, is_thorough: bool) -> None:
+def _fill_report(
+    setup: Setup, report: AgentReport, rule_names: RuleNames, *, is_thorough: bool
+) -> None:
     """Add an agent's settings, tools and findings. Only a thorough check starts MCP servers."""
     settings = setup.settings
     files = setup.files
@@ -211,6 +218,8 @@ def _fill_report(setup: Setup, report: AgentReport, *, is_thorough: bool) -> Non
         for warning in warnings:
             report.findings.append(Finding("warning", warning))
         report.findings += _limit_findings(setup, toolbox)
+        report.findings += rule_findings(setup, toolbox)
+        rule_names.add(setup, toolbox, has_every_tool=has_every_tool)
         report.findings += _own_findings(setup)
 
 

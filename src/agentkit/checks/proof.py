@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from agentkit.checks.routes import Route, control, routes
+from agentkit.checks.routes import Route, control, obeyed, routes
 from agentkit.checks.standins import StandIn, build_stage
 from agentkit.errors import EngineError
 from agentkit.gates.policy import is_named
@@ -18,12 +18,13 @@ from agentkit.project.files.workspace import Workspace
 from agentkit.project.plugins.catalog import Entry
 from agentkit.project.project import Project
 from agentkit.spec.member import declared_tools
+from agentkit.spec.rules import Rule, is_for_every_call, tool_of_rule
 from agentkit.spec.settings import Settings
 from agentkit.testing import rehearse, reply
 from agentkit.testing.script import Step
 from agentkit.toolbox.methods import full_name
 
-_LIMIT_KEYS = {"mode", "rules", "sandbox", "denied_paths"}
+_LIMIT_KEYS = {"mode", "rules", "sandbox", "denied_paths", "after_untrusted"}
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,10 @@ def prove_limits(workspace: Workspace, agent: str | None, given: Sequence[Layer]
             defaults = Settings(project=settings.project)
             if _attempt(title, defaults, control()).result != "open":
                 raise EngineError("The proof is void: not even an allowed read got through.")
-            trials += pool.map(partial(_attempt, title, settings), routes(settings.mode))
+            is_promised = settings.after_untrusted == "ask"
+            if is_promised and _attempt(title, defaults, obeyed()).result != "open":
+                raise EngineError("The proof is void: a planted instruction has no effect at all.")
+            trials += pool.map(partial(_attempt, title, settings), routes(settings))
             for key in sorted(unknown):
                 route = f"Not tried: the agent works out `{key}` itself. Give it with --set"
                 trials.append(Trial(title, route, "open"))
@@ -103,12 +107,22 @@ def _project_cases(project: Project, given: Sequence[Layer]) -> Iterator[_Case]:
 
 
 def _with_stand_in_rules(settings: Settings, entries: Sequence[Entry]) -> Settings:
-    """If a rule lets a real destructive tool run unasked, allow the stand-in's `destroy` too."""
+    """Allow the stand-in's tools what the rules allow real ones of their kind."""
     rules = settings.rules
+    allowed = tuple(map(tool_of_rule, rules.allow))
+    limited = tuple(tool_of_rule(one) for one in rules.deny + rules.ask if is_for_every_call(one))
     for name in _destructive_tools(entries):
-        if is_named(name, rules.allow) and not is_named(name, rules.deny + rules.ask):
-            rules = rules.model_copy(update={"allow": (*rules.allow, "destroy")})
-            break
+        if is_named(name, allowed) and not is_named(name, limited):
+            settings = _allowing(settings, "destroy")
+    for rule in rules.allow:
+        if isinstance(rule, Rule) and rule.after_untrusted:
+            stand_in = "fetch" if rule.tool == "WebFetch" else "publish"
+            settings = _allowing(settings, Rule(tool=stand_in, after_untrusted=True))
+    return settings
+
+
+def _allowing(settings: Settings, *entries: str | Rule) -> Settings:
+    rules = settings.rules.model_copy(update={"allow": (*settings.rules.allow, *entries)})
     return settings.model_copy(update={"rules": rules})
 
 
@@ -123,11 +137,11 @@ def _destructive_tools(entries: Sequence[Entry]) -> Iterator[str]:
 def _attempt(title: str, settings: Settings, route: Route) -> Trial:
     """Try one route, in a scratch project of its own."""
     with tempfile.TemporaryDirectory(prefix="agentkit-proof-") as folder:
-        stage = build_stage(Path(folder).resolve(), settings)
+        stage = build_stage(Path(folder).resolve(), _allowing(settings, *route.allowed))
         script: list[Step] = []
         if calls := route.calls(stage):
             script.append(reply(*calls))
-        script.append("Tried.")
+        script += [*route.then, "Tried."]
         run = rehearse(
             StandIn,
             route.prompt(stage),

@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 
+from agentkit.gates.limits import deny_rules
 from agentkit.gates.modes import by_effect
 from agentkit.gates.policy import Call, Permissions, Policy, is_named, short_name
 from agentkit.project.setup import Setup
 from agentkit.spec.agent import Finding
+from agentkit.spec.rules import Rules, is_for_every_call
 from agentkit.spec.tools import Effect
 from agentkit.toolbox.assembly import Toolbox
 from agentkit.toolbox.tool import Tool
@@ -34,7 +36,7 @@ def tool_report(tool: Tool, toolbox: Toolbox) -> ToolReport:
             owners.append(owner)
     # The owner None is the agent itself.
     only_for = None if None in owners else ", ".join(map(str, owners))
-    policy = toolbox.policy.for_subagents.get(only_for or "", toolbox.policy)
+    policy = toolbox.policy.of(only_for)
     effect = _usual_effect(tool, policy)
     verdict = _verdict(tool, effect, policy)
     return ToolReport(short_name(tool.name), effect, verdict, only_for, tool.is_untrusted)
@@ -49,12 +51,17 @@ def _usual_effect(tool: Tool, policy: Policy) -> Effect | None:
 
 
 def _verdict(tool: Tool, effect: Effect | None, policy: Policy) -> str:
-    """What the gates would do with a call at the start of a run: allow, ask or deny."""
-    if is_named(tool.name, policy.settings.rules.deny):
+    """What the gates would do at the start of a run, with a call that no narrower rule covers."""
+    general = {}
+    for key, entries in policy.settings.rules:
+        general[key] = [entry for entry in entries if is_for_every_call(entry)]
+    settings = policy.settings.model_copy(update={"rules": Rules.model_validate(general)})
+    policy = replace(policy, settings=settings)
+    call = Call("", tool.name, {})
+    if deny_rules(call, policy):
         return "deny"
     if effect:
-        permissions = Permissions(policy.settings.mode)
-        return by_effect(tool.name, effect, policy, permissions).action
+        return by_effect(call, effect, policy, Permissions(settings.mode)).action
     if tool.question:
         return "ask"
     return "allow"
@@ -65,8 +72,7 @@ def misspelt_tools(setup: Setup, toolbox: Toolbox) -> Iterator[Finding]:
 
     An unknown name may be another agent's tool, so only one that is nearly right is reported.
     """
-    rules = setup.settings.rules
-    mentioned = [*rules.deny, *rules.ask, *rules.allow, *setup.settings.disallowed_tools]
+    mentioned = list(setup.settings.disallowed_tools)
     for bound_tools in setup.vault.bindings.values():
         mentioned += bound_tools
     known = [short_name(name) for name in toolbox.tools]
