@@ -56,6 +56,7 @@ def start_at(terminal, address, *flags, protocol="OpenAI Chat", env=None):
 def save(screen, project):
     answer(screen, "More paths", "\r")
     answer(screen, "limit):", "\r")
+    answer(screen, "before it acts?", "\r")
     answer(screen, "Save that", "\r")
     screen.finish()
     assert "not trusted" not in screen.text

@@ -90,6 +90,7 @@ def test_from_nothing_to_a_checked_project_and_then_again(terminal, project, hom
         ("? teas", "green, black\r"),
         ("*.pem", "\r"),
         ("no limit): 5", "\r"),
+        ("before it acts?", "\r"),
         ("Save that", "\r"),
     )
     assert screen.finish() == 0
@@ -113,7 +114,9 @@ def test_from_nothing_to_a_checked_project_and_then_again(terminal, project, hom
         "? size",
         "green, black",
     ]
-    converse(screen, *((shown, "\r") for shown in [*current, "More paths", "limit): 5"]))
+    converse(
+        screen, *((shown, "\r") for shown in [*current, "More paths", "limit): 5", "it acts?"])
+    )
     assert (screen.finish(), "By what?" in screen.text) == (0, False)
     assert (project / "agentkit.toml").read_text() == before
 
@@ -198,6 +201,7 @@ def test_a_chat_that_lacks_credentials_offers_the_wizard(terminal):
             ("name there:", "tiny\r"),
             ("More paths", "\r"),
             ("limit):", "\r"),
+            ("before it acts?", "\r"),
             ("Save that", "\r"),
             ("guided · tiny", "Hi.\r"),
         )

@@ -1,4 +1,4 @@
-"""The wizard's questions about the host: paths to deny, and a budget."""
+"""The wizard's questions about the host: paths to deny, a budget, and strangers' text."""
 
 from fnmatch import fnmatch
 from itertools import islice
@@ -34,9 +34,10 @@ _SENSITIVE = (
 
 
 def ask_limits(draft: Draft, prompts: Prompts, root: Path) -> None:
-    """Ask for paths to deny and for a budget, unless flags have given them."""
+    """Ask for each limit that no flag has given."""
     _ask_denied_paths(draft, prompts, root)
     _ask_budget(draft, prompts)
+    _ask_after_untrusted(draft, prompts)
 
 
 def _ask_denied_paths(draft: Draft, prompts: Prompts, root: Path) -> None:
@@ -74,6 +75,18 @@ def _ask_budget(draft: Draft, prompts: Prompts) -> None:
         draft.changes[key] = int(text)
     else:
         draft.changes[key] = float(text)
+
+
+def _ask_after_untrusted(draft: Draft, prompts: Prompts) -> None:
+    key = draft.host_key("after_untrusted")
+    if key in draft.changes:
+        return
+    is_on = str(draft.file.get(key)).lower() == "ask"
+    is_new_file = not draft.file.text
+    question = _("Once a run has read web pages or other strangers' text, ask before it acts?")
+    wants_it = prompts.confirm(question, default=is_on or is_new_file)
+    if wants_it != is_on:
+        draft.changes[key] = "ask" if wants_it else None
 
 
 def _sensitive_patterns(root: Path) -> list[str]:
