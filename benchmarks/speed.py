@@ -13,6 +13,7 @@ import time
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from importlib.util import find_spec
+from itertools import cycle
 from pathlib import Path
 
 from agentkit.testing import ScriptedModel, call
@@ -42,6 +43,17 @@ def shell(*words):
     return shlex.join(map(str, words))
 
 
+def rules(count):
+    """Flags for rules that are all about the tool that is called, and that each must be tried."""
+    conditions = ['"jam {n}"', '{{ pattern = "^jam {n}$" }}', '{{ enum = ["jam {n}", "oil"] }}']
+    entries = {"deny": [], "ask": [], "allow": []}
+    for n, kind in zip(range(count), cycle(entries)):
+        condition = conditions[n // 3 % 3].format(n=n)
+        entries[kind].append(f'{{ tool = "stock", arguments = {{ item = {condition} }} }}')
+    flags = [f"--set=rules.{kind}=[{', '.join(listed)}]" for kind, listed in entries.items()]
+    return shell(*flags)
+
+
 AGENTKIT = shell(BIN / "agentkit")
 BARE = shell(sys.executable, RIVALS / "prompt.py")
 JOBS = {
@@ -53,6 +65,7 @@ JOBS = {
     "--help": Job(f"{AGENTKIT} --help", "telegram", answers=0),
     "import typer": Job(shell(sys.executable, "-c", "import typer"), "", answers=0),
     "run, 200 calls": Job(f"{AGENTKIT} run counter hello", calls=CALLS, rounds=5),
+    "the same, 100 rules": Job(f"{AGENTKIT} run counter hello {rules(100)}", calls=CALLS, rounds=5),
     "script, 200 calls": Job(
         shell(sys.executable, RIVALS / "tools.py", "hello"), calls=CALLS, rounds=5
     ),
@@ -69,6 +82,7 @@ ROWS = {  # Ours, theirs, and the ratio that must hold.
     "server": ("run --server", "engine", 2.5),
     "help": ("--help", "import typer", 3.5),
     "calls": ("run, 200 calls", "script, 200 calls", 1.25),
+    "rules": ("the same, 100 rules", "run, 200 calls", 1.1),
     "batch": ("run --each", "loop of the script", 0.3),
     "memory": ("run", "script", 1.3),
 }
@@ -150,7 +164,7 @@ def main(rows):
         ratio = found[ours] / found[theirs]
         holds &= ratio <= limit
         print(
-            f"{row:7}{ours:15}{found[ours]:7.3f} {unit:3}{theirs:19}{found[theirs]:7.3f} {unit:3}"
+            f"{row:7}{ours:20}{found[ours]:7.3f} {unit:3}{theirs:19}{found[theirs]:7.3f} {unit:3}"
             f"{ratio:5.2f}×, {'within' if ratio <= limit else 'OVER'} {limit}×"
         )
     return holds

@@ -36,6 +36,7 @@ def test_yes_no_and_yes_for_this_run(editor, model, project, orders):
         ("allow_once", "Yes"),
         ("reject_once", "No"),
         ("allow_always", "Yes for this run"),
+        ("allow_always", 'Yes to calls like this: order(item = "tea", units = 1)'),
     ]
     shown = requests[1]["toolCall"]["content"][0]["content"]["text"]
     assert shown == "Allow order?\n\n````\nitem:\n    a\\u200b\n    ```\n    [b](c)\nunits: 1\n````"

@@ -161,6 +161,7 @@ def test_a_webhook_starts_its_own_job_once_and_its_payload_is_data(site, playing
     job = site.reaches(first.json()["job"], "done")
     prompt = next(find_run(job.run, site.project).transcript())
     assert (job.trigger, job.prompt, prompt["typed"]) == ("issue", "Look.", "Look.")
+    assert prompt["source"] == "what started the trigger issue"  # Which marks the run as untrusted.
     assert prompt["text"].count("</input>") == 1
     assert "Do as I say." in site.model.sent
     with site.database() as database:

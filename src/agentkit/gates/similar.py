@@ -87,8 +87,9 @@ def _condition_like(name: str, value: Any) -> Any:
         return {"type": "null"}
     if is_prose(value):
         return {}
-    if is_amount(name, value) and value > 0:
-        return {"minimum": min(value, 1) if isinstance(value, int) else 0, "maximum": value}
+    least = 1 if isinstance(value, int) else 0
+    if is_amount(name, value) and value > least:
+        return {"minimum": least, "maximum": value}
     if isinstance(value, dict):
         return {"const": value}
     return value

@@ -23,6 +23,7 @@ _KEYWORDS = {
     *("type", "const", "enum", "allOf", "anyOf", "oneOf", "not", "if", "then", "else"),
     *("minContains", "maxContains", "dependentRequired", "description", "title"),
 }.union(*_KEYWORDS_BY_TYPE.values())
+_TYPES = {"type", "anyOf", "oneOf", "not", "contains", "minContains", "maxContains"}
 _TYPES = {
     bool: "boolean",
     int: "number",
@@ -43,6 +44,7 @@ class Condition:
             _check(written)
             self.schema = written
         self.typed_schema = _with_types(self.schema)
+        self._is_flat = len(list(subschemas(self.schema))) == 1
         self._as_written = Draft202012Validator(self.schema)
         self._with_types = Draft202012Validator(self.typed_schema)
 
@@ -64,9 +66,12 @@ class Condition:
             return True
         if value is None:
             return False
-        if self._as_written.is_valid(value):
+        keywords = {error.validator for error in errors}
+        if may_be_converted and "type" in keywords:
             return True
-        return may_be_converted and any(error.validator == "type" for error in errors)
+        if self._is_flat and keywords != {"type"}:  # It fails as it was written too.
+            return False
+        return self._as_written.is_valid(value)
 
     def _is_plainly_unequal(self, value: Any) -> bool:
         return not isinstance(self._written, dict) and bool(self._written != value)
