@@ -19,11 +19,12 @@ from pydantic import BaseModel
 from agentkit.asking import Answer, Asker, Question
 from agentkit.errors import AgentkitError, EngineError, UsageError, blaming
 from agentkit.events import Event, Result, ToolResult, failed_start
-from agentkit.i18n import _
+from agentkit.i18n import _, translate
 from agentkit.project.files.workspace import Workspace
 from agentkit.project.plugins.catalog import AgentRef
 from agentkit.runs import answers, locks
 from agentkit.runs.folder import locate
+from agentkit.runs.journal import Journal
 from agentkit.runs.sources import require_owner
 from agentkit.spec.agent import AgentSpec
 from agentkit.spec.extension import SessionStatus
@@ -246,6 +247,10 @@ class Session:
         """Switch between plan, interactive and guided, from the very next call on."""
         self._state.require_open()
         self._state.set_mode(mode)
+        if self._state.is_in_turn:  # Otherwise the next turn's first event says so.
+            text = translate(_("Mode: {name}", name=mode), self.agent.settings.language)
+            journal = Journal(self._state.folder, self._state.scrub)
+            journal.write("notice", text=text, level="info", mode=mode)
 
     async def set_model(self, model: str) -> None:
         self._state.require_open()
