@@ -1,0 +1,1 @@
+"""Past runs judged again, for `agentkit rules try` and `agentkit rules suggest`."""
