@@ -42,8 +42,9 @@ class _Guard:
         # A guard gets the short name, which two servers may share. Both must then be safe.
         for tool in tools_named(call.tool, self.tools):
             if why := self._why_unsafe(tool, call):
-                self.trial.blocked.add(call.id)
-                return f"Not run: {call.tool} {why}, and has no stand-in in this trial."
+                reason = f"Not run: {call.tool} {why}, and has no stand-in in this trial."
+                self.trial.blocked[call.id] = reason
+                return reason
         return None
 
     def _why_unsafe(self, tool: Tool, call: ToolCall) -> str | None:

@@ -41,8 +41,8 @@ class Trial:
     """Where extensions keep their data, in place of the user's folder."""
     real_tools: frozenset[str]
     """The tools that may run with no stand-in, though they write or read the web."""
-    blocked: set[str] = field(default_factory=set)
-    """The ids of the calls that were refused for want of a stand-in."""
+    blocked: dict[str, str] = field(default_factory=dict)
+    """The reason for each call that was refused for want of a stand-in, by the call's id."""
 
 
 @dataclass(frozen=True)
