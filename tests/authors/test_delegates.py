@@ -8,8 +8,10 @@ from agentkit import AgentSpec, Answer, Config, Secret, Session, Subagent, hooki
 from agentkit.errors import NotConfiguredError, PluginError, UsageError
 from agentkit.gates.judge import judge
 from agentkit.gates.policy import Call, Permissions
-from agentkit.testing import call, delegate, rehearse
+from agentkit.testing import call, delegate, rehearse, reply
 from agentkit.toolbox.assembly import assemble
+from agentkit.toolbox.mcp.oauth.account import Account
+from agentkit.toolbox.tool import Tool
 from tests.support.sessions import finish, in_loop, setup_of, statuses
 
 CONFIG = """
@@ -131,6 +133,17 @@ def test_the_turn_fails_if_its_guard_refuses_every_answer(project):
     assert "courier gave no acceptable answer" in run.result.error
 
 
+@pytest.mark.parametrize(("words", "is_passed_on"), [("At noon.", True), ("Quite soon.", False)])
+def test_its_last_words_are_judged_when_it_runs_out_of_turns(project, words, is_passed_on):
+    configure(project, "[agents.courier]\nmax_turns = 1")
+    cut_short = reply(words, call("Read", file_path="map.txt"))
+    script = [delegate("courier", "Send tea.", [cut_short]), "Done."]
+    run = rehearse("boss", "Go.", script=script, project=project, strict=True)
+    assert run.result.status == "done"
+    assert (words in run.sent) == is_passed_on
+    assert ("without an acceptable answer: Be exact." in run.sent) != is_passed_on
+
+
 @in_loop
 async def test_its_question_parks_the_run_and_is_answered_later(project, model):
     model.add(delegate("courier", "Send tea.", [call("send", item="tea"), "Not yet; soon."]))
@@ -153,8 +166,8 @@ def test_it_has_its_own_extensions_beside_the_agents(project):
     assert toolbox.find("remember", "courier").name == "mcp__courier-memory__remember"
 
 
-def verdict_on(project, tool_name, **arguments):
-    policy = assemble(setup_of("boss", project)).policy
+def verdict_on(project, tool_name, served=None, **arguments):
+    policy = assemble(setup_of("boss", project), served).policy
     made = Call("1", tool_name, arguments, "courier")
     return judge(made, policy, Permissions(policy.settings.mode)).action
 
@@ -215,6 +228,104 @@ def test_it_keeps_a_model_of_its_own_if_the_runs_provider_has_it(project, text, 
     assert any("provider and model" in warning for warning in setup.warnings) == ("qwen3" in text)
 
 
+def configure_each(project, boss, courier):
+    configure(project, f"[agents.boss]\n{boss}\n[agents.courier]\n{courier}")
+
+
+@pytest.mark.parametrize(
+    ("boss", "courier", "has_bash"),
+    [
+        ('["."]', "[]", False),
+        ('["out"]', '["out/labels"]', False),
+        ('["out", "logs"]', '["out"]', False),
+        ('["out", "out/labels"]', '["out"]', True),
+        ('["out"]', '["."]', True),
+        ("[]", "[]", True),
+    ],
+)
+def test_it_has_no_bash_that_could_write_where_it_may_not(
+    project, monkeypatch, boss, courier, has_bash
+):
+    monkeypatch.setattr(Courier, "builtin_tools", ("Bash",))
+    configure_each(project, f"writable_dirs = {boss}", f"writable_dirs = {courier}")
+    toolbox = assemble(setup_of("boss", project))
+    assert ("Bash" in toolbox.policy.granted["courier"]) == has_bash
+    assert any("has no Bash" in warning for warning in toolbox.warnings) != has_bash
+
+
+def test_its_tools_and_extensions_keep_to_the_limits_of_both(project):
+    configure_each(
+        project,
+        'web_domains = ["tea.example"]\nwritable_dirs = ["."]',
+        'sources_dir = "papers"\nwritable_dirs = ["out"]',
+    )
+    courier = setup_of("boss", project).delegates["courier"]
+    for member in (courier.agent, courier.extensions.on["sources"]):
+        assert member.settings.web_domains == ("tea.example",)
+        assert member.files.writable == (project / "out",)
+
+
+def test_its_server_is_sent_its_own_client_secret(project):
+    courier = """
+        secrets.client = "couriers-secret"
+        [agents.courier.mcp_servers.depot]
+        url = "http://127.0.0.1:9/mcp"
+        oauth.client_id = "courier"
+        oauth.issuer = "http://127.0.0.1:9"
+        oauth.client_secret = "{{secret:client}}"
+    """
+    configure_each(project, 'secrets.client = "the-bosses-secret"', courier)
+    setup = setup_of("boss", project)
+    client = Account("depot", setup.servers["depot"], setup.vault).client("http://127.0.0.1:9")
+    assert client.client_secret == "couriers-secret"
+    assert setup.scrubber()("couriers-secret") == "[secret:courier.client]"
+
+
+@pytest.mark.parametrize("owner", ["boss", "courier"])
+@pytest.mark.parametrize(
+    ("limit", "expected"),
+    [
+        ('rules.deny = ["mcp__memory__*"]', "deny"),
+        ('rules.ask = ["mcp__memory__remember"]', "ask"),
+        ('disallowed_tools = ["mcp__memory__*"]', "deny"),
+        ('rules.deny = ["mcp__courier-memory__*"]', "deny"),
+        ('rules.deny = ["mcp__clock__*"]', "allow"),
+    ],
+)
+def test_a_limit_on_an_extension_covers_its_copy(project, owner, limit, expected):
+    configure(project, f'extensions = ["memory"]\n[agents.{owner}]\n{limit}')
+    assert verdict_on(project, "mcp__courier-memory__remember", quote="tea") == expected
+
+
+@pytest.mark.parametrize(
+    ("table", "declared", "boss", "courier", "expected"),
+    [
+        ("mcp_servers", "read", "destructive", None, "ask"),
+        ("mcp_servers", "read", "destructive", "read", "ask"),
+        ("mcp_servers", "destructive", None, "read", "ask"),
+        ("mcp_servers", "read", None, "destructive", "ask"),
+        ("mcp_servers", "destructive", "read", "read", "allow"),
+        ("agents.courier.mcp_servers", "destructive", "destructive", "read", "allow"),
+        ("agents.courier.mcp_servers", "destructive", "read", None, "ask"),
+    ],
+)
+def test_a_shared_tool_has_the_weightier_effect(
+    project, monkeypatch, table, declared, boss, courier, expected
+):
+    monkeypatch.setattr(Boss, "effect_of", lambda self, call: boss)
+    monkeypatch.setattr(Courier, "effect_of", lambda self, call: courier)
+    configure(project, f'[{table}.depot]\ncommand = "depot"')
+    served = [Tool("mcp__depot__clear", declared, server="depot")]
+    assert verdict_on(project, "mcp__depot__clear", served) == expected
+
+
+def test_the_subagents_that_it_loses_are_named(project, monkeypatch):
+    loader = Subagent("loader", description="Loads.", prompt="Load.")
+    monkeypatch.setattr(Courier, "subagents", (loader, "assistant"))
+    (warning,) = setup_of("boss", project).warnings
+    assert warning.endswith("'courier' goes without its own subagents: loader, assistant.")
+
+
 def test_a_wildcard_in_another_subagent_does_not_take_its_tools(project):
     class Wide(Boss):
         subagents = ("courier", Subagent("all", description="All.", prompt="Do.", tools=["*"]))
@@ -249,6 +360,7 @@ def test_a_subagent_can_inherit_the_agents_tools_less_some(project):
         (("boss",), PluginError, "its own name"),
         (("courier", "courier"), PluginError, "another subagent's"),
         ("courier", PluginError, "a list or a tuple"),
+        ((Courier,), PluginError, "Courier'> among its subagents. Give a Subagent, or the name"),
     ],
 )
 def test_a_wrong_name_is_a_clear_error(project, subagents, error, message):
@@ -258,7 +370,8 @@ def test_a_wrong_name_is_a_clear_error(project, subagents, error, message):
 
 def test_its_missing_config_is_named_and_not_taken_from_the_agents_flags(project):
     (project / "agentkit.toml").unlink()
-    with pytest.raises(NotConfiguredError, match=r"(?s)'courier' is not configured.*token"):
+    message = r"(?s)'courier' is not configured.*token.*wizard courier.*\[agents.courier.config\]"
+    with pytest.raises(NotConfiguredError, match=message):
         setup_of("boss", project, config={"token": "the-bosses-token"})
 
 

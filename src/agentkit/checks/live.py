@@ -47,6 +47,9 @@ class _OneRequest:
     def briefing(self, subagent: str) -> str:
         return ""
 
+    async def why_withheld(self, subagent: str, task: str, answer: str) -> str:
+        return ""
+
     async def objection(self, subagent: str, task: str, answer: str) -> str:
         return ""
 

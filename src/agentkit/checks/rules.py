@@ -48,7 +48,8 @@ class RuleNames:
 
     def add(self, setup: Setup, toolbox: Toolbox, *, has_every_tool: bool) -> None:
         self._knows_every_tool &= has_every_tool
-        self._tools.update(toolbox.tools, [tool.name for tool in toolbox.withheld])
+        for tool in (*toolbox.tools.values(), *toolbox.withheld):
+            self._tools.update([tool.name, tool.unprefixed or tool.name])
         for kind, entries in setup.settings.rules:
             for entry in entries:
                 self._named.setdefault(tool_of_rule(entry), kind)

@@ -91,6 +91,9 @@ class Host(Protocol):
     async def objection(self, subagent: str, task: str, answer: str) -> str:
         """Why a subagent must answer again, if it must. `task` is the id of its conversation."""
 
+    async def why_withheld(self, subagent: str, task: str, answer: str) -> str:
+        """What to give the agent in place of a subagent's last words, if it must not have them."""
+
     def model_is_silent(self, seconds: float) -> None:
         """A request has gone this long without a word in reply."""
 

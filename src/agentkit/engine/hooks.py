@@ -70,6 +70,8 @@ class Hooks:
         try:
             output = _cleaned(hook, self._scrub)
             self._scrubbed.add(hook["tool_use_id"])
+            if hook["tool_name"] == "Agent":
+                output = await self._withheld_report(hook) or output
             self._host().succeeded(self._call(hook, hook))
         except Exception as error:
             # The raw output would go to the model with the next request, so there must be none.
@@ -109,6 +111,24 @@ class Hooks:
         if objection := await self._host().objection(hook["agent_type"], hook["agent_id"], answer):
             return {"decision": "block", "reason": objection}
         return {}
+
+    async def _withheld_report(self, hook: dict[str, Any]) -> dict[str, Any]:
+        """The hook output that replaces a subagent's last words. Empty if they may pass.
+
+        The engine has no SubagentStop for one that runs out of turns.
+        """
+        subagent = hook["tool_input"]["subagent_type"]
+        if subagent not in self._launch.setup.delegates:
+            return {}
+        report = self._scrub.data(hook["tool_response"], ENGINE_KEYS)
+        note_count = report["harnessNoteCount"]  # The engine's own notes come first.
+        notes = report["content"][:note_count]
+        answer = "\n".join(block["text"] for block in report["content"][note_count:])
+        why = await self._host().why_withheld(subagent, report["agentId"], answer)
+        if not why:
+            return {}
+        content = [*notes, {"type": "text", "text": why}]
+        return _output("PostToolUse", updatedToolOutput=report | {"content": content})
 
     def _look_for_secrets(self, tool_uses: list[dict[str, Any]]) -> None:
         """Check the results of the engine's own tools that did not pass `_after_call`."""

@@ -86,6 +86,8 @@ class Policy:
     """The tools of MCP servers, which may convert an argument in ways that the host cannot know."""
     untrusted: frozenset[str] = frozenset()
     """The tools whose results a stranger may have written."""
+    unprefixed: Mapping[str, str] = field(default_factory=dict)
+    """For each tool that was given a delegate's prefix, its usual name, which limits match too."""
     for_subagents: Mapping[str, "Policy"] = field(default_factory=dict)
     """A stricter policy for each subagent that is an installed agent, with limits of its own."""
 

@@ -17,22 +17,18 @@ class Matcher:
 
     def limiting(self, entries: Iterable[str | Rule]) -> str | Rule | None:
         """The first entry of `deny` or `ask` that could be about this call."""
-        for entry in self._for_tool(entries):
+        tool = self._call.tool
+        for entry in _about([tool, self._policy.unprefixed.get(tool, tool)], entries):
             if isinstance(entry, str) or self._may_match(entry):
                 return entry
         return None
 
     def allowing(self, entries: Iterable[str | Rule]) -> Iterator[Rule]:
         """Each entry of `allow` that is surely about this call. A name comes as a bare rule."""
-        for entry in self._for_tool(entries):
+        for entry in _about([self._call.tool], entries):
             if isinstance(entry, str):
                 yield Rule.model_construct(tool=entry)
             elif self._surely_matches(entry):
-                yield entry
-
-    def _for_tool(self, entries: Iterable[str | Rule]) -> Iterator[str | Rule]:
-        for entry in entries:
-            if is_named(self._call.tool, (tool_of_rule(entry),)):
                 yield entry
 
     def _surely_matches(self, rule: Rule) -> bool:
@@ -65,3 +61,10 @@ class Matcher:
         from agentkit.gates.commands import simple_command
 
         return simple_command(str(self._arguments.get("command"))) or []
+
+
+def _about(names: list[str], entries: Iterable[str | Rule]) -> Iterator[str | Rule]:
+    """The entries that match a tool by one of its names."""
+    for entry in entries:
+        if any(is_named(name, (tool_of_rule(entry),)) for name in names):
+            yield entry

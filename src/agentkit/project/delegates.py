@@ -6,9 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from agentkit.errors import UsageError
+from agentkit.project.config.merge import tightened
 from agentkit.project.plugins.extensions import Extensions
 from agentkit.project.secrets.vault import Vault
 from agentkit.spec.agent import AgentSpec
+from agentkit.spec.files import FileScope
 from agentkit.spec.patterns import PatternSet
 from agentkit.spec.settings import McpServer
 
@@ -51,6 +53,14 @@ def add_denied_paths(agent: AgentSpec[Any], delegates: Sequence[Delegate]) -> No
         agent.settings = agent.settings.model_copy(update=update)
 
 
+def add_limits(agent: AgentSpec[Any], delegate: Delegate) -> None:
+    """Put the run's limits in a delegate's settings, which its tools and extensions go by."""
+    settings = tightened(delegate.agent.settings, by=agent.settings)
+    delegate.agent.settings = settings
+    for extension in delegate.extensions.on.values():
+        extension.settings = settings
+
+
 def share_file_scope(agent: AgentSpec[Any], delegates: Sequence[Delegate]) -> None:
     """Give delegates the run's file scope, in which each writes only where it would by itself."""
     for delegate in delegates:
@@ -59,6 +69,12 @@ def share_file_scope(agent: AgentSpec[Any], delegates: Sequence[Delegate]) -> No
     for delegate in delegates:
         writable = _overlap(agent.files.writable, delegate.agent.files.writable)
         delegate.agent.files = replace(agent.files, writable=writable)
+
+
+def writes_less(delegate: Delegate, files: FileScope) -> bool:
+    """Whether the run, whose scope is `files`, may write somewhere that the delegate may not."""
+    own = delegate.agent.files.writable
+    return any(not any(map(folder.is_relative_to, own)) for folder in files.writable)
 
 
 def with_their_servers(
@@ -81,7 +97,8 @@ def shortfalls(agent: AgentSpec[Any], delegate: Delegate) -> Iterator[str]:
     own = delegate.agent
     where = f"As a subagent, '{delegate.name}'"
     if own.subagents:
-        yield f"{where} has no subagents of its own."
+        names = [one if isinstance(one, str) else one.name for one in own.subagents]
+        yield f"{where} goes without its own subagents: {', '.join(names)}."
     if own.output:
         yield f"{where} answers in text, and not with its structured result."
     if own.coding_preset:

@@ -20,6 +20,7 @@ from agentkit.project.config.trials import settings_for_trial
 from agentkit.project.delegates import (
     Delegate,
     add_denied_paths,
+    add_limits,
     adopt_secrets,
     share_file_scope,
     shortfalls,
@@ -121,7 +122,7 @@ def set_up(
     layers = project.layers_for(entry, given)
     trust.require_trust(layers, workspace.original, steering_fields(config_type(spec), layers))
     vault = Vault(workspace.original)
-    config = load_config(config_type(spec), spec.name, layers, vault)
+    config = load_config(config_type(spec), spec.name, layers, vault, is_delegate=is_delegate)
 
     with blaming(f"The agent '{spec.name}' ({entry.source})", vault.scrub):
         agent = spec()
@@ -145,8 +146,9 @@ def set_up(
         warnings += _unusable_destinations(notify)
         extensions = load_extensions(agent, project.catalog.plugins, workspace, warnings)
         delegates = []
+        names = _delegate_names(agent)
         if not is_delegate:
-            for name in _delegate_names(agent):
+            for name in names:
                 delegates.append(_set_up_delegate(project, name, agent, given, vault, warnings))
         secret_files = [*vault.files, *_secret_files(project)]
         _set_file_scopes(agent, extensions, delegates, workspace, secret_files)
@@ -180,8 +182,14 @@ def set_up(
 
 def _delegate_names(agent: AgentSpec[Any]) -> list[str]:
     """The installed agents that an agent names among its subagents."""
-    if isinstance(agent.subagents, str):
+    if isinstance(agent.subagents, str | Subagent):
         raise PluginError(f"The agent '{agent.name}' needs a list or a tuple as its `subagents`.")
+    for entry in agent.subagents:
+        if not isinstance(entry, str | Subagent):
+            raise PluginError(
+                f"The agent '{agent.name}' has {entry!r} among its subagents. Give a Subagent, "
+                "or the name of an installed agent."
+            )
     names = [name for name in agent.subagents if isinstance(name, str)]
     taken = [agent.name, *(subagent.name for subagent in declared_subagents(agent))]
     for name in names:
@@ -212,7 +220,9 @@ def _set_up_delegate(
     has_own_model = own.settings.model != merge(general, project.workspace.root).model
     can_use_it = own.settings.provider == agent.settings.provider
     model = own.settings.model if has_own_model and can_use_it else None
-    return Delegate(own.agent, own.extensions, own.prompt, model, own.servers)
+    delegate = Delegate(own.agent, own.extensions, own.prompt, model, own.servers)
+    add_limits(agent, delegate)
+    return delegate
 
 
 def _left_out(
@@ -296,7 +306,10 @@ def _set_file_scopes(
     if folders:
         wider = build_scope(agent, workspace, secret_files, folders, for_extension=True)
         for extension in every_extension:
-            extension.files = replace(wider, read_only=agent.files.read_only)
+            its_agents = extension.agent.files
+            extension.files = replace(
+                wider, writable=its_agents.writable, read_only=its_agents.read_only
+            )
 
 
 def _defaults_layer(agent: AgentSpec[Any], entry: Entry) -> Layer:

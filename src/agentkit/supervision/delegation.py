@@ -17,6 +17,8 @@ class Delegation:
         self._delegates = state.setup.delegates
         self._answer_guards: dict[str, AnswerGuard] = {}
         """By the id of the task."""
+        self._accepted: set[str] = set()
+        """The ids of the tasks whose answers have passed."""
         self.failure: Outcome | None = None
         """How the turn must end, if a delegate's own code failed or refused its every answer."""
 
@@ -55,7 +57,27 @@ class Delegation:
             self._fail(subagent, error)
             return ""
         self.failure = self.failure or guard.failure
+        if objection is None and guard.failure is None:
+            self._accepted.add(task)
         return self._state.scrub(objection or "")
+
+    async def why_withheld(self, subagent: str, task: str, answer: str) -> str:
+        """What the agent is told in place of a delegate's last words. Empty if it may have them.
+
+        One that is cut short, as by `max_turns`, cannot be sent back.
+        """
+        delegate = self._delegates.get(subagent)
+        if delegate is None or task in self._accepted:
+            return ""
+        guard = AnswerGuard(delegate.agent, self._recorder)
+        try:
+            reason = await guard.why_refused(self._state.scrub(answer), None)
+        except Exception as error:
+            self._fail(subagent, error)
+            reason = "Its guard failed."
+        if reason is None:
+            return ""
+        return self._state.scrub(f"{subagent} stopped without an acceptable answer: {reason}")
 
     def _fail(self, subagent: str, error: Exception) -> None:
         self.failure = Outcome("failed", error=describe(error))

@@ -190,6 +190,9 @@ class Supervisor:
             return ""
         return await self._delegation.objection(subagent, task, answer)
 
+    async def why_withheld(self, subagent: str, task: str, answer: str) -> str:
+        return await self._delegation.why_withheld(subagent, task, answer)
+
     def model_is_silent(self, seconds: float) -> None:
         shown = f"{seconds:g}"
         self._recorder.notice(_("No word from the model for {seconds} s. Waiting.", seconds=shown))

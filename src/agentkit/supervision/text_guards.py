@@ -34,10 +34,14 @@ class AnswerGuard:
         self.failure: Outcome | None = None
         """How the turn must end, once the last try has been refused too."""
 
+    async def why_refused(self, text: str, data: Any) -> str | None:
+        """The guard's reason, if it has one. This counts as no try."""
+        return await _ask_guard(self._agent, "guard_answer", text, data)
+
     async def objection(self, text: str, data: Any) -> str | None:
         """What to tell the model, if it is to answer again."""
         name = self._agent.name
-        reason = await _ask_guard(self._agent, "guard_answer", text, data)
+        reason = await self.why_refused(text, data)
         if reason is None:
             return None
         if self._sent_back == MAX_SENT_BACK:

@@ -15,7 +15,7 @@ from agentkit.toolbox.tool import Arguments, Tool
 
 
 def asking_tools(
-    agent: AgentSpec[Any], leave_plan_mode: Callable[[], str] | None, prefix: str = ""
+    agent: AgentSpec[Any], leave_plan_mode: Callable[[], str] | None
 ) -> Iterator[Tool]:
     """The tools that ask a question, in the agent's own words where it gives any.
 
@@ -25,7 +25,7 @@ def asking_tools(
         "request_approval": agent.approval_texts,
         "request_manual_step": agent.manual_intervention,
     }
-    for asking_tool in tools_of(_Asking(agent, leave_plan_mode or str), f"{prefix}agentkit"):
+    for asking_tool in tools_of(_Asking(agent, leave_plan_mode or str), "agentkit"):
         name = short_name(asking_tool.name)
         if name == "request_manual_step" and not agent.manual_intervention:
             continue

@@ -16,7 +16,7 @@ from agentkit.toolbox.asking import asking_tools
 from agentkit.toolbox.builtin import engine_tools, result_tool, subagent_tool
 from agentkit.toolbox.clashes import refuse_clashes
 from agentkit.toolbox.grants import Stock, grant
-from agentkit.toolbox.methods import tools_of
+from agentkit.toolbox.methods import full_name, tools_of
 from agentkit.toolbox.policies import build_policy
 from agentkit.toolbox.progress import Report, say_nothing
 from agentkit.toolbox.shell import Shell, bash_tool
@@ -73,7 +73,7 @@ def assemble(
     agent = setup.agent
     own = [
         *tools_of(agent, agent.name, report),
-        *_extension_tools(agent, setup.extensions, "", report),
+        *_extension_tools(agent, setup.extensions, report),
         *asking_tools(agent, leave_plan_mode),
     ]
     builtin = [*engine_tools(setup.files), bash_tool(shell or Shell(setup), setup.settings)]
@@ -126,12 +126,12 @@ def assemble(
 
 
 def _extension_tools(
-    agent: AgentSpec[Any], extensions: Extensions, prefix: str, report: Report
+    agent: AgentSpec[Any], extensions: Extensions, report: Report
 ) -> Iterator[Tool]:
     """The tools that the extensions offer, with the agent's descriptions where it has any."""
     descriptions = agent.tool_descriptions
     for extension_name, extension in extensions.on.items():
-        for tool in tools_of(extension, f"{prefix}{extension_name}", report):
+        for tool in tools_of(extension, extension_name, report):
             name = short_name(tool.name)
             if extension.offers(name):
                 yield replace(tool, description=descriptions.get(name, tool.description))
@@ -162,12 +162,16 @@ def _of_servers(servers: Collection[str], outside: Iterable[Tool]) -> list[Tool]
 
 def _delegate_tools(delegate: Delegate, report: Report) -> list[Tool]:
     """A delegate's own tools. The agent may have the same extensions, so these get a prefix."""
-    prefix = f"{delegate.name}-"
-    return [
-        *tools_of(delegate.agent, delegate.name, report),
-        *_extension_tools(delegate.agent, delegate.extensions, prefix, report),
-        *asking_tools(delegate.agent, None, prefix),
+    tools = list(tools_of(delegate.agent, delegate.name, report))
+    common = [
+        *_extension_tools(delegate.agent, delegate.extensions, report),
+        *asking_tools(delegate.agent, None),
     ]
+    for tool in common:
+        _mcp, server, name = tool.name.split("__", 2)
+        prefixed = full_name(f"{delegate.name}-{server}", name)
+        tools.append(replace(tool, name=prefixed, unprefixed=tool.name))
+    return tools
 
 
 def _by_name(tools: Iterable[Tool]) -> dict[str, Tool]:

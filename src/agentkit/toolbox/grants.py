@@ -8,6 +8,7 @@ from agentkit.errors import PluginError, nearest
 from agentkit.gates.policy import RESULT_TOOL, is_named, short_name
 from agentkit.i18n import _
 from agentkit.project.config.merge import tightened
+from agentkit.project.delegates import writes_less
 from agentkit.project.setup import Setup
 from agentkit.spec.agent import AgentSpec, Subagent, declared_subagents
 from agentkit.spec.settings import Settings
@@ -76,13 +77,21 @@ def _of_subagent(
 
 
 def _of_delegate(name: str, setup: Setup, stock: Stock, warnings: list[str]) -> frozenset[str]:
-    agent = setup.delegates[name].agent
+    delegate = setup.delegates[name]
+    agent = delegate.agent
     own = stock.of_delegates[name]
     known = [*stock.builtin, *own]
     if missing := _missing(_listed(agent), known):
         warnings.append(_not_available(agent, missing))
     tools = [*_named(known, _listed(agent)), *own]
-    return _offered(tools, tightened(setup.settings, by=agent.settings))
+    offered = _offered(tools, tightened(setup.settings, by=agent.settings))
+    if "Bash" in offered and writes_less(delegate, setup.files):  # A run has one sandbox.
+        warnings.append(
+            f"As a subagent, '{name}' has no Bash, which could write in all of this run's "
+            f"writable folders. To allow that, list them in agents.{name}.writable_dirs."
+        )
+        return offered - {"Bash"}
+    return offered
 
 
 def _named(tools: Iterable[Tool], globs: Sequence[str]) -> list[Tool]:
@@ -90,7 +99,7 @@ def _named(tools: Iterable[Tool], globs: Sequence[str]) -> list[Tool]:
 
 
 def _without(tools: Iterable[Tool], globs: tuple[str, ...]) -> list[Tool]:
-    return [tool for tool in tools if not is_named(tool.name, globs)]
+    return [tool for tool in tools if not tool.is_limited_by(globs)]
 
 
 def _missing(globs: Iterable[str], known: Sequence[Tool]) -> list[str]:

@@ -1,12 +1,12 @@
 """The policy that a session's calls are judged against, built from its set-up and its tools."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, get_args
 
 from agentkit.errors import UsageError
 from agentkit.events import ToolCall
-from agentkit.gates.policy import Policy
+from agentkit.gates.policy import Policy, short_name
 from agentkit.project.config.merge import tightened
 from agentkit.project.delegates import Delegate
 from agentkit.project.plugins.extensions import Extensions
@@ -36,8 +36,12 @@ def build_policy(setup: Setup, tools: Mapping[str, Tool], granted: Grants) -> Po
         received=lambda call: as_received(call, tools[call.tool], setup.files),
         of_servers=frozenset(name for name, tool in tools.items() if tool.server),
         untrusted=frozenset(name for name, tool in tools.items() if tool.is_untrusted),
+        unprefixed={name: tool.unprefixed for name, tool in tools.items() if tool.unprefixed},
     )
-    stricter = {name: _for_delegate(one, policy) for name, one in setup.delegates.items()}
+    stricter = {}
+    for name, delegate in setup.delegates.items():
+        its_tools = {tool: tools[tool] for tool in granted[name]}
+        stricter[name] = _for_delegate(delegate, its_tools, setup.own_servers, policy)
     return replace(policy, for_subagents=stricter)
 
 
@@ -49,16 +53,23 @@ def _guards(agent: AgentSpec[Any], extensions: Extensions) -> list[Callable[...,
     return guards
 
 
-def _for_delegate(delegate: Delegate, policy: Policy) -> Policy:
-    """The run's policy, with a delegate's own limits added."""
+def _for_delegate(
+    delegate: Delegate, its_tools: Mapping[str, Tool], own_servers: Sequence[str], policy: Policy
+) -> Policy:
+    """The run's policy, with a delegate's own limits added. `own_servers` are the agent's."""
+
+    def is_shared(tool: Tool) -> bool:
+        is_builtin = tool.name == short_name(tool.name)
+        return is_builtin or tool.server in own_servers or tool.unprefixed in policy.granted[None]
 
     def effect_of(call: ToolCall) -> Effect | None:
-        """A delegate knows its own tools best. It can only make a built-in one more weighty."""
+        """A delegate knows its own tools best. One that it shares it can only make weightier."""
         own_view = delegate.agent.effect_of(call)
-        if call.tool not in policy.effects:  # Only a built-in tool has no longer name.
-            return own_view
-        runs_view = policy.effect_of(call) or policy.effects[call.tool]
-        return max(runs_view, own_view, key=[None, *get_args(Effect)].index)
+        views = [own_view]
+        for tool in tools_named(call.tool, its_tools):  # Two may have this short name.
+            view = policy.effect_of(call) if is_shared(tool) else own_view
+            views.append(view or tool.effect)
+        return max(views, key=[None, *get_args(Effect)].index)
 
     return replace(
         policy,

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from agentkit.asking import Answer, Question
-from agentkit.gates.policy import short_name
+from agentkit.gates.policy import is_named, short_name
 from agentkit.i18n import Phrase, _
 from agentkit.spec.tools import Effect, Output, Wording
 
@@ -40,10 +40,16 @@ class Tool:
     """Whether its result is text that a stranger may have written."""
     server: str | None = None
     """The outside MCP server that offers it, if one does."""
+    unprefixed: str | None = None
+    """For one that was given a delegate's prefix, the name that it has in any other agent."""
 
     @property
     def is_run_by_engine(self) -> bool:
         return self.run is None
+
+    def is_limited_by(self, globs: tuple[str, ...]) -> bool:
+        """Whether a limit on these names covers it. A delegate's prefix escapes none."""
+        return is_named(self.name, globs) or is_named(self.unprefixed or self.name, globs)
 
     def label_for(self, arguments: Arguments) -> str:
         """One line that describes a call: the tool's label, or else `name(key=value, ...)`."""

@@ -15,7 +15,14 @@ from agentkit.spec.config import Config
 from agentkit.spec.tables import SecretSource
 
 
-def load_config(model: type[Config], agent: str, layers: Sequence[Layer], vault: Vault) -> Config:
+def load_config(
+    model: type[Config],
+    agent: str,
+    layers: Sequence[Layer],
+    vault: Vault,
+    *,
+    is_delegate: bool = False,
+) -> Config:
     """Build and validate an agent's config. Every secret in it is added to the vault."""
     set_by = _strongest_layers(layers)
     values = {key: layer.config[key] for key, layer in set_by.items()}
@@ -39,7 +46,8 @@ def load_config(model: type[Config], agent: str, layers: Sequence[Layer], vault:
             if any(mistake["type"] != "missing" for mistake in error.errors()):
                 raise UsageError(vault.scrub(explain(error, model, where))) from None
             missing = [str(mistake["loc"][0]) for mistake in error.errors()]
-            raise NotConfiguredError(_missing_fields_message(missing, model, agent)) from None
+            message = _missing_fields_message(missing, model, agent, is_delegate=is_delegate)
+            raise NotConfiguredError(message) from None
     _note_secrets("", config, vault)
     return config
 
@@ -106,12 +114,21 @@ def _note_secrets(name: str, value: object, vault: Vault) -> None:
             _note_secrets(f"{name}.{key}".lstrip("."), item, vault)
 
 
-def _missing_fields_message(missing: list[str], model: type[Config], agent: str) -> str:
+def _missing_fields_message(
+    missing: list[str], model: type[Config], agent: str, *, is_delegate: bool
+) -> str:
     descriptions = {key: field.description for key, field in model.model_fields.items()}
     lines = []
     for key in missing:
         description = descriptions.get(key) or ""
         lines.append(f"  {key}: {description}".removesuffix(": "))
+    if is_delegate:  # Flags set the fields of the run's own agent.
+        return _(
+            "The subagent '{agent}' is not configured. It needs:\n{fields}\n"
+            "Run `agentkit wizard {agent}`, or fill in [agents.{agent}.config] in agentkit.toml.",
+            agent=agent,
+            fields="\n".join(lines),
+        )
     return _(
         "The agent '{agent}' is not configured. It needs:\n{fields}\n"
         "Run `agentkit wizard {agent}`, or pass --set config.{first}=VALUE.",

@@ -10,6 +10,7 @@ from agentkit.project.config import trust
 from agentkit.project.plugins.mcp_json import SharedServer, shared_servers
 from agentkit.project.plugins.server_entries import to_server, unused_keys
 from agentkit.project.secrets.vault import Vault
+from agentkit.spec.oauth import OAuth
 from agentkit.spec.settings import McpServer, Settings
 
 
@@ -69,7 +70,7 @@ def _how_to_trust(server: SharedServer) -> str:
 
 
 def _with_secrets(name: str, server: McpServer, vault: Vault) -> McpServer:
-    """The server with each `{{secret:NAME}}` in its environment and headers filled in."""
+    """The server with each `{{secret:NAME}}` filled in, from the vault of the agent that has it."""
 
     def fill(table: Mapping[str, str]) -> dict[str, str]:
         where = f"mcp_servers.{name}"
@@ -78,4 +79,16 @@ def _with_secrets(name: str, server: McpServer, vault: Vault) -> McpServer:
             vault.note_credential(key, value)
         return filled
 
-    return server.model_copy(update={"env": fill(server.env), "headers": fill(server.headers)})
+    update: dict[str, Any] = {"env": fill(server.env), "headers": fill(server.headers)}
+    if server.oauth:
+        update["oauth"] = _with_client_credentials(name, server.oauth, vault)
+    return server.model_copy(update=update)
+
+
+def _with_client_credentials(name: str, oauth: OAuth, vault: Vault) -> OAuth:
+    filled = {}
+    for key in ("client_secret", "private_key"):
+        given = getattr(oauth, key)
+        if isinstance(given, str):
+            filled[key] = vault.fill(given, f"mcp_servers.{name}.oauth.{key}")
+    return oauth.model_copy(update=filled)

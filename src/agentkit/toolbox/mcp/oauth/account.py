@@ -114,10 +114,7 @@ class Account:
         if given is None:
             return None
         name = f"{self.name}.{key}"
-        if isinstance(given, str):
-            value = self.vault.fill(given, f"mcp_servers.{self.name}.oauth.{key}")
-        else:
-            value = self.vault.read(name, given)
+        value = given if isinstance(given, str) else self.vault.read(name, given)
         self.vault.note_secret(name, value)
         return value
 
