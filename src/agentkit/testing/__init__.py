@@ -5,17 +5,21 @@ from agentkit.testing.recorded import calls_in, meets
 from agentkit.testing.rehearsal import Rehearsal, rehearse
 from agentkit.testing.script import call, delegate, failure, reply, thinking
 from agentkit.testing.trials import open_trial
+from agentkit.testing.turns import Turn, in_order, rehearse_turns
 
 __all__ = [
     "Rehearsal",
     "ScriptedModel",
+    "Turn",
     "call",
     "calls_in",
     "delegate",
     "failure",
+    "in_order",
     "meets",
     "open_trial",
     "rehearse",
+    "rehearse_turns",
     "reply",
     "thinking",
 ]
