@@ -60,8 +60,8 @@ def make_layer(
 def file_layers(workspace: Workspace) -> list[Layer]:
     """Every table of the user's file and the project's, weakest first."""
     return [
-        *_read_file("user", workspace.user_config_file),
-        *_read_file("project", workspace.config_file),
+        *layers_in("user", workspace.user_config_file),
+        *layers_in("project", workspace.config_file),
     ]
 
 
@@ -122,7 +122,7 @@ def read_config_text(path: Path) -> str:
         raise UsageError(f"Cannot read {path}: {error.strerror}.") from None
 
 
-def _read_file(origin: Origin, path: Path) -> Iterator[Layer]:
+def layers_in(origin: Origin, path: Path) -> Iterator[Layer]:
     """A layer for the file's top-level settings, then one for each `[agents.NAME]` table."""
     table = _read_toml(path)
     if "config" in table:

@@ -1,0 +1,161 @@
+"""Putting one run's calls through today's gates, in their order."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+from agentkit.engine.conversation import rebased
+from agentkit.errors import ToolError
+from agentkit.gates.judge import judge
+from agentkit.gates.policy import Call, Permissions, Policy, Verdict
+from agentkit.gates.rules import Matcher
+from agentkit.gates.untrusted import ADDRESS
+from agentkit.hindsight.agents import PresentAgent
+from agentkit.hindsight.past import PastCall, PastRun, Words
+from agentkit.spec.rules import Rule
+from agentkit.supervision.exposure import addresses_in
+from agentkit.toolbox.tool import Tool
+
+_MASK = re.compile(r"\[secret:[^\]]+\]")
+_UNKNOWN_TOOL = "the record does not say what the tool does, or its MCP server is not configured"
+
+
+@dataclass(frozen=True)
+class Judged:
+    """A past call, with today's verdict and all that it was reached from."""
+
+    past: PastCall
+    agent: PresentAgent
+    call: Call
+    tool: Tool
+    policy: Policy
+    permissions: Permissions
+    verdict: Verdict
+
+    @cached_property
+    def received(self) -> dict[str, Any]:
+        return dict(self.policy.received(self.call))
+
+
+@dataclass(frozen=True)
+class Unjudged:
+    """A past call that cannot be judged."""
+
+    past: PastCall
+    why: str
+
+
+class RunJudge:
+    """Keeps what a run had approved, used up and read, as it goes through the run's steps.
+
+    What happened is taken as given: a call that would now be denied has still had its result.
+    """
+
+    def __init__(self, past: PastRun, agent: PresentAgent) -> None:
+        self._past = past
+        self._agent = agent
+        self._saved_rules = [Rule.model_validate(rule) for rule in past.record.approved_rules]
+        self._approved: set[str] = set()
+        self._approved_rules: set[Rule] = set()
+        self._uses: Counter[str] = Counter()
+        self._untrusted: str | None = None
+        self._is_in_copy = True
+        self._given: set[str] = set()
+        """The addresses that came to the model from elsewhere."""
+        self._written: set[str] = set()
+        """Those that it wrote itself."""
+
+    def calls(self) -> Iterator[Judged | Unjudged]:
+        setup = self._agent.setup
+        for prompt in (setup.prompt, *(str(one.prompt) for one in setup.subagents)):
+            self._given.update(self._addresses_in(prompt))
+        for step in self._past.steps:
+            if isinstance(step, Words):
+                self._given.update(self._addresses_in(step.text))
+                self._untrusted = self._untrusted or step.source
+                continue
+            if self._is_in_copy and not step.is_copy:  # A fork keeps no approval.
+                self._is_in_copy = False
+                self._approved.clear()
+                self._approved_rules.clear()
+            self._untrusted = self._untrusted or step.after_untrusted
+            found = self._agent.tool_for(step)
+            if found is None:
+                yield Unjudged(step, _UNKNOWN_TOOL)
+                self._note_result(step, is_untrusted=step.is_result_untrusted)
+                continue
+            tool, toolbox = found
+            judged = self._judge(step, tool, toolbox.policy.of(step.subagent))
+            why = _why_unsure(judged)
+            yield Unjudged(step, why) if why else judged
+            self._note_verdict(judged)
+            self._note_result(step, is_untrusted=tool.is_untrusted)
+
+    def _judge(self, past: PastCall, tool: Tool, policy: Policy) -> Judged:
+        call = Call(past.id, tool.name, self._outside_its_run(past.arguments), past.subagent)
+        if tool.server:  # Only the record knows the defaults of its tool.
+            policy = replace(policy, received=lambda call: past.received or call.arguments)
+        permissions = Permissions(
+            mode=self._agent.new_mode or past.mode,
+            approved=frozenset(self._approved),
+            approved_rules=tuple(self._approved_rules),
+            rule_uses=dict(self._uses),
+            untrusted=self._untrusted,
+            has_met_address=self._has_met,
+        )
+        verdict = judge(call, policy, permissions)
+        return Judged(past, self._agent, call, tool, policy, permissions, verdict)
+
+    def _outside_its_run(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        """The agent is set up for no run, so paths in this run's folder move to that one's."""
+        run = self._past.run
+        for id in filter(None, (run.id, run.forked_from)):
+            old = str(run.folder.parent / id)
+            arguments = rebased(arguments, old, self._agent.setup.agent.run.folder)
+        return arguments
+
+    def _note_verdict(self, judged: Judged) -> None:
+        if judged.verdict.counted:
+            self._uses[judged.verdict.counted] += 1
+        if judged.past.answer == "always":
+            self._approved.add(judged.call.tool)
+        elif judged.past.answer == "similar" and judged.verdict.action != "deny":
+            rules = self._saved_rules
+            if judged.past.outcome != "edited":  # The rule was for the call as it was shown.
+                rules = list(Matcher(judged.call, judged.policy).allowing(rules))
+            self._approved_rules.update(rules)
+
+    def _note_result(self, past: PastCall, *, is_untrusted: bool) -> None:
+        self._written.update(self._addresses_in(json.dumps(past.arguments, ensure_ascii=False)))
+        if past.result is None:
+            return
+        if is_untrusted:
+            self._untrusted = self._untrusted or past.label
+        if self._untrusted is None or (is_untrusted and past.tool != "Bash"):
+            addresses = past.result_addresses or self._addresses_in(past.result)
+            self._given.update(set(addresses) - self._written)
+
+    def _addresses_in(self, text: str) -> list[str]:
+        return addresses_in(text) if self._agent.setup.asks_after_untrusted else []
+
+    def _has_met(self, address: str) -> bool:
+        return bool(ADDRESS.fullmatch(address)) and addresses_in(address)[0] in self._given
+
+
+def _why_unsure(judged: Judged) -> str | None:
+    """Why the verdict on a call says nothing of the call that was really made, if so."""
+    past = judged.past
+    if past.lost:
+        return "the arguments were not recorded whole"
+    if past.outcome != "denied" and _MASK.search(json.dumps(past.arguments)):
+        return "a secret is masked in the arguments"
+    if judged.verdict.action != "deny":
+        try:
+            judged.tool.validate(judged.call.arguments)
+        except ToolError:
+            return "the tool does not take those arguments now"
+    return None
