@@ -15,18 +15,8 @@ _PROSE_LENGTH = 40
 _IDENTIFIES = re.compile(r"(?i)(^|_)(id|number|no|port|account)$|(?-i:Id|ID)$")
 _SUBCOMMAND = re.compile(r"[a-z][a-z0-9:_-]*")
 # What follows one of these is a program to run.
-_RUNS_ANOTHER = (
-    "run",
-    "exec",
-    "x",
-    "dlx",
-    "env",
-    "sudo",
-    "xargs",
-    "bash",
-    "sh",
-    "python",
-    "python3",
+_RUNS_ANOTHER = re.compile(
+    r"run|exec|x|dlx|npx|uvx|env|sudo|xargs|eval|nohup|time|(ba|da|z)?sh|python[\d.]*|node|perl|ruby"
 )
 
 
@@ -82,6 +72,16 @@ def is_amount(name: str, value: object) -> bool:
     return is_number and not _IDENTIFIES.search(name)
 
 
+def is_subcommand(word: str) -> bool:
+    """Whether a word of a command looks like `status` in `git status`."""
+    return _SUBCOMMAND.fullmatch(word) is not None
+
+
+def runs_another(word: str) -> bool:
+    """Whether what follows this word of a command is a program to run."""
+    return _RUNS_ANOTHER.fullmatch(word.rpartition("/")[2]) is not None
+
+
 def _condition_like(name: str, value: Any) -> Any:
     if value is None:
         return {"type": "null"}
@@ -103,9 +103,9 @@ def _for_command(line: str) -> Rule | None:
     if not words:
         return None
     count = 1
-    while count < len(words) and _SUBCOMMAND.fullmatch(words[count]):
+    while count < len(words) and is_subcommand(words[count]):
         count += 1
-    if count > 1 and words[count - 1] not in _RUNS_ANOTHER:
+    if count > 1 and not runs_another(words[count - 1]):
         words = words[:count]
     try:
         return Rule(tool="Bash", prefix=shlex.join(words))
