@@ -18,6 +18,7 @@ def agentkit_commands() -> list[Command]:
         Command("new", "Start a plugin of your own.", "agentkit.cli.new:new"),
         Command("demo", "Take a tour that needs no key.", "agentkit.cli.demo:demo"),
         Command("runs", "List, show, diff, undo and prune past runs.", "agentkit.cli.runs:app"),
+        Command("rules", "Suggest rules from past runs, or try some.", "agentkit.cli.rules:app"),
         Command("secrets", "Keep secrets in the system's keychain.", "agentkit.cli.secrets:app"),
         Command("login", "Log in to an MCP server.", "agentkit.cli.login:login"),
         Command("logout", "Log out of an MCP server.", "agentkit.cli.login:logout"),
