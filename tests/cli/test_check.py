@@ -74,6 +74,7 @@ def test_the_proof_can_fail(agentkit, project):
 def test_the_demo_needs_no_key(agentkit):
     shown = agentkit("demo").stdout
     steps = ["scripted", "✓ Read stock.md", "⊘ Read payroll", "parked, exit 5", "✓ Order 12"]
+    steps.append('{ item = "green tea", units = { minimum = 4, maximum = 12 } }')
     assert sorted(steps, key=shown.index) == steps
 
 
