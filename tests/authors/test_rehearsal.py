@@ -55,6 +55,20 @@ def test_stand_ins_replace_any_tool_behind_the_same_gate():
     assert (texts[4], texts[6]) == ("The page at https://tea.example", '{"code":0}')
 
 
+def only_tea(item):
+    assert item == "tea", "Only tea."
+
+
+@pytest.mark.parametrize(
+    ("stand_in", "message"),
+    [(only_tea, "Only tea"), (lambda name: 3, "stand-in for price is called with item")],
+)
+def test_a_stand_in_that_is_itself_at_fault_fails_the_rehearsal(stand_in, message):
+    script = [call("price", item="jam"), "Done."]
+    with pytest.raises(AssertionError, match=message):
+        rehearse(Buyer, "Go.", script=script, tools={"price": stand_in})
+
+
 def test_a_misspelt_stand_in_stops_the_rehearsal_before_anything_runs():
     with pytest.raises(UsageError, match="Did you mean 'order'"):
         rehearse(Buyer, "Go.", script=[], tools={"ordr": "Done."})

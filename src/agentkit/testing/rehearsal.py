@@ -17,6 +17,7 @@ from agentkit.session import Session
 from agentkit.supervision.state import RunState
 from agentkit.testing.model import ScriptedModel
 from agentkit.testing.script import Step
+from agentkit.toolbox.stand_ins import watched
 
 _NOT_INHERITED = ("AGENTKIT_", "ANTHROPIC_", "CLAUDE", "AWS_", "XDG_")
 
@@ -95,15 +96,17 @@ def rehearse(
         attach: Files to send with the prompt.
         tools: Stand-ins, by the names of the tools that they replace. A function, sync or async,
             gets the tool's arguments as keywords. Any other value is the result of every call.
+            If one fails an assertion, or cannot take a call, this raises `AssertionError`.
         strict: Raise `AssertionError` if a step of the script, or an answer, is left unused.
         options: `config`, `schema` and any setting, as for `Session.open`.
     """
 
     asker = ScriptedAsker(answers)
+    faults: list[AssertionError] = []
 
     async def play(root: Path, variables: dict[str, str]) -> list[Event]:
         REHEARSED.set(Workspace.find(root, variables))
-        opening = _session_with(tools or {}).open(
+        opening = _session_with(watched(tools or {}, faults)).open(
             agent, project=root, asker=asker, env=variables, **options
         )
         async with opening as session:
@@ -119,6 +122,8 @@ def rehearse(
         variables.update(env or {})
         events = asyncio.run(play(root, variables))
     assert isinstance(events[-1], Result)
+    if faults:
+        raise faults[0]
     if strict:
         _require_all_used([*model._unplayed(), *asker.unused], events[-1])
     return Rehearsal(events[-1], events, model.requests, model.sent)

@@ -51,7 +51,7 @@ async def run_function(call: Callable[[], object], timeout: float | None = None)
     """Call an author's function, in a thread if it is sync, and return what the model gets."""
     try:
         async with asyncio.timeout(timeout) as deadline:
-            value = await _value_of(call)
+            value = await value_of(call)
     except TimeoutError:
         if not deadline.expired():
             raise  # It is the function's own.
@@ -61,7 +61,8 @@ async def run_function(call: Callable[[], object], timeout: float | None = None)
     return as_output(value)
 
 
-async def _value_of(call: Callable[[], object]) -> object:
+async def value_of(call: Callable[[], object]) -> object:
+    """What an author's function returns, whether it is sync, async or a generator."""
     if inspect.iscoroutinefunction(call):
         value: object = call()
     else:
