@@ -143,12 +143,17 @@ class Figure:
 
 
 @pytest.mark.parametrize(
-    "value",
-    [object(), {"chart": Figure()}, png(), {"chart": Image(png())}],
+    ("value", "why"),
+    [
+        (object(), "of type builtins.object"),
+        ({"chart": Figure()}, "test_tools.Figure.* Save it as a PNG"),
+        (png(), "bytes that are not text"),
+        ({"chart": Image(png())}, "an Image inside other data"),
+    ],
     ids=["object", "figure", "bytes", "nested"],
 )
-def test_a_result_that_would_say_nothing_is_an_error(value):
-    with pytest.raises(ToolError, match=r"The tool ran.*agentkit\.Image"):
+def test_a_result_that_would_say_nothing_is_an_error(value, why):
+    with pytest.raises(ToolError, match=rf"The tool ran.*{why}.*agentkit\.Image"):
         as_output(value)
 
 

@@ -20,6 +20,10 @@ _SIGNATURES = {
     "image/webp": rb"(?s)RIFF....WEBP",
 }
 _ADDRESS_IN_MEMORY = re.compile(r"<.* at 0x[0-9A-Fa-f]+>", re.DOTALL)
+_NOT_TEXT = re.compile(r"(invalid|incomplete) utf-8")  # How pydantic reports such bytes.
+_WHAT_TO_RETURN = (
+    "A tool returns text, JSON data, an agentkit.Image, or a list of texts and images."
+)
 
 
 @dataclass(frozen=True, init=False)
@@ -80,22 +84,32 @@ def _as_text(value: object) -> str:
 
     def as_words(item: object) -> str:
         """Any other object is given by its `str`, unless that would say nothing."""
-        is_drawing = hasattr(item, "_repr_png_") or hasattr(item, "savefig")
-        if is_drawing or _ADDRESS_IN_MEMORY.fullmatch(str(item)):
+        if _is_drawing(item) or _ADDRESS_IN_MEMORY.fullmatch(str(item)):
             unreadable.append(item)
         return str(item)
 
     try:
         text = to_json(value, fallback=as_words).decode()
     except PydanticSerializationError as error:
+        if _NOT_TEXT.search(str(error)):
+            raise _cannot_be_shown(
+                "holds bytes that are not text, or an Image inside other data",
+                "Return a picture as agentkit.Image(data): by itself, or directly in a list.",
+            ) from error
         raise _cannot_be_shown(f"cannot be written as JSON ({error})") from error
     if unreadable:
-        raise _cannot_be_shown(f"holds a {type(unreadable[0]).__name__}")
+        kind = type(unreadable[0])
+        why = f"holds an object of type {kind.__module__}.{kind.__qualname__}"
+        if _is_drawing(unreadable[0]):
+            raise _cannot_be_shown(why, "Save it as a PNG, and return agentkit.Image(path).")
+        raise _cannot_be_shown(why)
     return text
 
 
-def _cannot_be_shown(why: str) -> ToolError:
-    return ToolError(
-        f"The tool ran, but its result {why}, so it cannot be shown. A tool returns text, JSON "
-        "data, an agentkit.Image, or a list of texts and images."
-    )
+def _is_drawing(item: object) -> bool:
+    """Whether it is such as Pillow's image or Matplotlib's figure."""
+    return hasattr(item, "_repr_png_") or hasattr(item, "savefig")
+
+
+def _cannot_be_shown(why: str, advice: str = _WHAT_TO_RETURN) -> ToolError:
+    return ToolError(f"The tool ran, but its result {why}, so it cannot be shown. {advice}")
