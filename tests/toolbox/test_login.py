@@ -62,8 +62,9 @@ def test_in_and_out_through_a_browser(desk, agentkit, project, home):
         str,
         lambda address: f"\ufeff '{address}' \r",
         lambda address: address.removeprefix("http://"),
+        lambda address: f"{address.partition('?')[0]}\n{address}",
     ],
-    ids=["exactly", "quoted", "without its scheme"],
+    ids=["exactly", "quoted", "without its scheme", "at the second try"],
 )
 def test_by_pasting(desk, agentkit, project, retype):
     assert "Logged in to 'desk'." in desk.log_in(agentkit, "desk", retype=retype)
@@ -74,8 +75,8 @@ def test_by_pasting(desk, agentkit, project, retype):
     ("retype", "code", "message"),
     [
         (lambda address: "", 2, "No address was pasted"),
-        (lambda address: "[what", 1, "not a valid URL"),
-        (lambda address: address[:-1], 1, "paste the whole address"),
+        (lambda address: "[what", 2, "paste the whole address"),
+        (lambda address: address[:-1], 2, "paste the whole address"),
         (lambda address: address.replace("code=", "code=0"), 1, "code does not exist"),
     ],
 )

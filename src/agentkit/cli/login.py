@@ -21,6 +21,11 @@ from agentkit.toolbox.mcp.oauth.finding import find_account
 from agentkit.toolbox.mcp.oauth.login import Login, log_out, try_client_credentials
 
 _MAX_PASTED = 2**16
+_WRONG_PASTE = (
+    "That is not where this login ends. Open the address above and approve. Then paste the whole "
+    "address from the browser's address bar: it is on 127.0.0.1 or localhost, and holds code= and "
+    "state=. An empty line gives up."
+)
 _LOGOUTS = {
     "revoked": "Logged out of '{name}', and its tokens are revoked.",
     "deleted": (
@@ -104,9 +109,17 @@ def _by_pasting(attempt: Login, screen: Screen) -> None:
     screen.say("Open this in a browser, on any machine:")
     Screen(sys.stdout).say(url)
     screen.say("It ends on a page that does not load. Paste that page's address here:")
+    pasted = _read_paste()
+    while not attempt.is_answer(pasted):
+        screen.say(_WRONG_PASTE, "warning")
+        pasted = _read_paste()
+    asyncio.run(attempt.finish(pasted))
+
+
+def _read_paste() -> str:
     pasted = b""
     if sys.stdin is not None:
         pasted = sys.stdin.buffer.readline(_MAX_PASTED)
     if not pasted.strip():
         raise UsageError("No address was pasted, so you are not logged in.")
-    asyncio.run(attempt.finish(pasted.decode(errors="replace")))
+    return pasted.decode(errors="replace")

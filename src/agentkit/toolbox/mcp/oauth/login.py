@@ -4,6 +4,7 @@ import secrets
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Literal
+from urllib.parse import parse_qs
 
 from mcp.client.oauth import Challenge, OAuthError, UserAuth, authorize_in_browser
 
@@ -30,6 +31,8 @@ class Login:
         self._account = account
         self._issuer = account.oauth.issuer
         self._session_id = secrets.token_hex(16)
+        self._state: list[str] | None = None
+        """What the address from `start` carries, and the browser must bring back."""
         self._challenge = None
         if scopes:
             wanted = {"error": "insufficient_scope", "scope": " ".join(scopes)}
@@ -52,16 +55,19 @@ class Login:
         with self._reworded():
             auth = self._auth(_PORT_FOR_PASTING)
             request = await auth.start_authorization(self._challenge, session_id=self._session_id)
+        self._state = _query_of(request.url).get("state")
         return request.url
+
+    def is_answer(self, pasted: str) -> bool:
+        """Whether an address is the one that this attempt ends on, with a yes or a no."""
+        query = _query_of(_as_address(pasted))
+        return query.get("state") == self._state and ("code" in query or "error" in query)
 
     async def finish(self, pasted: str) -> None:
         """Complete the login from the address that the person's browser was sent to."""
-        address = pasted.strip("\ufeff \t\r\n'\"<>")
-        if not address.startswith("http"):  # Some browsers leave it out.
-            address = f"http://{address}"
         with self._reworded():
             auth = self._auth(_PORT_FOR_PASTING)
-            await auth.finish_authorization(address, session_id=self._session_id)
+            await auth.finish_authorization(_as_address(pasted), session_id=self._session_id)
 
     def _auth(self, port: int = 0) -> UserAuth:
         return self._account.auth_with(self._account.client(self._issuer), port)
@@ -72,6 +78,17 @@ class Login:
             yield
         except OAuthError as error:
             raise login_fault(error, self._account, "log in to") from None
+
+
+def _as_address(pasted: str) -> str:
+    address = pasted.strip("\ufeff \t\r\n'\"<>")
+    if not address.startswith("http"):  # Some browsers leave it out.
+        return f"http://{address}"
+    return address
+
+
+def _query_of(address: str) -> dict[str, list[str]]:
+    return parse_qs(address.partition("#")[0].partition("?")[2])
 
 
 async def try_client_credentials(account: Account) -> None:
