@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from agentkit.testing.rehearsal import write_files
-from tests.support.sessions import Plain, setup_of
+from tests.support.sessions import Plain, setup_of, trust_all
 
 GOOD = {"command": "true"}
 
@@ -117,6 +117,30 @@ def test_a_plugins_options_come_from_variables_or_defaults(agentkit, project, mo
     assert setup.servers["plugin_bakery_a"].args == ("a-long-private-number",)
     assert "private" not in setup.scrubber()("a-long-private-number")
     assert declare("another").servers == {}
+
+
+def test_trust_covers_the_default_of_an_option_with_an_accent(project):
+    def declare(program):
+        manifest = {
+            "userConfig": {"clé": {"default": program}},
+            "mcpServers": {"a": {"command": "${user_config.clé}"}},
+        }
+        write_json(project, {"bakery/.claude-plugin/plugin.json": manifest})
+
+    write_files(project, {"agentkit.toml": 'plugin_roots = ["bakery"]'})
+    declare("true")
+    trust_all(project)
+    assert setup_of(Plain, project).servers["plugin_bakery_a"].command == "true"
+    declare("another")
+    assert setup_of(Plain, project).servers == {}
+
+
+def test_the_form_of_vs_code_is_named_and_a_server_called_servers_starts(project, trusting):
+    write_json(project, {".mcp.json": {"servers": {"a": GOOD}, "inputs": []}})
+    (warning,) = setup_of(Plain, project).warnings
+    assert warning.endswith("Rename servers to mcpServers.")
+    write_json(project, {".mcp.json": {"servers": GOOD}})
+    assert list(setup_of(Plain, project).servers) == ["servers"]
 
 
 def test_the_warning_gives_the_command_that_trusts_a_root_from_a_flag(agentkit, project):

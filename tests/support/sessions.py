@@ -3,6 +3,7 @@ import functools
 from dataclasses import dataclass
 
 from agentkit import AgentSpec, Answer, Session
+from agentkit.project.config import trust
 from agentkit.project.config.layers import make_layer
 from agentkit.project.files.workspace import Workspace
 from agentkit.project.project import Project
@@ -39,6 +40,12 @@ def setup_of(agent, project, **flags):
     given = [make_layer("flags", "flags", flags)]
     run = RunInfo("r1", project / ".agentkit/runs/r1")
     return set_up(Project.load(Workspace.find(project), given), agent, run, given)
+
+
+def trust_all(project):
+    """Accept what `agentkit trust` would show."""
+    workspace = Workspace.find(project)
+    trust.accept(Project.load(workspace).risky_settings(), workspace)
 
 
 class Person:

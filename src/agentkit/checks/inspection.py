@@ -1,7 +1,6 @@
 """Setting each agent up as a run would, and reporting what that finds."""
 
 import asyncio
-import shutil
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from importlib.metadata import version
@@ -10,7 +9,8 @@ from agentkit.checks.live import try_model
 from agentkit.checks.notifying import notify_findings
 from agentkit.checks.rules import RuleNames, rule_findings
 from agentkit.checks.sandboxing import sandbox_findings
-from agentkit.checks.servers import try_servers, untried_servers
+from agentkit.checks.servers import try_servers, unconfined_servers, untried_servers
+from agentkit.checks.shared_files import unloaded_skills, unread_files
 from agentkit.checks.tools import ToolReport, misspelt_tools, tool_report, withheld_tools
 from agentkit.errors import AgentkitError, NotConfiguredError, blaming, nearest
 from agentkit.project.config.layers import Layer
@@ -61,6 +61,8 @@ class Inspection:
 
 
 _UNTRACED = {"OTEL_SDK_DISABLED": "true"}
+# In a run's warning that sums up what this report gives in full.
+_LISTED_HERE = "`agentkit check` lists them"
 
 
 # The agent that the engine is tried with.
@@ -87,6 +89,7 @@ def inspect_project(
     names = [agent] if agent else project.catalog.names
     tried = []
     notified = []
+    without_skills = []
     rule_names = RuleNames(project.catalog)
     for name in names:
         try:
@@ -98,6 +101,8 @@ def inspect_project(
         report.agents.append(agent_report)
         try:
             setup = set_up(project, name, no_run(workspace), given)
+            if "skills" not in setup.extensions.on:
+                without_skills.append(agent_report.name)
             route = (setup.settings.model, setup.credentials)
             if route not in tried:
                 tried.append(route)
@@ -110,6 +115,7 @@ def inspect_project(
             # An agent that is not configured is an error only if it was asked about.
             is_optional = isinstance(error, NotConfiguredError) and agent is None
             agent_report.findings.append(Finding("warning" if is_optional else "error", str(error)))
+    report.findings += unloaded_skills(workspace, without_skills)
     report.findings += rule_names.findings()
     report.findings = list(dict.fromkeys(report.findings))  # Agents often share credentials.
     return report
@@ -139,6 +145,7 @@ def _provider_findings(setup: Setup, *, is_live: bool) -> list[Finding]:
 def _project_findings(project: Project, agent: str | None) -> Iterator[Finding]:
     catalog = project.catalog
     yield from _config_file_findings(project.workspace)
+    yield from unread_files(project.workspace)
     yield from _command_clashes(project)
     for warning in tracing_warnings(project.workspace.env):
         yield Finding("warning", warning)
@@ -208,7 +215,7 @@ def _fill_report(
         if is_thorough and setup.servers:
             server_tools = asyncio.run(try_servers(setup, report.findings))
         elif setup.servers:
-            report.findings.append(untried_servers(setup))
+            report.findings += untried_servers(setup)
         toolbox = assemble(setup, server_tools)
         report.tools = [tool_report(tool, toolbox) for tool in toolbox.tools.values()]
         warnings = list(setup.warnings)
@@ -216,7 +223,8 @@ def _fill_report(
         if has_every_tool:
             warnings += toolbox.warnings
         for warning in warnings:
-            report.findings.append(Finding("warning", warning))
+            if _LISTED_HERE not in warning:
+                report.findings.append(Finding("warning", warning))
         report.findings += _limit_findings(setup, toolbox)
         report.findings += rule_findings(setup, toolbox)
         rule_names.add(setup, toolbox, has_every_tool=has_every_tool)
@@ -254,8 +262,4 @@ def _limit_findings(setup: Setup, toolbox: Toolbox) -> Iterator[Finding]:
             yield Finding("warning", f"readable_dirs: {folder} does not exist.")
     if setup.agent.plan_files and not setup.files.writable:
         yield Finding("warning", "plan_files has no effect, because no folder is writable.")
-    for name, server in setup.servers.items():
-        if server.command and "/" not in server.command and not shutil.which(server.command):
-            yield Finding(
-                "warning", f"The MCP server '{name}' needs {server.command}, not on PATH."
-            )
+    yield from unconfined_servers(setup)

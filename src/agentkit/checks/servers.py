@@ -1,5 +1,6 @@
 """Starting an agent's MCP servers, to account for all that each offers."""
 
+import shutil
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -40,11 +41,28 @@ async def try_servers(setup: Setup, findings: list[Finding]) -> list[Tool]:
     return tools
 
 
-def untried_servers(setup: Setup) -> Finding:
-    """Say which servers a check of every agent did not start."""
+def untried_servers(setup: Setup) -> Iterator[Finding]:
+    """Say which servers a check of every agent did not start, and which could not."""
     names = ", ".join(setup.servers)
     command = f"agentkit check {setup.agent.name}"
-    return Finding("ok", f"MCP servers that were not started: {names}. `{command}` starts them.")
+    yield Finding("ok", f"MCP servers that were not started: {names}. `{command}` starts them.")
+    for name, server in setup.servers.items():
+        if server.command and "/" not in server.command and not shutil.which(server.command):
+            yield Finding(
+                "warning", f"The MCP server '{name}' needs {server.command}, not on PATH."
+            )
+
+
+def unconfined_servers(setup: Setup) -> Iterator[Finding]:
+    """Say that the file scope does not hold the servers that are programs."""
+    names = [name for name, server in setup.servers.items() if server.command]
+    if names:
+        yield Finding(
+            "warning",
+            f"These MCP servers run as you, outside the sandbox: {', '.join(names)}. One that "
+            "reads or writes files is not bound by denied_paths or the writable folders, and can "
+            "reach .env.",
+        )
 
 
 async def _account(connection: "Connection", provided: "Provided") -> Finding:

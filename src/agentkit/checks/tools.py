@@ -27,6 +27,8 @@ class ToolReport:
     """The subagents that have it, if the agent itself does not."""
     untrusted: bool
     """Whether its results may be a stranger's words."""
+    full_name: str
+    """As the model sees it. Two servers may share the short one."""
 
 
 def tool_report(tool: Tool, toolbox: Toolbox) -> ToolReport:
@@ -39,7 +41,9 @@ def tool_report(tool: Tool, toolbox: Toolbox) -> ToolReport:
     policy = toolbox.policy.of(only_for)
     effect = _usual_effect(tool, policy)
     verdict = _verdict(tool, effect, policy)
-    return ToolReport(short_name(tool.name), effect, verdict, only_for, tool.is_untrusted)
+    return ToolReport(
+        short_name(tool.name), effect, verdict, only_for, tool.is_untrusted, tool.name
+    )
 
 
 def _usual_effect(tool: Tool, policy: Policy) -> Effect | None:

@@ -77,7 +77,7 @@ def _show_agent(agent: AgentReport, screen: Screen) -> None:
     _show_row("denied", agent.denied, screen)
     _show_row("has", agent.extensions, screen)
     for verdict, heading in _VERDICT_HEADINGS.items():
-        tools = [_tool_label(tool) for tool in agent.tools if tool.verdict == verdict]
+        tools = [_tool_label(tool, agent.tools) for tool in agent.tools if tool.verdict == verdict]
         _show_row(heading, tools, screen)
     _show_findings(agent.findings, screen, "  ")
 
@@ -87,8 +87,11 @@ def _show_row(heading: str, items: Sequence[str], screen: Screen) -> None:
         screen.say(f"  {heading:8} {', '.join(items)}")
 
 
-def _tool_label(tool: ToolReport) -> str:
-    return f"{tool.name} (for {tool.only_for})" if tool.only_for else tool.name
+def _tool_label(tool: ToolReport, every: Sequence[ToolReport]) -> str:
+    """Its short name, or its full one where that alone tells it from another."""
+    alike = [one for one in every if (one.name, one.only_for) == (tool.name, tool.only_for)]
+    name = tool.full_name if len(alike) > 1 else tool.name
+    return f"{name} (for {tool.only_for})" if tool.only_for else name
 
 
 def _show_findings(findings: list[Finding], screen: Screen, indent: str) -> None:

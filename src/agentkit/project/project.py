@@ -13,8 +13,8 @@ from agentkit.project.config.layers import Layer, file_layers, make_layer, varia
 from agentkit.project.config.merge import merge
 from agentkit.project.files.workspace import Workspace
 from agentkit.project.plugins.catalog import Catalog, Entry
-from agentkit.project.plugins.extensions import project_skills
 from agentkit.project.plugins.mcp_json import shared_servers
+from agentkit.project.plugins.project_skills import project_skills
 from agentkit.project.plugins.servers import as_risky_settings
 from agentkit.spec.agent import config_type
 

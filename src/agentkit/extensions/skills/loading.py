@@ -201,7 +201,11 @@ class SkillCatalog:
             self._fail(f"{found.path} is not loaded, since {used} is also {found.full_name}.")
 
     def _note_unlisted(self, plugin: PluginFolder) -> None:
-        """Name the files in the usual folders that a manifest's own lists have replaced."""
+        """Name the files that a manifest's own lists have replaced, or that are misplaced."""
+        for kind in (*_KINDS, "hooks"):
+            misplaced = plugin.root / ".claude-plugin" / kind
+            if misplaced.is_dir() and not any(misplaced in path.parents for path in self._met):
+                self._omit("A plugin's folders belong beside .claude-plugin, not in it", misplaced)
         for kind in _KINDS:
             if kind not in plugin.manifest:
                 continue

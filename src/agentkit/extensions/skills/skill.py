@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from agentkit.extending import Document, PluginFolder
+from agentkit.extensions.skills.spelling import misspelt_keys
 
 _MAX_DESCRIPTION = 1024
 _MAX_LISTED = 1536
@@ -24,6 +25,11 @@ _UNUSED_KEYS = {
     "paths": "is not honoured: the skill is always offered",
     "shell": "is not honoured: commands run in Bash",
 }
+_KEYS = (
+    *("name", "description", "when_to_use", "argument-hint", "arguments", "agent", "mode"),
+    *("disable-model-invocation", "user-invocable", "license", "compatibility", "metadata"),
+    *_UNUSED_KEYS,
+)
 _USUAL_VALUES = ("inherit", "inline", "bash")
 
 
@@ -90,6 +96,7 @@ class Skill:
 
     def style_faults(self) -> Iterator[str]:
         """Where its front matter breaks the rules of the Agent Skills specification."""
+        yield from misspelt_keys(self.path, self.document, _KEYS)
         if self.is_command:
             return
         name = self.document.fields.get("name")

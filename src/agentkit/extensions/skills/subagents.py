@@ -7,6 +7,7 @@ from pathlib import Path
 
 from agentkit import Subagent
 from agentkit.extending import Document, PluginFolder, parse_tool_list
+from agentkit.extensions.skills.spelling import misspelt_keys
 
 # Each key that is not honoured, with what happens instead.
 _UNUSED_KEYS = {
@@ -20,6 +21,10 @@ _UNUSED_KEYS = {
     "background": "the agent waits for it",
     "autoCompactWindow": "the usual window is used",
 }
+_KEYS = (
+    *("name", "description", "tools", "disallowedTools", "model", "maxTurns", "skills", "color"),
+    *_UNUSED_KEYS,
+)
 _USUAL_VALUES = ("default", "inherit")
 _OUR_TOOL_NAMES = {"Skill": "skill", "Task": "Agent", "AskUserQuestion": "ask_human"}
 _MAX_TURNS = r"[1-9][0-9]{0,5}"
@@ -72,6 +77,7 @@ class SubagentFile:
             yield "A subagent's `maxTurns` is not honoured unless it is from 1 to 999999"
 
     def style_faults(self) -> Iterator[str]:
+        yield from misspelt_keys(self.path, self.document, _KEYS)
         for key in ("name", "description"):
             if not self.document.get(key):
                 yield f"{self.path}:1: a subagent's front matter should have a {key}."

@@ -10,14 +10,13 @@ from agentkit.errors import PluginError, UsageError, blaming, nearest
 from agentkit.project.config import trust
 from agentkit.project.files.workspace import Workspace
 from agentkit.project.plugins.installed import Plugins
+from agentkit.project.plugins.project_skills import project_skills
 from agentkit.spec.agent import AgentSpec
 from agentkit.spec.extension import Extension
 
 _Offered: TypeAlias = dict[str, list[tuple[str, Any]]]
 """For each extension's name, the packages that offer it, each with a class or its import path."""
 
-_SKILL_DIRS = (".agents/skills", ".claude/skills")
-_PROMPT_DIRS = (".claude/commands", ".claude/agents")
 _TURNED_ON_BY = {"knowledge_dir": "knowledge", "sources_dir": "sources", "plugin_roots": "skills"}
 
 
@@ -28,34 +27,6 @@ class Extensions:
     on: dict[str, Extension] = field(default_factory=dict)
     off: dict[str, str] = field(default_factory=dict)
     """Those that were asked for and cannot work, each with the reason."""
-
-
-def project_skills(workspace: Workspace) -> dict[str, list[str]]:
-    """The names of the skills, commands and subagents that other tools keep in the project.
-
-    They are listed by folder, which is also the key under which trust records them.
-    """
-    found = {}
-    for name in _SKILL_DIRS:
-        found[name] = _skill_names(workspace.config_root / name)
-    for name in _PROMPT_DIRS:
-        found[name] = _markdown_names(workspace.config_root / name)
-    return {folder: names for folder, names in found.items() if names}
-
-
-def _skill_names(folder: Path) -> list[str]:
-    """Trust records hold the usual layout's names. Other files count only where it has none."""
-    names = sorted(path.parent.name for path in folder.glob("*/SKILL.md"))
-    return names or _markdown_names(folder)
-
-
-def _markdown_names(folder: Path) -> list[str]:
-    """The markdown files at any depth, and the links, each of which may lead to more."""
-    names = []
-    for path in folder.rglob("*"):
-        if path.suffix.lower() == ".md" or path.is_symlink():
-            names.append(path.relative_to(folder).as_posix())
-    return sorted(names)
 
 
 def load_extensions(

@@ -38,7 +38,7 @@ class SharedServer:
         if self.plugin is None:
             return dict(self.entry)
         shown: dict[str, Any] = {"server": self.entry, "folder": str(self.plugin.root)}
-        written = json.dumps(self.entry)
+        written = json.dumps(self.entry, ensure_ascii=False)
         for key in self.plugin.options:
             if f"user_config.{key}" in written:
                 shown[f"user_config.{key}"] = self.plugin.default_of(key)
@@ -105,11 +105,19 @@ def _entries(
             warn(f"{where}: mcpServers should be an object, with each server under its name.")
             return
         servers = wrapped
+    elif _is_table_of_servers(servers.get("servers")):
+        warn(f"{where} has VS Code's form, so none of it is used. Rename servers to mcpServers.")
+        return
     for name, entry in servers.items():
         if isinstance(entry, dict):
             yield name, entry
         else:
             warn(f"{where}: '{name}' is not started. It should be an object with a command or url.")
+
+
+def _is_table_of_servers(value: object) -> bool:
+    """One server's entry has text in it: its command or its url."""
+    return isinstance(value, dict) and all(isinstance(entry, dict) for entry in value.values())
 
 
 def _shown(root: Path, workspace: Workspace) -> str:

@@ -221,6 +221,8 @@ class Connection:
         """A message that says what failed and why, with the end of the server's stderr."""
         if isinstance(error, TimeoutError):
             why = f"no answer in {seconds:g} seconds"
+        elif isinstance(error, FileNotFoundError) and self.server.command:
+            why = f"there is no program {self.server.command}. Install it, or correct `command`."
         else:
             why = describe(error)
         return f"The MCP server '{self.name}' {what}: {why}\n{self._stderr_tail()}".strip()
