@@ -134,6 +134,8 @@ class Result:
     """What the model's service answered, if that is why the turn failed."""
     retryable: bool = False
     """Whether the failure passes with time: an outage, a rate limit or a spent daily budget."""
+    rejected: bool = False
+    """Whether the message itself was turned away: by `guard_prompt`, or as a mistyped command."""
 
     @property
     def exit_code(self) -> int:
@@ -164,6 +166,8 @@ def to_dict(event: Event, *, with_type: bool = True) -> dict[str, Any]:
                 fields[key] = fields[key].isoformat(timespec="milliseconds")
     if isinstance(event, Result):
         fields["denials"] = [{"tool": d.tool, "reason": d.reason} for d in event.denials]
+        if not event.rejected:
+            del fields["rejected"]
         if event.question:
             fields["question"] = to_dict(event.question, with_type=False)
     return fields

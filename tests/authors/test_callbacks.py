@@ -10,6 +10,7 @@ from agentkit import AgentSpec, Answer, Session, UsageError, tool
 from agentkit.errors import PluginError
 from agentkit.extending import Extension
 from agentkit.spec.callbacks import callback, misfits
+from agentkit.supervision.text_guards import why_prompt_is_refused
 from agentkit.testing import call, rehearse
 from tests.support.sessions import Plain, finish, in_loop, setup_of, statuses
 
@@ -52,6 +53,8 @@ async def test_an_agent_that_fails_to_open_is_not_closed_and_leaves_no_run(proje
 
 
 class Discreet(Plain):
+    builtin_tools = ("Bash",)
+
     def guard_prompt(self, text):
         if "4111" in text:
             return "It holds a card number."
@@ -77,13 +80,15 @@ async def test_a_refused_message_never_reaches_the_model_by_any_route(project, m
             session.send("Pay.", attach=[project / "card.txt"]),
             session.command("/pay 4111"),
             session.command("/pay", piped="4111"),
+            session.command("!echo 4111"),
         ):
             result = await finish(turn)
-            assert (result.status, result.exit_code) == ("refused", 6)
+            assert (result.status, result.exit_code, result.rejected) == ("refused", 6, True)
             assert result.error == "plain refused the message: It holds a card number."
         broken = await finish(session.send("explode"))
         assert (broken.status, "guard_prompt" in broken.error) == ("failed", True)
         assert not model.requests
+        assert (await finish(session.command("!echo tea"))).text.strip() == "tea"
 
         async for event in session.send("Hello."):
             if event.type == "tool_call":
@@ -92,6 +97,7 @@ async def test_a_refused_message_never_reaches_the_model_by_any_route(project, m
         assert (event.status, event.text) == ("done", "Fine.")
     assert "with 4111" not in model.sent
     assert "Use 4111" not in model.sent
+    assert "echo 4111" not in model.sent
 
 
 class Polite(Plain):
@@ -217,7 +223,7 @@ def unreadable(self):
         (AgentSpec, "on_open", lambda self: None, "called"),
         (AgentSpec, "on_open", staticmethod(lambda: None), "called"),
         (AgentSpec, "on_open", lambda self, socket=None: None, "named"),
-        (AgentSpec, "on_open", property(unreadable), "ignored"),
+        (AgentSpec, "on_open", property(unreadable), "named"),
         (AgentSpec, "guard_prompt", lambda self, _text: None, "called"),
         (AgentSpec, "guard_prompt", lambda self: "Guard it.", "named"),
         (AgentSpec, "guard_prompt", sanitiser, "named"),
@@ -233,3 +239,21 @@ def test_only_a_method_that_fits_is_called_and_any_other_is_named(base, name, me
     instance = type("Theirs", (base,), {name: member})()
     assert bool(callback(instance, name)) == (outcome == "called")
     assert bool(list(misfits(instance))) == (outcome == "named")
+
+
+@pytest.mark.parametrize(("value", "is_named"), [(lambda text: "No.", True), ("Words.", False)])
+def test_a_callable_on_the_instance_is_named_and_data_is_not(value, is_named):
+    agent = Plain()
+    agent.guard_prompt = value
+    assert callback(agent, "guard_prompt") is None
+    assert bool(list(misfits(agent))) == is_named
+
+
+@in_loop
+async def test_false_lets_text_pass_and_true_refuses_it():
+    class Terse(Plain):
+        def guard_prompt(self, text):
+            return "salary" in text
+
+    assert await why_prompt_is_refused(Terse(), "Hello.") is None
+    assert (await why_prompt_is_refused(Terse(), "My salary?")).endswith(": No reason was given.")

@@ -78,6 +78,8 @@ async def test_prompts_are_commands_of_a_session(project, model):
         assert "Did you mean 'atlas:route'" in unknown.error
         short = await finish(session.command("/atlas:route Soria"))
         assert "'end' is missing. Write: /atlas:route <start> <end> [note]" in short.error
+        assert short.rejected
+        assert (await finish(session.command("/mcp__atlas__route Soria"))).error == short.error
         assert model.requests == []
 
         await finish(session.command("/atlas:route Soria end='La Rioja'", piped="By bus."))
@@ -91,7 +93,8 @@ async def test_prompts_are_commands_of_a_session(project, model):
 def test_run_and_the_chat_take_a_prompt_before_any_turn(agentkit, model, home):
     configure(home, **{"my.atlas": ATLAS})
     model.add("One.", "Two.")
-    assert agentkit("run", "shop", "/my_atlas:route Soria Lugo").stdout == "One.\n"
+    assert agentkit("run", "shop", "/mcp__my_atlas__route Soria Lugo").stdout == "One.\n"
+    assert "To continue" not in agentkit("run", "shop", "/my_atlas:route Soria", code=1).stderr
     assert "from Soria to Lugo" in model.sent
     done = agentkit("chat", "shop", input="/help\n/my_atlas:route Jaén Vigo\n")
     assert "<start> <end> [note] Plan a route." in done.stdout + done.stderr

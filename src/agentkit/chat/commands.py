@@ -24,6 +24,7 @@ from agentkit.spec.markdown import MarkdownAgent
 from agentkit.terminal.drawing import coloured_diff
 from agentkit.terminal.wording import money, run_choices
 from agentkit.threads import in_thread
+from agentkit.toolbox.mcp.names import may_be_a_prompt
 
 _RUNS_OFFERED = 30
 _MODES = ("guided", "interactive", "plan")
@@ -51,7 +52,7 @@ async def obey(chat: Chat, line: str) -> None:
     name = words[0].removeprefix("/")
     argument = words[1].strip() if len(words) > 1 else ""
     # The session judges `server:prompt`, since that server may have yet to start.
-    if name not in chat.view.commands and ":" not in name:
+    if name not in chat.view.commands and not may_be_a_prompt(name):
         raise UsageError(
             _(
                 "There is no command {name}: see /help. To send it as text, start with a space.",

@@ -24,6 +24,7 @@ from agentkit.stdout import only_for_results
 from agentkit.terminal.keyboard import is_watched, open_terminal
 from agentkit.terminal.screen import Screen
 from agentkit.terminal.theme import Look
+from agentkit.toolbox.mcp.names import may_be_a_prompt
 
 Opener = Callable[..., AbstractAsyncContextManager[AnySession]]
 """Opens a session, given the keywords `asker` and `announce`."""
@@ -82,7 +83,7 @@ async def send_typed(session: AnySession, prompt: str, **more: Any) -> AsyncIter
     is_command = False
     if re.match(r"/[\w:-]+(\s|$)", prompt):
         status = await session.status()
-        may_be_a_servers = bool(status.mcp_servers) and ":" in prompt.split()[0]
+        may_be_a_servers = bool(status.mcp_servers) and may_be_a_prompt(prompt.split()[0][1:])
         is_command = bool(status.commands) or may_be_a_servers
     begin = session.command if is_command else session.send
     async for event in begin(prompt, **more):

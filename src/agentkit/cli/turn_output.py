@@ -68,7 +68,7 @@ class TurnOutput:
 
     def _next_steps(self, result: events.Result, cap: float | None) -> list[str]:
         """What the person should know or run, if the turn left work undone."""
-        if result.run is None:
+        if result.run is None or result.rejected:
             return []
         if result.status == "refused" and not result.error:
             return [_("A call that needed a person was refused, so the work may be incomplete.")]

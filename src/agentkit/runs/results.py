@@ -8,7 +8,7 @@ from agentkit.events import Denial, Result
 from agentkit.runs.event_log import ends_mid_turn, log_event
 from agentkit.runs.reading import Run, read_run
 
-_RECORDED = ("status", "text", "data", "error", "http_status", "retryable")
+_RECORDED = ("status", "text", "data", "error", "http_status", "retryable", "rejected")
 
 
 def past_results(run: Run) -> Iterator[Result]:

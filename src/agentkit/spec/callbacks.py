@@ -6,6 +6,7 @@ counts only if it is no tool, and has the declared parameters, by name.
 
 import inspect
 from collections.abc import Callable, Iterator
+from functools import cached_property, partialmethod
 from typing import Any, TypeVar
 
 from agentkit.spec.tools import tool_of
@@ -38,11 +39,11 @@ def misfits(member: object) -> Iterator[str]:
     """A warning for each method that has an optional one's name, and is not called."""
     for name, declared in _declarations(type(member)).items():
         method = _own_method(member, name)
-        if method and not _fits(method, declared):
+        if (method and not _fits(method, declared)) or _is_code_but_no_method(member, name):
             parameters = ", ".join(inspect.signature(declared).parameters)
             yield (
-                f"{type(member).__name__}.{name} is not called by agentkit, which calls only "
-                f"{name}({parameters}), and only if it may return None. Change it, or rename it."
+                f"{type(member).__name__}.{name} is not called by agentkit, which calls only a "
+                f"method {name}({parameters}) that may return None. Change it, or rename it."
             )
 
 
@@ -73,6 +74,14 @@ def _own_method(member: object, name: str) -> Callable[..., Any] | None:
         method: Callable[..., Any] = getattr(member, name)
         return method
     return None
+
+
+def _is_code_but_no_method(member: object, name: str) -> bool:
+    """Whether the name holds a property, or a callable that was set on the instance."""
+    attribute = inspect.getattr_static(member, name)
+    if name in vars(member):
+        return callable(attribute)
+    return isinstance(attribute, property | cached_property | partialmethod)
 
 
 def _fits(method: Callable[..., Any], declared: Callable[..., Any]) -> bool:

@@ -1,18 +1,21 @@
 """What a person can type in place of a message: `/name arguments`, or `!` and a shell command."""
 
+import re
 import secrets
 from functools import partial
 
 from agentkit.errors import UsageError, nearest
 from agentkit.gates.policy import TYPED_PREFIX, Call
 from agentkit.i18n import _
+from agentkit.project.plugins.project_skills import folder_of_command
+from agentkit.project.setup import Setup
 from agentkit.runs.journal import shorten
 from agentkit.spec.extension import SlashCommand
 from agentkit.spec.tools import Output
 from agentkit.supervision.message import Message
 from agentkit.supervision.runtime import SessionRuntime
 from agentkit.supervision.state import RunState
-from agentkit.toolbox.mcp.names import command_name
+from agentkit.toolbox.mcp.names import prompt_meant
 
 _OUTPUT_TOLD = 20_000
 
@@ -28,9 +31,26 @@ def as_command(line: str, state: RunState, runtime: SessionRuntime) -> Message:
         run = partial(_run_own, command, arguments)
         return Message(line, command=run, is_prompt=command.is_prompt)
     # A server's prompts are known only once it has started, which it does within the turn.
-    if any(name.startswith(command_name(server, "")) for server in state.setup.own_servers):
-        return Message(line, command=partial(_expand_prompt, name, arguments, state, runtime))
+    if prompt := prompt_meant(name, state.setup.own_servers):
+        return Message(line, command=partial(_expand_prompt, prompt, arguments, state, runtime))
     raise _no_such_command(name, state, runtime)
+
+
+def why_not_loaded(line: str, setup: Setup) -> str | None:
+    """What to tell a person who typed one of the project's commands to an agent without skills."""
+    typed = re.match(r"/([\w:-]+)(\s|$)", line)
+    if typed is None or "skills" in setup.extensions.on:
+        return None
+    folder = folder_of_command(typed[1], setup.workspace)
+    if folder is None:
+        return None
+    return _(
+        "/{name} is in {folder}, which {agent} does not load. "
+        'Set extensions = ["skills"] in agentkit.toml.',
+        name=typed[1],
+        folder=folder,
+        agent=setup.agent.name,
+    )
 
 
 async def _run_own(command: SlashCommand, arguments: str) -> Output:
@@ -47,7 +67,7 @@ async def _expand_prompt(
 
 
 def _no_such_command(name: str, state: RunState, runtime: SessionRuntime) -> UsageError:
-    hint = nearest(name, runtime.status().commands)
+    hint = why_not_loaded(f"/{name}", state.setup) or nearest(name, runtime.status().commands)
     return UsageError(state.scrub(f"There is no command /{name}. {hint}"))
 
 
@@ -65,4 +85,4 @@ def _shell_command(line: str, state: RunState, runtime: SessionRuntime) -> Messa
             state.tell_model(f"The person ran this command: {command}\nIts output:\n{output}")
         return Output(result.text)
 
-    return Message(line, command=run, is_prompt=False)
+    return Message(line, command=run, is_prompt=False, is_told_later=True)

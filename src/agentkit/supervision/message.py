@@ -41,6 +41,8 @@ class Message:
     """Gives the text and pictures that the words stand for, if they are a command."""
     is_prompt: bool = True
     """Whether that text goes to the model. If not, it is the turn's answer."""
+    is_told_later: bool = False
+    """Whether the model hears of it all the same, with the next message."""
     attachments: Sequence[str] = ()
     """The names of the attached files."""
     left_out: Sequence[str] = ()

@@ -28,6 +28,8 @@ class Outcome:
     http_status: int | None = None
     is_retryable_limit: bool = False
     """Whether the limit that was met lifts by itself, as the daily budget does."""
+    is_rejected: bool = False
+    """Whether the message itself was turned away, so that the model never got it."""
 
     @property
     def is_retryable(self) -> bool:

@@ -248,6 +248,7 @@ class Recorder:
             error=self.clean(outcome.error) if outcome.error else None,
             http_status=outcome.http_status,
             retryable=outcome.is_retryable,
+            rejected=outcome.is_rejected,
         )
 
     def ended(self, result: Result) -> None:
@@ -263,6 +264,7 @@ class Recorder:
             data=result.data,
             http_status=result.http_status,
             retryable=result.retryable or None,
+            rejected=result.rejected or None,
         )
         self._state.save()
 

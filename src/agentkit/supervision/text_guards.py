@@ -69,6 +69,8 @@ async def _ask_guard(agent: AgentSpec[Any], name: str, *arguments: object) -> st
         reason = await in_thread(partial(guard, *arguments))
         if inspect.isawaitable(reason):
             reason = await reason
-    if reason is None:
+    if reason is None or reason is False:  # As from `"x" in text and "Why."`.
         return None
-    return str(reason) or "No reason was given."
+    if reason is True or not str(reason):
+        return "No reason was given."
+    return str(reason)

@@ -22,7 +22,7 @@ from typing import Any
 
 from agentkit.asking import Asker
 from agentkit.engine.conversation import is_parked
-from agentkit.errors import EngineError, LoginNeededError, UsageError, describe
+from agentkit.errors import EngineError, LoginNeededError, ToolError, UsageError, describe
 from agentkit.events import Event, Result
 from agentkit.gates.policy import Call, short_name
 from agentkit.i18n import _
@@ -31,6 +31,7 @@ from agentkit.runs.record import title_from
 from agentkit.runs.results import past_results
 from agentkit.supervision import unsent
 from agentkit.supervision.approvals import Approvals, Resolution
+from agentkit.supervision.commands import why_not_loaded
 from agentkit.supervision.exchange import Exchange
 from agentkit.supervision.message import (
     Message,
@@ -141,13 +142,19 @@ class TurnRunner:
         record.title = record.title or title_from(self._state.scrub(prompt))
         self._replies.said_earlier = len(record.steering)
         self._recorder.prompted(prompt, message)
-        if message.is_prompt:
+        if not message.command and (why := why_not_loaded(message.typed, self._state.setup)):
+            self._recorder.notice(_("The message goes as plain text. {why}", why=why), "warning")
+        if message.is_prompt or message.is_told_later:
             text = self._state.scrub(message.whole_text)
             if refusal := await why_prompt_is_refused(self._state.setup.agent, text):
-                return Outcome("refused", error=refusal)
+                return Outcome("refused", error=refusal, is_rejected=True)
         if message.untrusted:
             self._state.mark_untrusted(message.untrusted)
         self._state.undo.begin_turn()
+        return await self._deliver(message)
+
+    async def _deliver(self, message: Message) -> Outcome:
+        """Carry out a message's command, if it has one, and get the model's answer."""
         blocks = list(message.blocks)
         if message.command:
             try:
@@ -157,6 +164,8 @@ class TurnRunner:
                 if message.is_prompt:
                     unsent.keep_command(message, self._state)
                 raise
+            except (UsageError, ToolError) as mistake:
+                return Outcome("failed", error=describe(mistake), is_rejected=True)
             if not message.is_prompt or self._approvals.parked:
                 return Outcome("done", self._recorder.clean(output.text))
             blocks += command_blocks(output, message.piped, self._state.scrub)

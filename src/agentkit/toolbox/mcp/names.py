@@ -13,6 +13,21 @@ def command_name(server: str, prompt: str) -> str:
     return ":".join(re.sub(r"[^\w-]", "_", part) for part in (server, prompt))
 
 
+def may_be_a_prompt(command: str) -> bool:
+    """Whether a command has the form of a server's prompt, in either spelling."""
+    return ":" in command or command.startswith("mcp__")
+
+
+def prompt_meant(command: str, servers: Iterable[str]) -> str | None:
+    """`server:prompt`, for that or for `mcp__server__prompt`. None if it names no such server."""
+    for server in sorted(servers, key=len, reverse=True):
+        start = command_name(server, "")
+        for spelling in (start, f"mcp__{start.removesuffix(':')}__"):
+            if command.startswith(spelling):
+                return start + command.removeprefix(spelling)
+    return None
+
+
 def distinct_names(own_names: Iterable[str], clean: Callable[[str], str]) -> dict[str, str]:
     """A clean name for each of these, unlike any other, whatever their order.
 
