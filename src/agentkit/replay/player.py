@@ -15,6 +15,7 @@ from agentkit.replay.runtime import ReplayRuntime
 from agentkit.replay.supervisor import ReplaySupervisor, switch_mode
 from agentkit.runs.journal import Journal
 from agentkit.spec.settings import Mode
+from agentkit.supervision.extension_session import attach_to_extensions
 from agentkit.supervision.message import Message, text_block
 from agentkit.supervision.outcome import Outcome
 from agentkit.supervision.state import RunState
@@ -48,6 +49,7 @@ class Player:
         self._model = model
         state.record.schema = recording.record.schema
         self.runtime = ReplayRuntime(state, recording)
+        attach_to_extensions(state, self.runtime)
 
     async def play(self) -> dict[RecordedTurn, PlayedTurn]:
         played = {}

@@ -98,7 +98,7 @@ def _add_block(
         case {"type": "tool_use", "id": str(id), "name": str(tool), "input": dict(given)}:
             call = recording.calls.get(id)
             if call is None and id not in placed:
-                recording.gaps.append(f"A call of {tool}, which the run ended before judging.")
+                recording.gaps.append(f"A call of {tool}, which has no verdict on record.")
             elif call and id not in placed:
                 call.tool = tool
                 call.arguments = _as_given(call, given, cwd)
