@@ -13,6 +13,7 @@ from typer import Option, Typer
 
 from agentkit.batch.log import prune_batch_logs
 from agentkit.cli.options import Assignments, Listing, ProjectDir, RunRef, SessionOptions
+from agentkit.cli.replay import export, replay
 from agentkit.errors import describe
 from agentkit.i18n import _
 from agentkit.inbox.questions import Inbox
@@ -202,3 +203,7 @@ def prune(
         prune_batch_logs(workspace, unused_since)
         prune_outboxes(workspace, unused_since)
         Screen(sys.stderr).say(f"Deleted: {count}.")
+
+
+app.command()(replay)
+app.command()(export)
