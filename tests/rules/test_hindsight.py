@@ -77,6 +77,8 @@ def test_from_real_runs_to_a_suggestion_and_its_trial(agentkit, install, project
     assert sorted(steps, key=done.stdout.index) == steps
     assert "not tried: model" in done.stderr
     assert "does not exist" in agentkit("rules", "try", "absent.toml", code=2).stderr
+    file.write_text("")
+    assert "no setting to try" in agentkit("rules", "try", file).stderr
     file.write_text("[rules]\nalow = []")
     assert "Did you mean 'allow'" in agentkit("rules", "try", file, code=2).stderr
 

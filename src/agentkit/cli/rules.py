@@ -47,7 +47,8 @@ def suggest(project: ProjectDir = None, agent: _Agent = None, since: _Since = No
         review = _review(project, agent, since)
         found = suggest_rules(review)
     if found.clusters:
-        print(as_config(found))
+        sys.stdout.buffer.write(f"{as_config(found)}\n".encode())  # TOML is UTF-8 in any locale.
+        sys.stdout.flush()
     _say_what_is_missing(review, err)
     for why, count in found.passed_over.most_common():
         err.say(f"No rule for {counted(count, 'yes', 'yeses')}: {why}.", "muted")
@@ -85,6 +86,8 @@ def try_(
     else:
         _draw(changes, review, Screen(sys.stdout, look))
     _say_what_is_missing(review, err)
+    if file and not any(layer.options.model_fields_set for layer in proposal):
+        err.say(f"{file} has no setting to try, so this is by the present config.", "warning")
     if keys := not_tried(review.agents.project.layers, proposal):
         err.say(f"These settings of {file} were not tried: {', '.join(keys)}.", "warning")
     names = review.agents.project.catalog.names
