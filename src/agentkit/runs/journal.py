@@ -22,7 +22,7 @@ _KEPT = 2000
 _KEPT_OF_A_DIFF = 200_000
 _OWN_KEYS = (
     *("id", "verdict", "status", "level", "answered", "expires"),
-    *("kind", "decided_by", "question", "images", "effect"),
+    *("kind", "decided_by", "question", "images", "effect", "mode"),
 )
 
 

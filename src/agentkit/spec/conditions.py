@@ -23,7 +23,6 @@ _KEYWORDS = {
     *("type", "const", "enum", "allOf", "anyOf", "oneOf", "not", "if", "then", "else"),
     *("minContains", "maxContains", "dependentRequired", "description", "title"),
 }.union(*_KEYWORDS_BY_TYPE.values())
-_TYPES = {"type", "anyOf", "oneOf", "not", "contains", "minContains", "maxContains"}
 _TYPES = {
     bool: "boolean",
     int: "number",

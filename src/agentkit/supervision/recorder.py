@@ -157,6 +157,7 @@ class Recorder:
             arguments=arguments,
             received=self._received(call, tool),
             effect=tracked.effect or tool.effect,
+            mode=self._state.setup.settings.mode,
             after_untrusted=tracked.after_untrusted,
             addresses=self._addresses_in(json.dumps(arguments, ensure_ascii=False)),
             label=self._label(tool, arguments),
