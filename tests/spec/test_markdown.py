@@ -46,6 +46,10 @@ def test_a_file_that_cannot_be_read_says_why(project, content, message):
         load_markdown_agent(project / "a.md")
 
 
+from agentkit.toolbox.assembly import assemble
+from tests.support.sessions import setup_of
+
+
 def tool_names(run):
     return {t["name"] for t in run.requests[0]["tools"] if not t["name"].startswith("mcp__")}
 
@@ -65,3 +69,9 @@ def test_a_tool_that_is_not_here_is_a_warning_and_a_narrowed_one_is_not_widened(
     warnings = [e.text for e in run.events if e.type == "notice"]
     assert "'LS'" in warnings[0]
     assert "'Bash(git diff:*)'" in warnings[1]
+
+
+def test_many_tools_that_are_not_here_are_one_warning(project):
+    (project / "a.md").write_text("---\ntools: A, B, C, D\n---\nHelp.")
+    (warning,) = assemble(setup_of(project / "a.md", project)).warnings
+    assert warning.endswith("'A', 'B', 'C', 'D'.")

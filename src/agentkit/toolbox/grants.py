@@ -18,6 +18,7 @@ from agentkit.toolbox.tool import Tool
 Grants = dict[str | None, frozenset[str]]
 """The full names of each subagent's tools, and under None those of the agent itself."""
 
+_MAX_WARNINGS = 3
 # A subagent can start no other, and neither ends the turn nor leaves plan mode.
 _NOT_HANDED_DOWN = ("Agent", RESULT_TOOL, "mcp__agentkit__present_plan")
 
@@ -51,9 +52,8 @@ def grant(setup: Setup, stock: Stock, warnings: list[str]) -> Grants:
     for name in missing:
         if _must_be_a_bug(name, setup):
             hint = nearest(name, [short_name(tool.name) for tool in known])
-            raise PluginError(f"{_not_available(setup.agent, [name])} {hint}")
-    if missing:
-        warnings.append(_not_available(setup.agent, missing))
+            raise PluginError(f"{_not_available(setup.agent, name)} {hint}")
+    warnings += _warnings_of(missing, setup.agent)
     if setup.credentials.can_search or not any("WebSearch" in one for one in granted.values()):
         return granted
     warnings.append(_("WebSearch is left out: this provider cannot run it."))
@@ -81,8 +81,7 @@ def _of_delegate(name: str, setup: Setup, stock: Stock, warnings: list[str]) -> 
     agent = delegate.agent
     own = stock.of_delegates[name]
     known = [*stock.builtin, *own]
-    if missing := _missing(_listed(agent), known):
-        warnings.append(_not_available(agent, missing))
+    warnings += _warnings_of(_missing(_listed(agent), known), agent)
     tools = [*_named(known, _listed(agent)), *own]
     offered = _offered(tools, tightened(setup.settings, by=agent.settings))
     if "Bash" in offered and writes_less(delegate, setup.files):  # A run has one sandbox.
@@ -107,14 +106,16 @@ def _missing(globs: Iterable[str], known: Sequence[Tool]) -> list[str]:
     return [glob for glob in dict.fromkeys(globs) if not _named(known, [glob])]
 
 
-def _not_available(agent: AgentSpec[Any], names: Sequence[str]) -> str:
-    """One sentence for all, since a collection of subagents can lack hundreds."""
-    if len(names) == 1:
-        return f"The agent '{agent.name}' lists the tool '{names[0]}', which is not available."
-    listing = ", ".join(f"'{name}'" for name in names)
-    return (
-        f"The agent '{agent.name}' or its subagents list tools that are not available: {listing}."
-    )
+def _warnings_of(missing: Sequence[str], agent: AgentSpec[Any]) -> list[str]:
+    """One for each tool, or one for all, since a collection of subagents can lack hundreds."""
+    if len(missing) <= _MAX_WARNINGS:
+        return [_not_available(agent, name) for name in missing]
+    listing = ", ".join(f"'{name}'" for name in missing)
+    return [f"The agent '{agent.name}' or its subagents list tools that are not here: {listing}."]
+
+
+def _not_available(agent: AgentSpec[Any], tool: str) -> str:
+    return f"The agent '{agent.name}' lists the tool '{tool}', which is not available."
 
 
 def _offered(tools: Iterable[Tool], settings: Settings) -> frozenset[str]:
