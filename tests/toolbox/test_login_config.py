@@ -76,7 +76,7 @@ def test_trust_covers_which_secret_goes_where(project, change):
     write_config(project, oauth)
     workspace = Workspace.find(project)
     trust.accept(Project.load(workspace).risky_settings(), workspace)
-    prepare(Plain, project=project)
+    prepare(Plain, project=project, secrets={"desk": "the-client-secret"})
 
     write_config(project, {**oauth, **change})
     with pytest.raises(UntrustedError):
