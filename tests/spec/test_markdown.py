@@ -3,6 +3,8 @@ import pytest
 from agentkit import UsageError
 from agentkit.spec.markdown import load_markdown_agent
 from agentkit.testing import rehearse
+from agentkit.toolbox.assembly import assemble
+from tests.support.sessions import setup_of
 
 CLEAN = """---
 name: critic
@@ -44,10 +46,6 @@ def test_a_file_that_cannot_be_read_says_why(project, content, message):
     (project / "a.md").write_bytes(content)
     with pytest.raises(UsageError, match=message):
         load_markdown_agent(project / "a.md")
-
-
-from agentkit.toolbox.assembly import assemble
-from tests.support.sessions import setup_of
 
 
 def tool_names(run):
