@@ -102,6 +102,7 @@ def test_it_spends_from_the_daily_budget(evaluate, agentkit, model, project, mon
     assert outcomes(report) == ["passed", "limit"]
     assert "daily budget" in trials(report)[1]["problems"][0]
     assert "daily budget" in agentkit.json("run", "shop", "Hi.", code=4)["error"]
+    assert "$2.00" in agentkit("report").stdout
 
 
 def test_two_models_stand_beside_a_saved_result(agentkit, model, project):

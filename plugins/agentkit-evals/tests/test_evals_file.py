@@ -43,6 +43,7 @@ def case_with(lines):
         ("[[cases]]\nname = 'b'\nprompt = ' '", "case 'b': the prompt is empty"),
         ("[[cases]]\nname = 'tea'\nprompt = 'x'", "two cases are named 'tea'"),
         ("piped = 'x", "is not valid TOML"),
+        ("piped =\N{NO-BREAK SPACE}'x'", "holds a non-breaking space"),
         (f"expect.data.n = {'[' * 2000}{']' * 2000}", "nested too deeply"),
     ],
     ids=lambda text: text[:30],

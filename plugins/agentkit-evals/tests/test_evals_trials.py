@@ -157,10 +157,14 @@ async def test_the_projects_config_trust_and_definitions_apply(project, model, a
     (project / "key.txt").write_text("a-key-of-the-project")
     (project / "AGENTS.md").write_text("Always say please.")
     (project / "clerk.md").write_text("---\nname: clerk\ndescription: Files.\n---\nYou file.")
+    for name, folder in {"filing": ".agents/skills", "posting": "pack/skills"}.items():
+        (project / folder / name).mkdir(parents=True)
+        (project / folder / name / "SKILL.md").write_text("---\ndescription: How.\n---\nSo.")
     shutil.copy(REPO / "tests/support/bare_mcp_server.py", project / "server.py")
     server = bare(project, tools=[listed("look")])
     (project / "agentkit.toml").write_text(f"""
         agent_files = ["clerk.md"]
+        plugin_roots = ["pack"]
         secrets.key = {{ file = "key.txt" }}
         [mcp_servers.local]
         command = {json.dumps(server["command"])}
@@ -172,7 +176,9 @@ async def test_the_projects_config_trust_and_definitions_apply(project, model, a
     agentkit("trust")
     (project / ".mcp.json").write_text(json.dumps({"stranger": server}))
     async with open_trial("clerk", project=project) as session:
-        assert list((await session.status()).mcp_servers) == ["local"]
+        status = await session.status()
+        assert list(status.mcp_servers) == ["local"]
+        assert {"filing", "posting"} <= {name.rpartition(":")[2] for name in status.commands}
         assert session.scrub("a-key-of-the-project") == "[secret:key]"
     async with open_trial("assistant", project=project) as session:
         model.add("Please.")

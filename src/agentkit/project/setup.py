@@ -31,7 +31,7 @@ from agentkit.project.files.scope import build_scope
 from agentkit.project.files.workspace import Workspace
 from agentkit.project.instructions import project_instructions, with_imports_read_only
 from agentkit.project.plugins.catalog import AgentRef, Entry
-from agentkit.project.plugins.extensions import Extensions, load_extensions
+from agentkit.project.plugins.extensions import Extensions, load_extensions, project_skills
 from agentkit.project.plugins.servers import gather_servers
 from agentkit.project.project import Project
 from agentkit.project.secrets.network import with_network_settings
@@ -138,7 +138,7 @@ def set_up(
         settings = merge([defaults, *layers], workspace.root)
         settings = settings.model_copy(update={"language": language.code})
         if workspace.trial:
-            settings = settings_for_trial(settings, workspace.original)
+            settings = settings_for_trial(settings, workspace.original, project_skills(workspace))
         agent.settings = settings
 
         credentials = _fetch_secrets(settings, vault, warnings)

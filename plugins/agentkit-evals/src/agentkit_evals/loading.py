@@ -56,7 +56,10 @@ def parse_suite(text: str, path: Path) -> Suite:
         table = tomllib.loads(text)
         return Suite.model_validate(table)
     except tomllib.TOMLDecodeError as error:
-        raise UsageError(f"{path} is not valid TOML: {error}.") from None
+        hint = ""
+        if "\N{NO-BREAK SPACE}" in text:
+            hint = " The file holds a non-breaking space, which may be the cause."
+        raise UsageError(f"{path} is not valid TOML: {error}.{hint}") from None
     except RecursionError:
         raise UsageError(f"{path} is nested too deeply.") from None
     except ValidationError as error:

@@ -7,13 +7,18 @@ from agentkit.project.files.workspace import Workspace
 from agentkit.spec.settings import Notify, Settings
 
 
-def settings_for_trial(settings: Settings, original: Workspace) -> Settings:
+def settings_for_trial(
+    settings: Settings, original: Workspace, skill_dirs: Iterable[str]
+) -> Settings:
     """The settings with nothing writable outside the scratch folder, and nobody to notify.
 
     A folder within the original project becomes the scratch folder's of the same name. One
-    outside it can still be read.
+    outside it can still be read, and so can the original's `skill_dirs`.
     """
     readable, readable_outside = _split(settings.readable_dirs, original)
+    for folder in map(original.resolve, skill_dirs):
+        if folder.is_relative_to(original.root):  # Unless a link leads elsewhere.
+            readable += (folder,)
     listed = settings.writable_dirs + settings.extra_writable_dirs
     writable, writable_outside = _split(listed, original)
     changes: dict[str, object] = {
@@ -25,8 +30,8 @@ def settings_for_trial(settings: Settings, original: Workspace) -> Settings:
         "notify": Notify(),
     }
     for name in ("knowledge", "sources"):
-        if folder := getattr(settings, f"{name}_dir"):
-            inside, _outside = _split([folder], original)
+        if given := getattr(settings, f"{name}_dir"):
+            inside, _outside = _split([given], original)
             changes[f"{name}_dir"] = inside[0] if inside else Path(name)
     if settings.on_ask == "wait":  # Nobody can find a trial's question, to answer it.
         changes["on_ask"] = "park"
