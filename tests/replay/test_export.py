@@ -69,6 +69,11 @@ def test_any_arguments_stay_data(arguments):
     assert eval(source) == arguments
 
 
+def test_a_long_text_alone_in_a_call_stays_whole():
+    text = "A line that goes on.\n" * 9
+    assert eval("\n".join(render(Invocation("str", [text])))) == text
+
+
 def test_no_path_of_the_machine_is_left(project, home):
     neutral = Neutral(setup_of(Shop, project), {"/srv/old"})
     assert neutral(

@@ -148,7 +148,7 @@ def test_nothing_runs_and_no_secret_is_needed(project, install, model, monkeypat
             assert (await finish(session.send("Go."))).status == "done"
 
     monkeypatch.setenv("BUSY_KEY", "a-real-key")
-    model.add(reply(call("Bash", command="touch made"), call("post", text="hi")), "Done.")
+    model.add(reply(call("Bash", command="touch made"), call("post", **{"page[size]": 1})), "Done.")
     asyncio.run(record())
     monkeypatch.delenv("BUSY_KEY")
     for name in ("typed", "made", "heard", "ledger"):

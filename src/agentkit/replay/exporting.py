@@ -1,5 +1,6 @@
 """A run, written out as a pytest file."""
 
+import json
 import re
 import unicodedata
 from collections.abc import Iterator
@@ -51,7 +52,10 @@ def export(folder: Path, workspace: Workspace, file: Path, agent: AgentRef | Non
     keywords: dict[str, object] = {"config_from": Code("PROJECT")}
     if script.results:
         keywords["tools"] = {name: _stand_in(results) for name, results in script.results.items()}
-    keywords |= neutral(_options(recording))
+    options = neutral(_options(recording))
+    keywords |= options
+    if local := [key for key, value in options.items() if key != "schema" and _has_path(value)]:
+        remarks.append(f"Check the paths that the run was given in: {', '.join(local)}.")
     arguments = [_agent(recording, neutral), *map(_turn, script.turns)]
     rehearsal = Invocation("rehearse_turns", arguments, keywords)
     lines = [
@@ -102,6 +106,11 @@ def _options(recording: Recording) -> dict[str, object]:
     if record.schema:
         options["schema"] = record.schema
     return options
+
+
+def _has_path(value: object) -> bool:
+    """Whether an option names a place outside the project, which another machine may lack."""
+    return bool(re.search(r'"[/~]', json.dumps(value)))
 
 
 def _turn(turn: ScriptedTurn) -> Invocation:

@@ -78,7 +78,7 @@ def _tools_of_servers(setup: Setup, recording: Recording) -> list[Tool]:
                 name,
                 _effect(calls[0], setup.servers[server].effects),
                 run=_serve_result,
-                schema={"type": "object", "properties": _defaults(calls)},
+                schema={"type": "object", "properties": _properties(calls)},
                 is_untrusted=any(call.is_untrusted for call in calls),
                 server=server,
             )
@@ -95,10 +95,12 @@ def _effect(call: RecordedCall, stated: Mapping[str, Effect]) -> Effect:
     return recorded
 
 
-def _defaults(calls: list[RecordedCall]) -> dict[str, Any]:
-    """The properties of a schema that has the defaults which these calls were given."""
-    properties = {}
+def _properties(calls: list[RecordedCall]) -> dict[str, Any]:
+    """What these calls show of the tool's schema: its parameters' names, and their defaults."""
+    properties: dict[str, Any] = {}
     for call in calls:
+        for name in call.decision["arguments"]:
+            properties.setdefault(name, {})
         for name, value in call.decision.get("received", {}).items():
             if name not in call.decision["arguments"]:
                 properties[name] = {"default": value}

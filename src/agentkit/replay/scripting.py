@@ -135,8 +135,8 @@ class Script:
             return False
         if call.is_cut:
             return self._leave_out(call, "the end of an argument was not recorded")
-        if call.verdict != "denied" and self._is_outside(call):
-            return self._leave_out(call, "its path is not one of the project's files")
+        if call.tool in _PATHS and (why := self._why_path_is_local(call)):
+            return self._leave_out(call, why)
         return True
 
     def _leave_out(self, call: RecordedCall, why: str) -> bool:
@@ -147,12 +147,18 @@ class Script:
         later = self._recording.turns[self._recording.turns.index(call.turn) + 1 :]
         return call.answer is None and not any(turn.replies or turn.answer for turn in later)
 
-    def _is_outside(self, call: RecordedCall) -> bool:
-        if call.tool not in _PATHS:
-            return False
-        given = str(call.arguments.get(_PATHS[call.tool], ""))
-        path = Path(os.path.normpath(self._project / given))
-        return not path.is_relative_to(self._project) or ".agentkit" in path.parts
+    def _why_path_is_local(self, call: RecordedCall) -> str | None:
+        """Why a file tool's call would be judged otherwise in a scratch folder, if it would."""
+        given = call.arguments.get(_PATHS[call.tool])
+        if given is None and call.tool == "Glob":
+            given = call.arguments.get("pattern")
+        path = Path(os.path.normpath(self._project / str(given or "").strip()))
+        is_inside = path.is_relative_to(self._project)
+        if is_inside and "\0" not in str(path) and Path(os.path.realpath(path)) != path:
+            return "its path goes through a link"
+        if call.verdict != "denied" and (not is_inside or ".agentkit" in path.parts):
+            return "its path is not one of the project's files"
+        return None
 
     def _answer(self, call: RecordedCall) -> object:
         if call.answer is None:
