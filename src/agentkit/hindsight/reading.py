@@ -14,7 +14,7 @@ from agentkit.gates.policy import RESULT_TOOL
 from agentkit.hindsight.other_files import OtherFiles
 from agentkit.hindsight.past import Outcome, PastCall, PastRun, Words
 from agentkit.runs.answers import as_entry
-from agentkit.runs.journal import TRANSCRIPT, whole_call
+from agentkit.runs.journal import POSTPONED, TRANSCRIPT, whole_call
 from agentkit.runs.lines import damaged_lines, read_lines
 from agentkit.runs.reading import Run
 from agentkit.runs.record import Record
@@ -22,9 +22,8 @@ from agentkit.spec.settings import Mode
 from agentkit.spec.tools import Effect
 
 _CUT = re.compile(r"… \(\d+ more characters\)['\"]")
-# How the reasons of two denials start: a person's no, and a call that waited behind a parked one.
+# How the reason for a person's no starts.
 _REFUSED = "The person said"
-_PUT_OFF = "Not run: an earlier call"
 
 
 class _CallEntry(BaseModel):
@@ -175,7 +174,7 @@ class _Reader:
 
 def _has_a_verdict(entry: _CallEntry) -> bool:
     """Whether the gates had a say that rules could change."""
-    is_put_off = entry.reason.startswith(_PUT_OFF)
+    is_put_off = entry.reason.startswith(POSTPONED)
     return not (entry.verdict == "invalid" or is_put_off or entry.tool == RESULT_TOOL)
 
 

@@ -31,7 +31,8 @@ from agentkit.project.files.scope import build_scope
 from agentkit.project.files.workspace import Workspace
 from agentkit.project.instructions import project_instructions, with_imports_read_only
 from agentkit.project.plugins.catalog import AgentRef, Entry
-from agentkit.project.plugins.extensions import Extensions, load_extensions, project_skills
+from agentkit.project.plugins.extensions import Extensions, load_extensions
+from agentkit.project.plugins.project_skills import project_skills
 from agentkit.project.plugins.servers import gather_servers
 from agentkit.project.project import Project
 from agentkit.project.secrets.network import with_network_settings

@@ -15,6 +15,10 @@ from agentkit.runs.record import now
 
 TRANSCRIPT = "transcript.jsonl"
 
+# Transcripts hold these as reasons, and are read by them. So they must stay as they are.
+POSTPONED = "Not run: an earlier call waits for a person"
+PARKED_IN_SUBAGENT = "Not run yet: this has been put to a person"
+
 _ARGUMENTS = "arguments"
 _ARGUMENTS_FORMAT = 1
 _KEPT_WHOLE = ("arguments", "received")

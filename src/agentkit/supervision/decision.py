@@ -11,6 +11,7 @@ from agentkit.errors import ToolError
 from agentkit.gates.judge import judge
 from agentkit.gates.policy import Authority, Call, Permissions, Verdict, short_name
 from agentkit.i18n import _
+from agentkit.runs.journal import PARKED_IN_SUBAGENT, POSTPONED
 from agentkit.runs.mailbox import PostedQuestion
 from agentkit.supervision.approvals import Approvals, Resolution
 from agentkit.supervision.calls import TrackedCall
@@ -28,15 +29,13 @@ from agentkit.toolbox.tool import Tool
 
 _NOBODY = Decision("deny", "This needs a person, and there is none. Say what you left undone.")
 _EXPIRED = Decision("deny", "No person answered in time. Say what you left undone.")
-_EARLIER_CALL_PARKED = Decision(
-    "deny", "Not run: an earlier call waits for a person. Retry this one afterwards."
-)
+_EARLIER_CALL_PARKED = Decision("deny", f"{POSTPONED}. Retry this one afterwards.")
 _ARGUMENTS_LOST = Decision(
     "deny", "Not run: its arguments were saved with a secret masked in them. Make the call again."
 )
 _IN_SUBAGENT = Decision(
     "deny",
-    "Not run yet: this has been put to a person, and the main agent will hear their answer. "
+    f"{PARKED_IN_SUBAGENT}, and the main agent will hear their answer. "
     "Stop now, and report what you have done and what is left.",
 )
 

@@ -4,7 +4,7 @@ import asyncio
 import os
 import tempfile
 from collections import deque
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -106,7 +106,7 @@ def rehearse(
 
     async def play(root: Path, variables: dict[str, str]) -> list[Event]:
         REHEARSED.set(Workspace.find(root, variables))
-        opening = _session_with(watched(tools or {}, faults)).open(
+        opening = session_with(tools or {}, faults).open(
             agent, project=root, asker=asker, env=variables, **options
         )
         async with opening as session:
@@ -129,12 +129,17 @@ def rehearse(
     return Rehearsal(events[-1], events, model.requests, model.sent)
 
 
-def _session_with(stand_ins: Mapping[str, object]) -> type[Session]:
-    """A kind of session in which these stand in for tools."""
+def session_with(
+    stand_ins: Mapping[str, object],
+    faults: list[AssertionError],
+    prepare: Callable[[RunState], None] = lambda state: None,
+) -> type[Session]:
+    """A kind of session in which these stand in for tools. Their failures are added to `faults`."""
 
     class Rehearsed(Session):
         def __init__(self, state: RunState, asker: Asker | None, *, announce: bool = False) -> None:
-            state.setup.stand_ins.update(stand_ins)
+            prepare(state)
+            state.setup.stand_ins.update(watched(stand_ins, faults))
             super().__init__(state, asker, announce=announce)
 
     return Rehearsed

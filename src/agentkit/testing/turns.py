@@ -9,7 +9,7 @@ from dataclasses import KW_ONLY, dataclass, replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from agentkit.asking import Answer, Asker, Question
+from agentkit.asking import Answer, Question
 from agentkit.events import Event, Result, ToolCall
 from agentkit.project.config.daily_limits import DailyLimits
 from agentkit.project.files.workspace import REHEARSED, Trial, Workspace
@@ -20,7 +20,7 @@ from agentkit.session import Session
 from agentkit.spec.settings import Mode
 from agentkit.supervision.state import RunState
 from agentkit.testing.model import ScriptedModel
-from agentkit.testing.rehearsal import Rehearsal, isolated_env
+from agentkit.testing.rehearsal import Rehearsal, isolated_env, session_with
 from agentkit.testing.script import Step
 from agentkit.testing.verdicts import CallVerdict, Entry, verdict_of
 
@@ -77,7 +77,8 @@ def rehearse_turns(
 ) -> RehearsedTurns:
     """Run turns in a scratch folder, in which nothing with an outside effect really runs.
 
-    A secret that has no value is made up. Raises `AssertionError` if a call needed a stand-in.
+    A secret that has no value is made up. Raises `AssertionError` if a call needed a stand-in,
+    or if one failed an assertion.
 
     Args:
         agent: An `AgentSpec` class, an installed name, or the path of a markdown agent.
@@ -100,6 +101,8 @@ def rehearse_turns(
         stage = _Stage(Workspace(root, env, trial), agent, model, tools or {}, options)
         asyncio.run(stage.play(turns))
         entries = list(find_run(stage.run, root).transcript())
+    if stage.faults:
+        raise stage.faults[0]
     calls = [event for event in stage.events if isinstance(event, ToolCall)]
     if lacking := sorted({call.tool for call in calls if call.id in trial.blocked}):
         raise AssertionError(f"These tools need a stand-in in `tools`: {', '.join(lacking)}.")
@@ -133,7 +136,8 @@ class _Stage:
         self._workspace = workspace
         self._agent = agent
         self._model = model
-        self._kind = _session_with(stand_ins)
+        self.faults: list[AssertionError] = []
+        self._kind = session_with(stand_ins, self.faults, _without_spending)
         self._options = {**options, "asker": self, "announce": False}
         self._answers: deque[_Said] = deque()
         self.run = ""
@@ -171,14 +175,7 @@ class _Stage:
         return self._kind.open(self._agent, **options)
 
 
-def _session_with(stand_ins: Mapping[str, object]) -> type[Session]:
-    """A kind of session that has these stand-ins, and no part in the real project's spending."""
-
-    class Rehearsed(Session):
-        def __init__(self, state: RunState, asker: Asker | None, *, announce: bool = False) -> None:
-            state.setup = replace(state.setup, daily_limits=DailyLimits())
-            state.setup.stand_ins.update(stand_ins)
-            state.spending = None
-            super().__init__(state, asker, announce=announce)
-
-    return Rehearsed
+def _without_spending(state: RunState) -> None:
+    """A rehearsal has no part in the real project's daily budget."""
+    state.setup = replace(state.setup, daily_limits=DailyLimits())
+    state.spending = None

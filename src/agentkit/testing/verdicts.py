@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, TypeAlias
 
+from agentkit.runs.journal import PARKED_IN_SUBAGENT, POSTPONED
+
 Entry: TypeAlias = Mapping[str, Any]
 
 CallVerdict: TypeAlias = Literal[
@@ -13,13 +15,11 @@ CallVerdict: TypeAlias = Literal[
 A call is `postponed` when an earlier one has parked.
 """
 
-# The engine can park only one call, and none of a subagent's. The others are recorded as denied.
-_PARKED_IN_SUBAGENT = "Not run yet: this has been put to a person"
-_POSTPONED = "Not run: an earlier call waits for a person"
-
 
 def is_parking(entry: Entry) -> bool:
-    return entry["verdict"] == "park" or entry.get("reason", "").startswith(_PARKED_IN_SUBAGENT)
+    """The engine cannot park a subagent's call, so that is recorded as denied."""
+    reason: str = entry.get("reason", "")
+    return bool(entry["verdict"] == "park") or reason.startswith(PARKED_IN_SUBAGENT)
 
 
 def deciding_entry(entries: Sequence[Entry]) -> Entry:
@@ -38,7 +38,7 @@ def verdict_of(entries: Sequence[Entry]) -> CallVerdict:
     was_asked = "question" in entry or is_parking(entries[0])
     if is_parking(entry):
         return "parked"
-    if entry.get("reason", "").startswith(_POSTPONED):
+    if entry.get("reason", "").startswith(POSTPONED):
         return "postponed"
     if entry["verdict"] == "allow":
         return "approved" if was_asked else "allowed"
