@@ -34,7 +34,7 @@ def test_check_accounts_for_every_server_tool_prompt_and_template(agentkit, mode
         "warning: The MCP server 'odd': 'bad' is left out",
         "warning: mcp_servers.odd.effects: 'fils.read' matches no tool. Did you mean 'files.read'?",
         "warning: The MCP server 'gone' did not start: there is no program absent-program.",
-        "warning: These MCP servers run as you, outside the sandbox: atlas, odd, gone.",
+        "ok: These MCP servers run as you, outside the sandbox: atlas, odd, gone.",
         "disallowed_tools names them: barred.",
     ):
         assert words in found

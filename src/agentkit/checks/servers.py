@@ -58,7 +58,7 @@ def unconfined_servers(setup: Setup) -> Iterator[Finding]:
     names = [name for name, server in setup.servers.items() if server.command]
     if names:
         yield Finding(
-            "warning",
+            "warning" if setup.settings.denied_paths else "ok",
             f"These MCP servers run as you, outside the sandbox: {', '.join(names)}. One that "
             "reads or writes files is not bound by denied_paths or the writable folders, and can "
             "reach .env.",
