@@ -9,10 +9,14 @@ from tests.release.compare import find_breaks
 from tests.release.trees import describe_trees, extract, released_commits
 from tests.support.command import REPO
 
-# Authors supply these, and the comparison takes every attribute for one that programs read.
+# Users supply these, but the comparison takes every attribute for one that programs read.
 WIDENED = (
     "agentkit.AgentSpec > subagents: `gives` was Sequence[Subagent], "
     "and is Sequence[Subagent | str]",
+    *(
+        f"Rules > {kind}: `gives` was tuple[str, ...], and is tuple[str | Rule, ...]"
+        for kind in ("deny", "ask", "allow")
+    ),
 )
 
 
