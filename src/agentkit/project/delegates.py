@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from agentkit.errors import UsageError
+from agentkit.errors import PluginError, UsageError
 from agentkit.project.config.merge import tightened
 from agentkit.project.plugins.extensions import Extensions
 from agentkit.project.secrets.vault import Vault
-from agentkit.spec.agent import AgentSpec
+from agentkit.spec.agent import AgentSpec, Subagent, declared_subagents
 from agentkit.spec.files import FileScope
 from agentkit.spec.patterns import PatternSet
 from agentkit.spec.settings import McpServer
@@ -119,3 +119,25 @@ def _overlap(ours: Sequence[Path], theirs: Sequence[Path]) -> tuple[Path, ...]:
             elif first.is_relative_to(second):
                 common.append(first)
     return tuple(dict.fromkeys(common))
+
+
+def delegate_names(agent: AgentSpec[Any]) -> list[str]:
+    """The installed agents that an agent names among its subagents."""
+    if isinstance(agent.subagents, str | Subagent):
+        raise PluginError(f"The agent '{agent.name}' needs a list or a tuple as its `subagents`.")
+    for entry in agent.subagents:
+        if not isinstance(entry, str | Subagent):
+            raise PluginError(
+                f"The agent '{agent.name}' has {entry!r} among its subagents. Give a Subagent, "
+                "or the name of an installed agent."
+            )
+    names = [name for name in agent.subagents if isinstance(name, str)]
+    taken = [agent.name, *(subagent.name for subagent in declared_subagents(agent))]
+    for name in names:
+        if name in taken:
+            raise PluginError(
+                f"The agent '{agent.name}' names '{name}' among its subagents, which is its own "
+                "name or another subagent's. Remove one."
+            )
+        taken.append(name)
+    return names

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Any
 
 from agentkit.errors import PluginError, UsageError, blaming
@@ -19,22 +18,26 @@ from agentkit.project.config.merge import merge
 from agentkit.project.config.trials import settings_for_trial
 from agentkit.project.delegates import (
     Delegate,
-    add_denied_paths,
     add_limits,
     adopt_secrets,
-    share_file_scope,
+    delegate_names,
     shortfalls,
     with_their_servers,
 )
 from agentkit.project.destinations import NotifyPlan, plan_notifications
-from agentkit.project.files.scope import build_scope
 from agentkit.project.files.workspace import Workspace
-from agentkit.project.instructions import project_instructions, with_imports_read_only
 from agentkit.project.plugins.catalog import AgentRef, Entry
 from agentkit.project.plugins.extensions import Extensions, load_extensions
 from agentkit.project.plugins.project_skills import project_skills
 from agentkit.project.plugins.servers import gather_servers
 from agentkit.project.project import Project
+from agentkit.project.prompting import all_subagents, slash_commands, system_prompt
+from agentkit.project.scopes import (
+    configured_secret_files,
+    open_folders,
+    secrets_in_paths,
+    set_file_scopes,
+)
 from agentkit.project.secrets.network import with_network_settings
 from agentkit.project.secrets.provider import MODEL_ALIASES, Credentials, find_credentials
 from agentkit.project.secrets.scrub import Scrubber
@@ -43,15 +46,11 @@ from agentkit.spec.agent import (
     AgentSpec,
     Subagent,
     config_type,
-    declared_subagents,
-    description_of,
-    source_of,
 )
 from agentkit.spec.callbacks import callback, misfits
 from agentkit.spec.extension import SlashCommand
 from agentkit.spec.files import FileScope
 from agentkit.spec.member import RunInfo
-from agentkit.spec.prompts import render_prompt
 from agentkit.spec.settings import McpServer, Mode, Options, Settings
 
 # On an agent, `mcp_servers` is a method, and `notify` or `tokens` may well be a tool.
@@ -102,7 +101,7 @@ class Setup:
 
     def scrubber(self) -> Scrubber:
         """For all that goes to the model, to disk or to a person."""
-        return Scrubber(self.vault.values, _open_folders(self.agent))
+        return Scrubber(self.vault.values, open_folders(self.agent))
 
 
 def set_up(
@@ -147,29 +146,29 @@ def set_up(
         warnings += _unusable_destinations(notify)
         extensions = load_extensions(agent, project.catalog.plugins, workspace, warnings)
         delegates = []
-        names = _delegate_names(agent)
+        names = delegate_names(agent)
         if not is_delegate:
             for name in names:
                 delegates.append(_set_up_delegate(project, name, agent, given, vault, warnings))
-        secret_files = [*vault.files, *_secret_files(project)]
-        _set_file_scopes(agent, extensions, delegates, workspace, secret_files)
-        warnings += _secrets_in_paths(agent, vault)
+        secret_files = [*vault.files, *configured_secret_files(project)]
+        set_file_scopes(agent, extensions, delegates, workspace, secret_files)
+        warnings += secrets_in_paths(agent, vault)
         warnings += _left_out(agent, extensions, delegates)
         declared = {**agent.mcp_servers(), **settings.mcp_servers}
         servers = gather_servers(declared, settings, vault, warnings.append)
         servers = with_network_settings(servers, vault)
 
         prompt_ending = reply_instruction(language) if agent.reply_in_language else ""
-        prompt = _system_prompt(agent, extensions, workspace, warnings) + prompt_ending
+        prompt = system_prompt(agent, extensions, workspace, warnings) + prompt_ending
         return Setup(
             workspace=workspace,
             entry=entry,
             agent=agent,
             extensions=extensions,
             prompt=prompt,
-            subagents=_subagents(agent, extensions, delegates, prompt_ending),
+            subagents=all_subagents(agent, extensions, delegates, prompt_ending),
             delegates={delegate.name: delegate for delegate in delegates},
-            commands=_commands(extensions),
+            commands=slash_commands(extensions),
             servers=with_their_servers(servers, delegates),
             own_servers=list(servers),
             credentials=credentials,
@@ -179,28 +178,6 @@ def set_up(
             daily_limits=daily_limits([defaults, *layers]),
             notify=notify,
         )
-
-
-def _delegate_names(agent: AgentSpec[Any]) -> list[str]:
-    """The installed agents that an agent names among its subagents."""
-    if isinstance(agent.subagents, str | Subagent):
-        raise PluginError(f"The agent '{agent.name}' needs a list or a tuple as its `subagents`.")
-    for entry in agent.subagents:
-        if not isinstance(entry, str | Subagent):
-            raise PluginError(
-                f"The agent '{agent.name}' has {entry!r} among its subagents. Give a Subagent, "
-                "or the name of an installed agent."
-            )
-    names = [name for name in agent.subagents if isinstance(name, str)]
-    taken = [agent.name, *(subagent.name for subagent in declared_subagents(agent))]
-    for name in names:
-        if name in taken:
-            raise PluginError(
-                f"The agent '{agent.name}' names '{name}' among its subagents, which is its own "
-                "name or another subagent's. Remove one."
-            )
-        taken.append(name)
-    return names
 
 
 def _set_up_delegate(
@@ -273,46 +250,6 @@ def _unusable_destinations(notify: NotifyPlan) -> Iterator[str]:
             yield f"No notification can go to {destination.name}. {destination.problem}"
 
 
-def _open_folders(agent: AgentSpec[Any]) -> list[Path]:
-    return [agent.settings.project, *agent.files.readable, *agent.files.writable]
-
-
-def _secrets_in_paths(agent: AgentSpec[Any], vault: Vault) -> Iterator[str]:
-    for name, value in vault.values.items():
-        if any(value in str(folder) for folder in _open_folders(agent)):
-            yield (
-                f"The secret '{name}' is part of a folder's path, and is not masked there. "
-                "A word is a weak secret: choose another."
-            )
-
-
-def _set_file_scopes(
-    agent: AgentSpec[Any],
-    extensions: Extensions,
-    delegates: Sequence[Delegate],
-    workspace: Workspace,
-    secret_files: list[Path],
-) -> None:
-    """Give the agents their file scopes, and the extensions one that adds their private folders."""
-    every_extension = list(extensions.on.values())
-    for delegate in delegates:
-        every_extension += delegate.extensions.on.values()
-    folders = [extension.folders() for extension in every_extension]
-    add_denied_paths(agent, delegates)
-    agent.files = build_scope(agent, workspace, secret_files, folders, for_extension=False)
-    is_instructed = any(delegate.agent.project_instructions for delegate in delegates)
-    if agent.project_instructions or is_instructed:
-        agent.files = with_imports_read_only(agent.files, workspace)
-    share_file_scope(agent, delegates)
-    if folders:
-        wider = build_scope(agent, workspace, secret_files, folders, for_extension=True)
-        for extension in every_extension:
-            its_agents = extension.agent.files
-            extension.files = replace(
-                wider, writable=its_agents.writable, read_only=its_agents.read_only
-            )
-
-
 def _defaults_layer(agent: AgentSpec[Any], entry: Entry) -> Layer:
     """The weakest layer: the agent's attributes that are named after host settings."""
     table = {}
@@ -323,72 +260,3 @@ def _defaults_layer(agent: AgentSpec[Any], entry: Entry) -> Layer:
         return make_layer("defaults", f"The agent '{agent.name}' ({entry.source})", table)
     except UsageError as error:
         raise PluginError(str(error)) from None
-
-
-def _secret_files(project: Project) -> list[Path]:
-    """Every file that the config names as a secret, those of other agents included."""
-    paths = []
-    for layer in project.layers:
-        options = layer.options
-        sources = [*options.secrets.values(), *options.notify.urls, options.provider.api_key]
-        sources += [token.secret for token in options.tokens.values()]
-        for source in sources:
-            if source and source.file is not None:
-                paths.append(project.workspace.original.named(source.file))
-        for value in layer.config.values():
-            if isinstance(value, dict) and isinstance(value.get("file"), str | Path):
-                paths.append(project.workspace.original.named(value["file"]))
-    return paths
-
-
-def _subagents(
-    agent: AgentSpec[Any], extensions: Extensions, delegates: Sequence[Delegate], prompt_ending: str
-) -> list[Subagent]:
-    """Every subagent, with its prompt as text. The agent's replaces an extension's of its name."""
-    by_name = {}
-    for extension in extensions.on.values():
-        for subagent in extension.subagents():
-            by_name[subagent.name] = replace(subagent, prompt=f"{subagent.prompt}{prompt_ending}")
-    for subagent in declared_subagents(agent):
-        prompt = render_prompt(subagent.prompt, agent.config, source_of(type(agent)))
-        by_name[subagent.name] = replace(subagent, prompt=f"{prompt}{prompt_ending}")
-    for delegate in delegates:
-        by_name[delegate.name] = Subagent(
-            delegate.name,
-            description=description_of(type(delegate.agent)) or delegate.name,
-            prompt=delegate.prompt,
-            model=delegate.model,
-            max_turns=delegate.agent.settings.max_turns or Subagent.max_turns,
-        )
-    return list(by_name.values())
-
-
-def _commands(extensions: Extensions) -> dict[str, SlashCommand]:
-    commands = {}
-    for extension in extensions.on.values():
-        for command in extension.commands():
-            commands[command.name] = command
-    return commands
-
-
-def _system_prompt(
-    agent: AgentSpec[Any], extensions: Extensions, workspace: Workspace, warnings: list[str]
-) -> str:
-    """The agent's prompt, then each extension's section."""
-    sections = [_agent_prompt(agent, workspace, warnings)]
-    for extension in extensions.on.values():
-        if section := extension.prompt():
-            sections.append(section)
-    return "\n\n".join(sections)
-
-
-def _agent_prompt(agent: AgentSpec[Any], workspace: Workspace, warnings: list[str]) -> str:
-    """The agent's own prompt, followed by the project's instructions if it asks for them."""
-    prompt = agent.system_prompt()
-    if not (isinstance(prompt, str) and prompt.strip()):
-        raise PluginError(f"The agent '{agent.name}' needs a `prompt`, or a `system_prompt()`.")
-    if not agent.project_instructions:
-        return prompt
-    if instructions := project_instructions(agent.files, workspace, warnings.append):
-        return f"{prompt}\n\n# The project's own instructions\n\n{instructions}"
-    return prompt

@@ -10,7 +10,7 @@ from agentkit.errors import RefusedError, ToolError, describe
 from agentkit.events import ToolResult
 from agentkit.gates.judge import judge
 from agentkit.gates.paths import written_path
-from agentkit.gates.policy import Call, Permissions, short_name
+from agentkit.gates.policy import Call, short_name
 from agentkit.i18n import _
 from agentkit.spec.tools import Output
 from agentkit.supervision.approvals import Approvals
@@ -24,6 +24,7 @@ from agentkit.supervision.recorder import Recorder
 from agentkit.supervision.repeats import Repeats
 from agentkit.supervision.server_watch import ServerWatch
 from agentkit.supervision.state import RunState
+from agentkit.supervision.untrusted_reads import UntrustedReads
 from agentkit.supervision.usage import UsageTracker
 from agentkit.toolbox.assembly import Toolbox
 from agentkit.toolbox.tool import Tool
@@ -60,6 +61,7 @@ class Supervisor:
         self._usage = usage
         self._servers = servers
         self._calls = Calls()
+        self._reads = UntrustedReads(state, recorder, toolbox, self._calls)
         self._repeats = Repeats()
         self._delegation = Delegation(state, recorder)
         self.limit_met: Outcome | None = None
@@ -79,8 +81,8 @@ class Supervisor:
         is_new = not self._approvals.has_resolution_for(call)
         if is_new and call.subagent is None:
             await self._calls.wait_for_announcement(call.id)
-        if is_new and self._must_know_whole_reply(call):
-            await self._calls.wait_for_whole_reply(call)
+        if is_new:
+            await self._reads.wait_for_reply_of(call)
         tracked = self.announce(call)
         tracked.call = call  # The hook's copy is the one that would run.
         tracked.phase = CallPhase.JUDGING
@@ -90,15 +92,14 @@ class Supervisor:
             self._state,
             self._approvals,
             self._recorder,
-            partial(self._permissions_for, call),
+            partial(self._reads.permissions_for, call),
         )
         try:
             decision = await decider.decide()
             if decision.action == "allow":
                 await self._delegation.check_task(tracked.call)
                 self._before_write(tracked)
-                if source := self._source_of(tracked.call):
-                    self._state.mark_untrusted(source)
+                self._reads.mark_if_untrusted(tracked.call)
         except RefusedError as refusal:
             tracked.decided_by = "gate"
             decision = Decision("deny", str(refusal))
@@ -218,30 +219,6 @@ class Supervisor:
 
     def report_progress(self, text: str) -> None:
         self._recorder.notice(text, "progress")
-
-    def _must_know_whole_reply(self, call: Call) -> bool:
-        """Whether an untrusted read, later in the same reply, could change the verdict."""
-        policy = self._toolbox().policy.of(call.subagent)
-        return policy.settings.after_untrusted == "ask" and self._state.record.untrusted is None
-
-    def _permissions_for(self, call: Call) -> Permissions:
-        """The run's, in which a read that comes in the same reply counts as made."""
-        permissions = self._state.permissions
-        policy = self._toolbox().policy.of(call.subagent)
-        if permissions.untrusted or policy.settings.after_untrusted != "ask":
-            return permissions
-        # Two reads do not count against each other: neither address came from a stranger's text.
-        if policy.effects.get(call.tool) in ("read", "write") and call.tool in policy.untrusted:
-            return permissions
-        for other in self._calls.undecided():
-            if other.id != call.id and (source := self._source_of(other)):
-                return replace(permissions, untrusted=source)
-        return permissions
-
-    def _source_of(self, call: Call) -> str | None:
-        """A call in a person's words, if its result may be a stranger's text."""
-        tool = self._tool(call)
-        return self._recorder.label(call, tool) if tool.is_untrusted else None
 
     def _catch_up(self, call: Call) -> TrackedCall:
         """Judge a call that the engine turned down before the hook, so that the record is whole."""
