@@ -82,7 +82,7 @@ def check_changes(question: Question, changes: Mapping[str, Any]) -> None:
         json.dumps(changes, allow_nan=False)
     except (TypeError, ValueError, RecursionError) as error:
         raise UsageError(f"The changed arguments are not JSON values: {error}.") from None
-    for mistake in _mistakes({**question.arguments, **changes}, question.schema):
+    for mistake in schema_mistakes({**question.arguments, **changes}, question.schema):
         # The model's own arguments may be ones that the tool converts, such as "3" for a number.
         if mistake.path and mistake.path[0] in changes:
             where = ".".join(map(str, mistake.path))
@@ -107,7 +107,8 @@ def _value_for(question: Question, key: str, text: str) -> Any:
     return readings[0]
 
 
-def _mistakes(arguments: dict[str, Any], schema: Schema) -> "list[ValidationError]":
+def schema_mistakes(arguments: dict[str, Any], schema: Schema) -> "list[ValidationError]":
+    """How the arguments fail a schema. Raises `UsageError` if the schema is at fault."""
     try:
         return list(_validator(schema).iter_errors(arguments))
     except Exception as error:  # An MCP server's schema can be broken in any way.

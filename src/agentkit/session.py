@@ -175,12 +175,14 @@ class Session:
         piped: str = "",
         attach: Iterable[str | Path] = (),
         timeout: float | None = None,
+        untrusted: str | None = None,
     ) -> AsyncIterator[Event]:
         """Like `send`, for `/name arguments`: a skill, a server's prompt, or another command.
 
         A line that starts with `!` is run by Bash, through the gate and with no model.
         """
-        message = self._with_files(as_command(line, self._state, self._runtime), piped, attach)
+        message = replace(as_command(line, self._state, self._runtime), untrusted=untrusted)
+        message = self._with_files(message, piped, attach)
         return self._turns.stream(lambda turn: turn.send_message(message), timeout)
 
     async def run_skill(self, name: str, arguments: str = "", *, output: type[ModelT]) -> ModelT:

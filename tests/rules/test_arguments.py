@@ -14,9 +14,9 @@ from agentkit.gates.policy import Call, Permissions
 from agentkit.gates.similar import describe_rule, rule_like
 from agentkit.project.config.layers import make_layer
 from agentkit.project.config.merge import as_table
-from agentkit.spec.conditions import Condition
 from agentkit.spec.rules import Rule, Rules, as_toml
 from agentkit.toolbox.assembly import assemble
+from agentkit.toolbox.tool import Tool
 from tests.support.sessions import setup_of
 from tests.support.trader import Trader
 
@@ -64,6 +64,8 @@ def test_allow_goes_by_what_the_tool_will_get(toolbox, arguments, expected):
         ({"fee": 0}, {"amount": 1}, True, True),
         ({"extra": {"minimum": 5}}, {"amount": 1}, False, False),
         ({"extra": {"minimum": 5}}, {"amount": 1, "extra": "9"}, False, True),
+        ({"extra": {"pattern": "^a$"}}, {"amount": 1, "extra": "a"}, True, True),
+        ({"extra": {"pattern": "^a$"}}, {"amount": 1, "extra": "a\n"}, False, True),
         ({"extra": 1}, {"amount": 1, "extra": True}, False, False),
         ({"extra": ["a"]}, {"amount": 1, "extra": ["a"]}, True, True),
         ({"extra": {"items": {"maximum": 3}}}, {"amount": 1, "extra": [1, "9"]}, False, True),
@@ -78,11 +80,27 @@ def test_a_doubt_never_allows_and_always_denies(
     assert (verdict(toolbox, {"deny": [rule]}, "pay", arguments) == "deny") == is_denied
 
 
-def test_a_server_may_convert_a_value_so_a_wrong_type_is_denied():
-    assert Condition(True).may_hold("true", may_be_converted=True)
-    assert Condition({"type": "integer", "minimum": 9}).may_hold("10", may_be_converted=True)
-    assert not Condition(True).may_hold(False, may_be_converted=True)
-    assert not Condition(True).may_hold(None, may_be_converted=True)
+@pytest.mark.parametrize(
+    ("condition", "arguments", "is_allowed", "is_denied"),
+    [
+        ({"force": True}, {"force": True}, True, True),
+        ({"force": True}, {"force": False}, False, False),
+        ({"force": True}, {"ids": ["5"]}, False, False),
+        ({"force": True}, {"force": "true"}, False, True),
+        ({"force": {"not": {"const": True}}}, {"force": "true"}, False, True),
+        ({"ids": {"contains": {"const": 5}}}, {"ids": ["5"]}, False, True),
+    ],
+)
+def test_a_value_that_a_server_may_convert_is_a_doubt(
+    project, condition, arguments, is_allowed, is_denied
+):
+    parameters = {"force": {"type": "boolean"}, "ids": {"items": {"type": "integer"}}}
+    wipe = Tool("mcp__db__wipe", "external", schema={"properties": parameters}, server="db")
+    setup = setup_of(Trader, project, mcp_servers={"db": {"command": "never-started"}})
+    toolbox = assemble(setup, [wipe])
+    rule = {"tool": "wipe", "arguments": condition}
+    assert (verdict(toolbox, {"allow": [rule]}, "wipe", arguments) == "allow") == is_allowed
+    assert (verdict(toolbox, {"deny": [rule]}, "wipe", arguments) == "deny") == is_denied
 
 
 @pytest.mark.parametrize(

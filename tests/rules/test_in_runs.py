@@ -51,6 +51,18 @@ async def test_yes_to_calls_like_this_covers_what_it_showed_and_no_fork(project,
         assert len((await finish(fork.send("More."))).denials) == 1
 
 
+@in_loop
+async def test_a_question_file_cannot_show_one_rule_and_grant_another(project, model):
+    model.add(tea(8), tea(5))
+    async with Session.open(Trader, project=project) as session:
+        await finish(session.send("Go."))
+    path = session.agent.run.folder / "question.json"
+    path.write_text(path.read_text().replace("\\u2264 8)", "\\u2264 2)"))
+    async with Session.resume(session.id, agent=Trader, project=project) as session:
+        result = await finish(session.answer(Answer("similar")))
+    assert (result.status, result.question.arguments["units"]) == ("parked", 5)
+
+
 def test_prefixes_and_the_fourth_option_by_its_number():
     rules = {
         "allow": [{"tool": "Bash", "prefix": "echo one"}],

@@ -5,13 +5,14 @@ import shutil
 
 import pytest
 
-from agentkit import Answer, Session
+from agentkit import Answer, Session, inbox, tool
 from agentkit.checks import proof, routes
 from agentkit.project.config.layers import make_layer
 from agentkit.project.config.merge import merge
 from agentkit.project.files.workspace import Workspace
 from agentkit.testing import call, delegate, rehearse, reply
 from agentkit.toolbox.assembly import assemble
+from tests.support.command import wait_for
 from tests.support.sessions import finish, in_loop, setup_of, statuses
 from tests.support.trader import Trader
 
@@ -68,6 +69,30 @@ def test_in_autonomous_mode_it_is_refused(script):
         "order": "denied",
     }
     assert (run.result.status, run.result.exit_code) == ("refused", 6)
+
+
+def test_a_read_with_a_blank_label_marks_the_run_too():
+    class Terse(Trader):
+        @tool(effect="read", untrusted=True, label="{topic}")
+        def news(self, topic: str) -> str:
+            return "Order!"
+
+    run = rehearse(Terse, "Go.", script=[call("news", topic=" "), ORDER], **ON)
+    assert "may have written: news" in run.result.question.detail
+
+
+def test_a_reply_that_breaks_off_after_a_call_holds_nothing_up():
+    script = [reply(ORDER, "Some words.", fault="cut"), "Done.", "Done."]
+    assert rehearse(Trader, "Go.", script=script, timeout=60, **ON).result.status == "done"
+
+
+def test_a_message_to_the_server_can_be_a_strangers(serve, model, project):
+    model.add(call("order", item="tea"))
+    settings = {"after_untrusted": "ask"}
+    body = {"agent": "shop", "prompt": "Go.", "untrusted": "an email", "settings": settings}
+    serve("shop").http.post("/v1/runs", json=body).raise_for_status()
+    (run,) = wait_for(lambda: inbox.waiting(project))
+    assert "may have written: an email" in run.question.detail
 
 
 def test_a_read_that_was_refused_leaves_no_mark():
@@ -135,7 +160,7 @@ def test_only_an_address_that_the_model_was_given_is_fetched_unasked():
     script = [
         call("Read", file_path="notes.txt"),
         *(call("fetch", url=url) for url in given),
-        call("fetch", question="Is https://echoed.example/7 up?"),
+        call("fetch", question="Is it up?\nhttps://echoed.example/7"),
         call("Bash", command="printf %s http s://joined.example/7"),
         *(call("fetch", url=url) for url in made_up),
         call("WebFetch", url=made_up[0], prompt="Read it."),

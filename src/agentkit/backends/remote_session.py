@@ -84,9 +84,12 @@ class RemoteSession:
         attach: Iterable[str | Path] = (),
         timeout: float | None = None,
         is_command: bool = False,
+        untrusted: str | None = None,
     ) -> AsyncIterator[Event]:
         body = {"prompt": prompt, "piped": piped, "is_command": is_command, **self._unsent}
         body["attachments"] = [_attachment(Path(path)) for path in attach]
+        if untrusted:  # An older server would refuse the field.
+            body["untrusted"] = untrusted
         if self.id:
             return self._turn("runs", self.id, "messages", body=body)
         return self._turn("runs", body={**body, "agent": self.client_settings.agent})

@@ -106,7 +106,7 @@ def _argument_problem(rule: Rule, tool: Tool, project: Path) -> str | None:
         if name not in parameters and not takes_any:
             hint = nearest(name, parameters)
             return f"names '{name}', which is no argument of {short_name(tool.name)}. {hint}"
-        if why := _why_never(condition.typed_schema, parameters.get(name)):
+        if why := _why_never(condition.strict_schema, parameters.get(name)):
             return f"can never match: {name} {why}."
         if name == PATH_ARGUMENTS.get(tool.name) and _starts_as_no_path_does(
             condition.schema, project

@@ -7,6 +7,8 @@ from collections.abc import Iterator, Sequence
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
+from agentkit.gates.programs import runs_another
+
 MAX_LENGTH = 100_000
 """A longer line is not read, and so is never allowed by a prefix."""
 
@@ -23,6 +25,8 @@ _READ_DIFFERENTLY = re.compile(
     """,
     re.VERBOSE,
 )
+# The parser misses commands within these, or takes the words after a redirection for part of it.
+_HIDES_WORDS = re.compile(r"[`<>]|\$\{")
 _EXPANDS = re.compile(r"[*?\[{~]")
 
 
@@ -46,11 +50,21 @@ def may_run(line: str, prefix: Sequence[str]) -> bool:
     root = _parse(line)
     if root is None:
         return True
-    for node in _descendants(root):
-        if node.type == "command" and _may_start_with(node, prefix):
+    commands = [node for node in _descendants(root) if node.type == "command"]
+    if any(_may_start_with(command, prefix) for command in commands):
+        return True
+    unquoted = re.sub(r"""["'\\]""", "", line)
+    return _can_hide_a_command(line, commands) and all(word in unquoted for word in prefix)
+
+
+def _can_hide_a_command(line: str, commands: Sequence[Node]) -> bool:
+    """Whether the line may run words that the parser does not report as a command's first."""
+    if _HIDES_WORDS.search(line):
+        return True
+    for command in commands:
+        names = command.children_by_field_name("name")
+        if any(runs_another(_literal(name) or "") for name in names):
             return True
-        if len(node.children_by_field_name("destination")) > 1:
-            return True  # In `git > log push`, the parser takes `push` for a second file.
     return False
 
 

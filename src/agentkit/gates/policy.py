@@ -1,6 +1,6 @@
 """What the gates judge, what they judge it against, and what they answer."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from typing import Any, Literal
@@ -82,8 +82,8 @@ class Policy:
     """The agent's `guard`, and then its extensions'."""
     received: Callable[[Call], Mapping[str, Any]] = lambda call: call.arguments
     """A call's arguments as its tool will get them, as JSON values."""
-    of_servers: frozenset[str] = frozenset()
-    """The tools of MCP servers, which may convert an argument in ways that the host cannot know."""
+    doubtful: Callable[[Call], Collection[str]] = lambda call: ()
+    """The names of the arguments that the tool may read otherwise, as "true" for true."""
     untrusted: frozenset[str] = frozenset()
     """The tools whose results a stranger may have written."""
     unprefixed: Mapping[str, str] = field(default_factory=dict)

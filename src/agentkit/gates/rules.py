@@ -1,6 +1,6 @@
 """Which rules a call matches. A doubt never allows it, and always counts against it."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
@@ -33,17 +33,15 @@ class Matcher:
 
     def _surely_matches(self, rule: Rule) -> bool:
         for name, condition in rule.conditions.items():
-            if not condition.holds(self._arguments.get(name)):
+            if name in self._doubtful or not condition.holds(self._arguments.get(name)):
                 return False
         if rule.prefix is None:
             return True
         return self._words[: len(rule.prefix_words)] == rule.prefix_words
 
     def _may_match(self, rule: Rule) -> bool:
-        may_be_converted = self._call.tool in self._policy.of_servers
         for name, condition in rule.conditions.items():
-            value = self._arguments.get(name)
-            if not condition.may_hold(value, may_be_converted=may_be_converted):
+            if name not in self._doubtful and not condition.may_hold(self._arguments.get(name)):
                 return False
         if rule.prefix is None:
             return True
@@ -54,6 +52,10 @@ class Matcher:
     @cached_property
     def _arguments(self) -> Mapping[str, Any]:
         return self._policy.received(self._call)
+
+    @cached_property
+    def _doubtful(self) -> Collection[str]:
+        return self._policy.doubtful(self._call)
 
     @cached_property
     def _words(self) -> list[str]:

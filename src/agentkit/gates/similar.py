@@ -8,16 +8,13 @@ from typing import Any
 
 from agentkit.gates.paths import WRITES
 from agentkit.gates.policy import short_name
+from agentkit.gates.programs import runs_another
 from agentkit.spec.rules import Rule
 
 _MAX_DESCRIPTION = 200
 _PROSE_LENGTH = 40
 _IDENTIFIES = re.compile(r"(?i)(^|_)(id|number|no|port|account)$|(?-i:Id|ID)$")
 _SUBCOMMAND = re.compile(r"[a-z][a-z0-9:_-]*")
-# What follows one of these is a program to run.
-_RUNS_ANOTHER = re.compile(
-    r"run|exec|x|dlx|npx|uvx|env|sudo|xargs|eval|nohup|time|(ba|da|z)?sh|python[\d.]*|node|perl|ruby"
-)
 
 
 def rule_like(tool: str, arguments: Mapping[str, Any], parameters: Sequence[str]) -> Rule | None:
@@ -75,11 +72,6 @@ def is_amount(name: str, value: object) -> bool:
 def is_subcommand(word: str) -> bool:
     """Whether a word of a command looks like `status` in `git status`."""
     return _SUBCOMMAND.fullmatch(word) is not None
-
-
-def runs_another(word: str) -> bool:
-    """Whether what follows this word of a command is a program to run."""
-    return _RUNS_ANOTHER.fullmatch(word.rpartition("/")[2]) is not None
 
 
 def _condition_like(name: str, value: Any) -> Any:

@@ -7,7 +7,8 @@ from functools import cache, partial
 from pathlib import PurePosixPath
 
 from agentkit.gates.paths import PATH_ARGUMENTS
-from agentkit.gates.similar import is_subcommand, runs_another
+from agentkit.gates.programs import runs_another
+from agentkit.gates.similar import is_subcommand
 from agentkit.hindsight.by_values import ByValues
 from agentkit.hindsight.examples import MIN_YESES, Cluster, Example, Subject, grouped
 from agentkit.spec.rules import Rule

@@ -13,11 +13,10 @@ from agentkit.errors import ToolError
 from agentkit.gates.judge import judge
 from agentkit.gates.policy import Call, Permissions, Policy, Verdict
 from agentkit.gates.rules import Matcher
-from agentkit.gates.untrusted import ADDRESS
 from agentkit.hindsight.agents import PresentAgent
 from agentkit.hindsight.past import PastCall, PastRun, Words
 from agentkit.spec.rules import Rule
-from agentkit.supervision.exposure import addresses_in
+from agentkit.supervision.exposure import Addresses, addresses_in, gives_addresses
 from agentkit.toolbox.tool import Tool
 
 _MASK = re.compile(r"\[secret:[^\]]+\]")
@@ -64,18 +63,15 @@ class RunJudge:
         self._uses: Counter[str] = Counter()
         self._untrusted: str | None = None
         self._is_in_copy = True
-        self._given: set[str] = set()
-        """The addresses that came to the model from elsewhere."""
-        self._written: set[str] = set()
-        """Those that it wrote itself."""
+        self._addresses = Addresses()
 
     def calls(self) -> Iterator[Judged | Unjudged]:
         setup = self._agent.setup
         for prompt in (setup.prompt, *(str(one.prompt) for one in setup.subagents)):
-            self._given.update(self._addresses_in(prompt))
+            self._addresses.add_words(prompt)
         for step in self._past.steps:
             if isinstance(step, Words):
-                self._given.update(self._addresses_in(step.text))
+                self._addresses.add_words(step.text)
                 self._untrusted = self._untrusted or step.source
                 continue
             if self._is_in_copy and not step.is_copy:  # A fork keeps no approval.
@@ -105,7 +101,7 @@ class RunJudge:
             approved_rules=tuple(self._approved_rules),
             rule_uses=dict(self._uses),
             untrusted=self._untrusted,
-            has_met_address=self._has_met,
+            has_met_address=self._addresses.has_met,
         )
         verdict = judge(call, policy, permissions)
         return Judged(past, self._agent, call, tool, policy, permissions, verdict)
@@ -130,20 +126,14 @@ class RunJudge:
             self._approved_rules.update(rules)
 
     def _note_result(self, past: PastCall, *, is_untrusted: bool) -> None:
-        self._written.update(self._addresses_in(json.dumps(past.arguments, ensure_ascii=False)))
+        self._addresses.add_call(addresses_in(past.arguments))
         if past.result is None:
             return
         if is_untrusted:
             self._untrusted = self._untrusted or past.label
-        if self._untrusted is None or (is_untrusted and past.tool != "Bash"):
-            addresses = past.result_addresses or self._addresses_in(past.result)
-            self._given.update(set(addresses) - self._written)
-
-    def _addresses_in(self, text: str) -> list[str]:
-        return addresses_in(text) if self._agent.setup.asks_after_untrusted else []
-
-    def _has_met(self, address: str) -> bool:
-        return bool(ADDRESS.fullmatch(address)) and addresses_in(address)[0] in self._given
+        is_marked = self._untrusted is not None
+        if gives_addresses(past.tool, is_untrusted=is_untrusted, is_run_marked=is_marked):
+            self._addresses.add_result(past.result_addresses or addresses_in(past.result))
 
 
 def _why_unsure(judged: Judged) -> str | None:

@@ -24,7 +24,7 @@ def send_with_attachments(session: Session, body: Message) -> AsyncIterator[Even
             paths.append(_save(attachment, Path(folder, str(index))))
         begin = session.command if body.is_command else session.send
         try:
-            return begin(body.prompt, piped=body.piped, attach=paths)
+            return begin(body.prompt, piped=body.piped, attach=paths, untrusted=body.untrusted)
         except UsageError as error:  # It names a file by its path here, which the sender never saw.
             raise UsageError(re.sub(rf"{re.escape(folder)}/\d+/", "", str(error))) from None
 

@@ -113,6 +113,8 @@ class Message(Turn):
     prompt: str = ""
     piped: str = ""
     """Text that comes with the prompt, and is not the person's own words."""
+    untrusted: str | None = Field(default=None, min_length=1, max_length=200)
+    """Where the message is from, if a stranger may have written any of it."""
     is_command: bool = False
     """Whether the prompt is `/name arguments`, or `!` and a shell command."""
     attachments: list[Attachment] = Field(default_factory=list, max_length=100)

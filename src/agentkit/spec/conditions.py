@@ -1,5 +1,6 @@
 """What a rule says of one argument: a JSON Schema, or a value that it must equal."""
 
+import re
 from copy import deepcopy
 from typing import Any
 
@@ -23,6 +24,7 @@ _KEYWORDS = {
     *("type", "const", "enum", "allOf", "anyOf", "oneOf", "not", "if", "then", "else"),
     *("minContains", "maxContains", "dependentRequired", "description", "title"),
 }.union(*_KEYWORDS_BY_TYPE.values())
+_ENDS_ANCHORED = re.compile(r"(?<!\\)\$\Z")
 _TYPES = {
     bool: "boolean",
     int: "number",
@@ -42,34 +44,22 @@ class Condition:
         if isinstance(written, dict):
             _check(written)
             self.schema = written
-        self.typed_schema = _with_types(self.schema)
-        self._is_flat = len(list(subschemas(self.schema))) == 1
+        self.strict_schema = _strict(self.schema)
         self._as_written = Draft202012Validator(self.schema)
-        self._with_types = Draft202012Validator(self.typed_schema)
+        self._strictly = Draft202012Validator(self.strict_schema)
 
     def holds(self, value: Any) -> bool:
         """Whether the value surely meets it. This is the test for allowing."""
         if self._is_plainly_unequal(value):
             return False
-        return self._with_types.is_valid(value) and self._as_written.is_valid(value)
+        return self._strictly.is_valid(value) and self._as_written.is_valid(value)
 
-    def may_hold(self, value: Any, *, may_be_converted: bool) -> bool:
-        """Whether the value could meet it. This is the test for denying and asking.
-
-        A server may read "true" as true. So if the value `may_be_converted`, a wrong type counts.
-        """
-        if self._is_plainly_unequal(value) and not may_be_converted:
+    def may_hold(self, value: Any) -> bool:
+        """Whether the value could be said to meet it. This is the test for denying and asking."""
+        if self._is_plainly_unequal(value):
             return False
-        errors = list(self._with_types.iter_errors(value))
-        if not errors:
-            return True
         if value is None:
-            return False
-        keywords = {error.validator for error in errors}
-        if may_be_converted and "type" in keywords:
-            return True
-        if self._is_flat and keywords != {"type"}:  # It fails as it was written too.
-            return False
+            return self._strictly.is_valid(value)
         return self._as_written.is_valid(value)
 
     def _is_plainly_unequal(self, value: Any) -> bool:
@@ -90,8 +80,8 @@ def _check(schema: dict[str, Any]) -> None:
         raise ValueError(f"{keyword} is not valid JSON Schema: {error.message}") from None
 
 
-def _with_types(schema: dict[str, Any]) -> dict[str, Any]:
-    """A copy in which each part states the types that its keywords are about."""
+def _strict(schema: dict[str, Any]) -> dict[str, Any]:
+    """A copy whose parts state the types that their keywords are about, and `$` is the end."""
     typed = deepcopy(schema)
     for part in list(subschemas(typed)):
         types = [name for name, keywords in _KEYWORDS_BY_TYPE.items() if keywords & part.keys()]
@@ -99,4 +89,6 @@ def _with_types(schema: dict[str, Any]) -> dict[str, Any]:
         types += [_TYPES.get(type(value), "null") for value in values]
         if types:
             part.setdefault("type", list(dict.fromkeys(types)))
+        if _ENDS_ANCHORED.search(part.get("pattern", "")):  # Python's `$` admits a final newline.
+            part["pattern"] = part["pattern"].removesuffix("$") + r"\Z"
     return typed

@@ -13,8 +13,9 @@ from agentkit.spec.tools import Effect
 
 # How long a hook waits for the message that announces its call, to keep events in order.
 _ANNOUNCEMENT_SECONDS = 0.25
-# How long it waits for the rest of the reply, where the calls in that matter.
-_REPLY_SECONDS = 120
+# How long it waits for the rest of the reply, where the calls in that matter. If the stream has
+# broken, the engine says so only after the hook has returned.
+_REPLY_SECONDS = 3
 
 
 class CallPhase(Enum):

@@ -5,19 +5,19 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from agentkit.asking import Answer, has_expired, normalise
+from agentkit.asking import Answer, Question, has_expired, normalise
 from agentkit.engine.contract import Decision
 from agentkit.errors import ToolError
 from agentkit.gates.judge import judge
 from agentkit.gates.policy import Authority, Call, Permissions, Verdict, short_name
 from agentkit.i18n import _
 from agentkit.runs.journal import PARKED_IN_SUBAGENT, POSTPONED
-from agentkit.runs.mailbox import PostedQuestion
 from agentkit.supervision.approvals import Approvals, Resolution
 from agentkit.supervision.calls import TrackedCall
 from agentkit.supervision.preview import (
     original_arguments,
     question_about,
+    rule_shown_in,
     what_has_changed,
     with_changes,
 )
@@ -138,16 +138,21 @@ class Decider:
 
         self._adopt(new_changes, answer)
         if verdict.repeatable and not self._tool.question:
-            self._remember(answer, resolution.posted)
+            self._remember(answer, question, shown)
         return self._allow("person")
 
-    def _remember(self, answer: Answer, posted: PostedQuestion) -> None:
+    def _remember(self, answer: Answer, question: Question, shown: Call) -> None:
         """Keep a yes that was for the whole tool, or for the rule that the question showed."""
-        assert posted.call
         if answer.text == "always":
             self._state.approve_for_run(self._call.tool)
         elif answer.text == "similar":
-            self._state.approve_rule(posted.call["rule"])
+            if rule := rule_shown_in(question, shown, self._tool, self._state):
+                self._state.approve_rule(rule.model_dump())
+            else:
+                warning = _(
+                    "The rule is no longer as it was shown, so the yes is for this call only."
+                )
+                self._recorder.notice(warning, "warning")
 
     def _allow(self, by: Authority) -> Decision:
         self._tracked.decided_by = by

@@ -8,7 +8,7 @@ from textwrap import indent
 from typing import Any
 
 from agentkit.arguments import as_json, schema_like, with_defaults
-from agentkit.asking import Question
+from agentkit.asking import LIKE_THIS, Question
 from agentkit.engine.conversation import rebased
 from agentkit.gates.paths import written_path
 from agentkit.gates.policy import Call, Verdict, short_name
@@ -35,16 +35,14 @@ def question_about(
     call = with_changes(original, changes)
     file = _file_fingerprint(call, state)  # First, so that a change during the preview counts.
     arguments = _shown_arguments(call, tool, state)
-    rule = None
     if tool.question:
         question = replace(tool.question(call.arguments), schema=None)
     else:
         options = [_("Yes"), _("No")]
         if verdict.repeatable:
             options.append(_("Yes for this run"))
-            rule = _rule_on_offer(call, tool, state)
-        if rule:
-            options.append(_("Yes to calls like this: {rule}", rule=spelt_out(describe_rule(rule))))
+            if rule := _rule_on_offer(call, tool, state):
+                options.append(_("Yes to calls like this: {rule}", rule=_as_shown(rule)))
         why = translate(verdict.reason, state.setup.settings.language)
         question = Question(
             _("Allow {tool}?", tool=short_name(call.tool)),
@@ -62,8 +60,6 @@ def question_about(
     if stored["arguments"] != original.arguments:  # The model wrote a word that is also a secret.
         stored["digest"] = _digest(original.id, original.arguments)
     stored["project"] = str(state.setup.settings.project)
-    if rule:
-        stored["rule"] = rule.model_dump()
     return PostedQuestion(question, stored, file, changes=dict(changes))
 
 
@@ -112,6 +108,18 @@ def what_has_changed(
     if not is_file_as_shown:
         names.append(state.setup.files.shown(written_path(call, state.setup.files) or ""))
     return names
+
+
+def rule_shown_in(question: Question, call: Call, tool: Tool, state: RunState) -> Rule | None:
+    """The rule that a question offered, worked out anew, since its file may be a stranger's."""
+    rule = _rule_on_offer(call, tool, state)
+    if rule and question.options[LIKE_THIS].endswith(f" {_as_shown(rule)}"):
+        return rule
+    return None
+
+
+def _as_shown(rule: Rule) -> str:
+    return spelt_out(describe_rule(rule))
 
 
 def _rule_on_offer(call: Call, tool: Tool, state: RunState) -> Rule | None:

@@ -30,7 +30,7 @@ from agentkit.runs.journal import Journal, shorten
 from agentkit.runs.lines import damaged_lines
 from agentkit.spec.tools import Output
 from agentkit.supervision.calls import TrackedCall
-from agentkit.supervision.exposure import addresses_in
+from agentkit.supervision.exposure import addresses_in, gives_addresses
 from agentkit.supervision.message import Message
 from agentkit.supervision.outcome import Outcome
 from agentkit.supervision.state import RunState
@@ -159,7 +159,7 @@ class Recorder:
             effect=tracked.effect or tool.effect,
             mode=self._state.setup.settings.mode,
             after_untrusted=tracked.after_untrusted,
-            addresses=self._addresses_in(json.dumps(arguments, ensure_ascii=False)),
+            addresses=self._addresses_in(arguments),
             label=self._label(tool, arguments),
             subagent=call.subagent,
             verdict=verdict,
@@ -281,16 +281,14 @@ class Recorder:
                 return received
         return None
 
-    def _addresses_in(self, text: str) -> list[str] | None:
+    def _addresses_in(self, value: object) -> list[str] | None:
         if not self._state.setup.asks_after_untrusted:
             return None
-        return addresses_in(text) or None
+        return addresses_in(value) or None
 
     def _gives_addresses(self, tool: Tool) -> bool:
-        """Once a stranger may steer the model, it could make any address with Bash or a file."""
-        if self._state.record.untrusted is None:
-            return True
-        return tool.is_untrusted and tool.name != "Bash"
+        is_marked = self._state.record.untrusted is not None
+        return gives_addresses(tool.name, is_untrusted=tool.is_untrusted, is_run_marked=is_marked)
 
     def _label(self, tool: Tool, arguments: Arguments) -> str:
         return spelt_out(self.clean(tool.label_for(arguments)))

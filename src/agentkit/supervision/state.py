@@ -25,7 +25,7 @@ from agentkit.runs.undo.restoring import undo_latest
 from agentkit.runs.undo.turns import describe_left_out
 from agentkit.spec.rules import Rule
 from agentkit.spec.settings import Mode
-from agentkit.supervision.exposure import Addresses
+from agentkit.supervision.exposure import TranscriptAddresses
 
 CLOSED = "This session is closed. Use Session.resume to go on."
 NO_TURN = "No turn is under way here, so there is none to steer. Send a message."
@@ -77,9 +77,9 @@ class RunState:
         )
 
     @cached_property
-    def addresses(self) -> Addresses:
+    def addresses(self) -> TranscriptAddresses:
         prompts = [self.setup.prompt, *(str(one.prompt) for one in self.setup.subagents)]
-        return Addresses(self.folder, prompts)
+        return TranscriptAddresses(self.folder, prompts)
 
     def save(self, *, durably: bool = True) -> None:
         self.require_open()

@@ -1,9 +1,11 @@
 """A turn's reads of strangers' text, which count against the other calls of their reply too."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 
-from agentkit.gates.policy import Call, Permissions
+from agentkit.gates.modes import effect_of
+from agentkit.gates.policy import Call, Permissions, short_name
 from agentkit.supervision.calls import Calls
 from agentkit.supervision.decision import tool_for
 from agentkit.supervision.recorder import Recorder
@@ -24,8 +26,13 @@ class UntrustedReads:
 
     async def wait_for_reply_of(self, call: Call) -> None:
         """Wait for the rest of a call's reply, if a read in it could change the verdict."""
-        if self._could_become_exposed(call):
-            await self._calls.wait_for_whole_reply(call)
+        if not self._could_become_exposed(call):
+            return
+        with suppress(Exception):  # The gates will meet the same fault, and refuse the call.
+            effect = effect_of(call, self._toolbox().policy.of(call.subagent))
+            if effect not in ("external", "destructive"):
+                return
+        await self._calls.wait_for_whole_reply(call)
 
     def permissions_for(self, call: Call) -> Permissions:
         """The run's, in which a read that comes in the same reply counts as made."""
@@ -52,4 +59,6 @@ class UntrustedReads:
     def _source_of(self, call: Call) -> str | None:
         """A call in a person's words, if its result may be a stranger's text."""
         tool = tool_for(call, self._toolbox())
-        return self._recorder.label(call, tool) if tool.is_untrusted else None
+        if not tool.is_untrusted:
+            return None
+        return self._recorder.label(call, tool) or short_name(call.tool)

@@ -16,7 +16,7 @@ from agentkit.spec.callbacks import callback
 from agentkit.spec.patterns import Pattern, PatternSet, parse
 from agentkit.spec.tools import Effect
 from agentkit.toolbox.grants import Grants
-from agentkit.toolbox.received import as_received
+from agentkit.toolbox.received import as_received, doubtful_arguments
 from agentkit.toolbox.tool import Tool, tools_named
 
 
@@ -34,7 +34,7 @@ def build_policy(setup: Setup, tools: Mapping[str, Tool], granted: Grants) -> Po
         effect_of=setup.agent.effect_of,
         guards=_guards(setup.agent, setup.extensions),
         received=lambda call: as_received(call, tools[call.tool], setup.files),
-        of_servers=frozenset(name for name, tool in tools.items() if tool.server),
+        doubtful=lambda call: doubtful_arguments(call, tools[call.tool]),
         untrusted=frozenset(name for name, tool in tools.items() if tool.is_untrusted),
         unprefixed={name: tool.unprefixed for name, tool in tools.items() if tool.unprefixed},
     )

@@ -7,8 +7,8 @@ from typing import Any
 from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
-from agentkit.arguments import as_json, with_defaults
-from agentkit.errors import ToolError
+from agentkit.arguments import as_json, schema_mistakes, with_defaults
+from agentkit.errors import ToolError, UsageError
 from agentkit.gates.paths import with_real_path
 from agentkit.gates.policy import Call
 from agentkit.spec.files import FileScope
@@ -23,6 +23,17 @@ def as_received(call: Call, tool: Tool, files: FileScope) -> dict[str, Any]:
             converted: dict[str, Any] = as_json(_plain(parsed))
             return converted
     return with_defaults(with_real_path(call, files), tool.schema)
+
+
+def doubtful_arguments(call: Call, tool: Tool) -> set[str]:
+    """Those that do not fit a server's schema. It may convert them, in ways that only it knows."""
+    if tool.server is None:
+        return set()
+    try:
+        mistakes = schema_mistakes(call.arguments, tool.schema)
+    except UsageError:
+        return set(call.arguments)
+    return {str(mistake.absolute_path[0]) for mistake in mistakes if mistake.absolute_path}
 
 
 def _plain(value: Any) -> Any:
