@@ -23,6 +23,7 @@ _WORDS = {
     **dict.fromkeys(("yes", "y", "sí", "si", "oui", "ja"), YES),
     **dict.fromkeys(("no", "n", "non", "nein"), NO),
 }
+_SIMILAR = ("similar", "yes to calls like this")
 _THIRD_WORDS = {"approval": "always", "plan": "cancel"}
 
 
@@ -184,8 +185,9 @@ def _read_text(question: Question, text: str) -> Reading:
     plain = text.casefold().rstrip(".!")
     if plain in _WORDS:
         return Reading((_WORDS[plain],))
-    if plain == "similar" and offers_a_rule(question):
-        return Reading((LIKE_THIS,))
+    if plain in _SIMILAR and question.schema is not None:
+        # Where no rule is on offer, it still says yes to this call.
+        return Reading((LIKE_THIS if offers_a_rule(question) else YES,))
     if plain == _THIRD_WORDS.get(question.kind):
         # Where "always" is not on offer, it still says yes to this call.
         is_offered = len(question.options) > THIRD

@@ -146,8 +146,9 @@ def test_deny_comes_before_ask_and_ask_before_any_yes(toolbox):
         ({"allow": [{"tool": "a", "times": 0}]}, "times: should be greater than 0"),
         ({"allow": [{"tool": "a", "prefix": "ls"}]}, "only for Bash"),
         ({"allow": [{"tool": "Bash", "prefix": "git *"}]}, "no wildcard"),
-        ({"allow": [{"tool": "Bash", "prefix": " "}]}, "first words"),
+        ({"allow": [{"tool": "Bash", "prefix": " "}]}, "is no prefix"),
         ({"allow": [{"tool": "Bash(ls)"}]}, "name alone"),
+        ({"after_untrusted": "ask"}, "Move it above"),
         ({"allow": [["a"]]}, "a name, or a table"),
         ({"deny": [{"tool": "Bash", "prefix": "rm"}]}, "a prefix cannot deny"),
         ({"ask": [{"tool": "a", "times": 2}]}, "are for allow"),
@@ -248,10 +249,9 @@ def test_a_rule_is_shown_as_toml_that_means_it(arguments):
         ("Edit", {"file_path": "a.py", "old_string": "x"}, 'Edit(file_path = "a.py")'),
         ("Bash", {"command": "git commit -m 'Fix it'"}, "Bash(git commit …)"),
         ("Bash", {"command": "uv run pytest tests/a.py"}, "Bash(uv run pytest …)"),
-        ("Bash", {"command": "uv run --frozen ruff"}, "Bash(uv run --frozen ruff …)"),
-        ("Bash", {"command": "python -m pytest"}, "Bash(python -m pytest …)"),
+        ("Bash", {"command": "uv run --frozen ruff"}, 'Bash(command = "uv run --frozen ruff")'),
+        ("Bash", {"command": "rm docs"}, 'Bash(command = "rm docs")'),
         ("Bash", {"command": "ls; rm a"}, None),
-        ("Bash", {"command": "rm *.py"}, None),
         ("sql", {"query": "two\nlines"}, None),
         ("send", {"to": "x" * 300}, None),
         ("ping", {}, None),
@@ -265,3 +265,12 @@ def test_calls_like_this(tool, arguments, shown):
 def test_an_argument_that_was_left_out_must_be_left_out_again():
     force = rule_like("push", {"branch": "main"}, ["branch", "force"]).conditions["force"]
     assert (force.holds(None), force.holds(True)) == (True, False)
+
+
+def test_a_run_is_warned_of_a_limit_that_lets_calls_through(project):
+    sound = {"tool": "order", "arguments": {"units": {"minimum": 9}}}
+    slip = {"tool": "order", "arguments": {"unit": {"minimum": 9}}}
+    rules = {"deny": [sound, slip, "elsewhere"], "ask": ["bash"]}
+    unknown, wrong_case = assemble(setup_of(Trader, project, rules=rules)).warnings
+    assert unknown.endswith("no argument of order. Did you mean 'units'?")
+    assert wrong_case == "rules.ask: \"bash\" names no tool. Did you mean 'Bash'?"

@@ -63,6 +63,16 @@ async def test_a_question_file_cannot_show_one_rule_and_grant_another(project, m
     assert (result.status, result.question.arguments["units"]) == ("parked", 5)
 
 
+@in_loop
+async def test_a_changed_call_does_not_approve_the_rule_for_the_original(project, model):
+    model.add(tea(500), tea(400))
+    async with Session.open(Trader, project=project) as session:
+        await finish(session.send("Go."))
+        result = await finish(session.answer(Answer("similar", arguments={"units": 5})))
+    assert "Ordered 5 of tea." in model.sent
+    assert (result.status, result.question.arguments["units"]) == ("parked", 400)
+
+
 def test_prefixes_and_the_fourth_option_by_its_number():
     rules = {
         "allow": [{"tool": "Bash", "prefix": "echo one"}],
@@ -72,7 +82,7 @@ def test_prefixes_and_the_fourth_option_by_its_number():
         "echo one two",
         "echo one; echo two",
         "echo three four",
-        "echo three four five",
+        "echo three four",
         "rm a",
     ]
     script = [*(call("Bash", command=line) for line in lines), call("scrap", item="tea"), "Done."]
@@ -121,13 +131,15 @@ def test_check_names_each_rule_that_can_never_match(agentkit, install, project, 
     install("trader", "from tests.support.trader import agentkit_agents")
     (project / "agentkit.toml").write_text("""
         [agents.trader.rules]
-        ask = ["write", "pay", "ask_human"]
+        ask = ["Writ", "pay", "ask_human", { tool = "order", arguments = { note = 1 } }]
         allow = [
           "order(tea:*)", "Bash(git status:*)", "launch_rocket", "pay",
           { tool = "order", arguments = { unit = 1 } },
           { tool = "order", arguments = { units = "5" } },
           { tool = "order", arguments = { item = "te*" } },
           { tool = "Read", arguments = { file_path = { pattern = "^./docs" } } },
+          { tool = "Bash", prefix = "uv run" },
+          { tool = "order", arguments = { item = { pattern = "tea" } } },
           { tool = "order", arguments = { item = "tea" }, times = 2 },
         ]
     """)
@@ -138,6 +150,7 @@ def test_check_names_each_rule_that_can_never_match(agentkit, install, project, 
     expected = [
         "Did you mean 'Write'?",
         "'launch_rocket' names no tool",
+        "note is of type null or string",
         "only talks to the person",
         'Write { tool = "order", arguments = { NAME = "tea" } }',
         'Write { tool = "Bash", prefix = "git status" }',
@@ -146,6 +159,8 @@ def test_check_names_each_rule_that_can_never_match(agentkit, install, project, 
         "units is of type number",
         "For a wildcard write",
         "from the project's folder",
+        "allows any program",
+        "Add ^ and $",
     ]
     assert len(warnings) == len(expected)
     for warning, words in zip(warnings, expected, strict=True):

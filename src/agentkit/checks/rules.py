@@ -1,14 +1,11 @@
 """What `check` says of `[rules]`: those that can never match, each with the form to use."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from difflib import get_close_matches
-from pathlib import Path
-from typing import Any
 
-from agentkit.errors import nearest
-from agentkit.gates.paths import PATH_ARGUMENTS
 from agentkit.gates.policy import is_named, short_name
+from agentkit.gates.programs import runs_another
 from agentkit.project.plugins.catalog import Catalog
 from agentkit.project.setup import Setup
 from agentkit.spec.agent import Finding
@@ -17,6 +14,7 @@ from agentkit.spec.rules import Rule, as_toml, is_for_every_call, tool_of_rule
 from agentkit.toolbox.assembly import Toolbox
 from agentkit.toolbox.builtin import ENGINE_PARAMETERS
 from agentkit.toolbox.methods import full_name
+from agentkit.toolbox.rule_faults import tools_of_rule, why_it_misses
 from agentkit.toolbox.tool import Tool
 
 _OTHER_HOSTS_FORM = re.compile(r"(?P<tool>[^(]*)\((?P<part>.*?)(?::\*| \*|\*)?\)?")
@@ -27,7 +25,7 @@ def rule_findings(setup: Setup, toolbox: Toolbox) -> Iterator[Finding]:
     """A warning for each rule that cannot do what it seems to, and a line for each other table."""
     for kind, entries in setup.settings.rules:
         for entry in entries:
-            tools = _tools_of(entry, toolbox)
+            tools = tools_of_rule(entry, [*toolbox.tools.values(), *toolbox.withheld])
             if problem := _problem(kind, entry, tools, setup):
                 yield Finding("warning", f"rules.{kind}: {as_toml(entry)} {problem}")
             elif tools and isinstance(entry, Rule):
@@ -60,15 +58,12 @@ class RuleNames:
             if "(" in name or any(is_named(tool, (name,)) for tool in self._tools):
                 continue
             problem = f"rules.{kind}: '{name}' names no tool."
+            if kind != "allow" and name.lower() in known:
+                continue  # A run warns of this one too, and so it is among the agent's findings.
             if close := get_close_matches(name.lower(), known, n=1, cutoff=0.75):
                 yield Finding("warning", f"{problem} Did you mean '{known[close[0]]}'?")
             elif self._knows_every_tool:
                 yield Finding("warning", f"{problem} Write it as this report lists the tools.")
-
-
-def _tools_of(entry: str | Rule, toolbox: Toolbox) -> list[Tool]:
-    every = [*toolbox.tools.values(), *toolbox.withheld]
-    return [tool for tool in every if is_named(tool.name, (tool_of_rule(entry),))]
 
 
 def _problem(kind: str, entry: str | Rule, tools: list[Tool], setup: Setup) -> str | None:
@@ -78,12 +73,24 @@ def _problem(kind: str, entry: str | Rule, tools: list[Tool], setup: Setup) -> s
         return None
     if kind != "deny" and all(tool.effect is None for tool in tools):
         return "has no effect: that tool only talks to the person or the caller."
-    if isinstance(entry, Rule):
-        problems = [_argument_problem(entry, tool, setup.settings.project) for tool in tools]
-        if all(problems):  # A glob may cover other tools too, which lack the argument.
-            return problems[0]
-    if kind == "allow":
-        return _overruled(tools, setup)
+    if problem := why_it_misses(entry, tools, setup.settings.project):
+        return problem
+    if kind == "allow" and (problem := _overruled(tools, setup)):
+        return problem
+    return _surprise(kind, entry) if isinstance(entry, Rule) else None
+
+
+def _surprise(kind: str, rule: Rule) -> str | None:
+    """How a rule that can match does more, or less, than it seems to."""
+    words = rule.prefix_words
+    if kind == "allow" and words and (runs_another(words[-1]) or words == ["git"]):
+        return f"allows any program, since {words[-1]} can start one. Add the words after it."
+    for name, condition in rule.conditions.items():
+        pattern = condition.schema.get("pattern")
+        if kind == "allow" and pattern and not (pattern.startswith("^") or pattern.endswith("$")):
+            return f"allows any {name} that has the pattern anywhere in it. Add ^ and $."
+        if kind != "allow" and "items" in condition.schema:
+            return f"matches only if every item of {name} does. For any one, write `contains`."
     return None
 
 
@@ -94,57 +101,9 @@ def _our_form(name: str) -> str:
     part = match["part"] if match else ""
     if tool == "Bash":
         return as_toml({"tool": tool, "prefix": part})
+    if re.search(r"[<>=]", part):
+        return f'{{ tool = "{tool}", arguments = {{ NAME = {{ maximum = N }} }} }}, or the like.'
     return as_toml({"tool": tool, "arguments": {"NAME": part}}) + ", with the argument's name."
-
-
-def _argument_problem(rule: Rule, tool: Tool, project: Path) -> str | None:
-    parameters = tool.schema.get("properties") or dict.fromkeys(
-        ENGINE_PARAMETERS.get(tool.name, ()), True
-    )
-    takes_any = tool.server is not None and not parameters
-    for name, condition in rule.conditions.items():
-        if name not in parameters and not takes_any:
-            hint = nearest(name, parameters)
-            return f"names '{name}', which is no argument of {short_name(tool.name)}. {hint}"
-        if why := _why_never(condition.strict_schema, parameters.get(name)):
-            return f"can never match: {name} {why}."
-        if name == PATH_ARGUMENTS.get(tool.name) and _starts_as_no_path_does(
-            condition.schema, project
-        ):
-            return f"can never match: write {name} from the project's folder, as docs/a.md."
-        if isinstance(rule.arguments[name], str) and "*" in str(rule.arguments[name]):
-            return f'matches only a real * in {name}. For a wildcard write {{ pattern = "^…" }}.'
-    return None
-
-
-def _why_never(condition: Mapping[str, Any], parameter: object) -> str | None:
-    """Why no value can meet both a condition and a parameter's schema, where that is plain."""
-    if condition.get("minimum", float("-inf")) > condition.get("maximum", float("inf")):
-        return "has a minimum above its maximum"
-    if not isinstance(parameter, dict):
-        return None
-    wanted = _types(condition)
-    actual = _types(parameter)
-    if wanted and actual and wanted.isdisjoint(actual):
-        return f"is of type {' or '.join(sorted(actual))}"
-    if "const" in condition and condition["const"] not in parameter.get(
-        "enum", [condition["const"]]
-    ):
-        return f"is one of {', '.join(map(str, parameter['enum']))}"
-    return None
-
-
-def _types(schema: Mapping[str, Any]) -> set[str]:
-    declared = schema.get("type", [])
-    names = declared if isinstance(declared, list) else [declared]
-    return {"number" if name == "integer" else str(name) for name in names}
-
-
-def _starts_as_no_path_does(condition: Mapping[str, Any], project: Path) -> bool:
-    """Rules see a path resolved, and relative if it is in the project."""
-    pattern = str(condition.get("pattern", "")).removeprefix("^").replace("\\", "")
-    start = str(condition.get("const", pattern))
-    return start.startswith(("./", "~", f"{project}/"))
 
 
 def _overruled(tools: list[Tool], setup: Setup) -> str | None:

@@ -2,17 +2,16 @@
 
 import json
 import re
-import shlex
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from agentkit.gates.paths import WRITES
 from agentkit.gates.policy import short_name
-from agentkit.gates.programs import runs_another
+from agentkit.gates.programs import has_subcommands, runs_another
 from agentkit.spec.rules import Rule
 
 _MAX_DESCRIPTION = 200
-_PROSE_LENGTH = 40
+_PROSE_WORDS = 5
 _IDENTIFIES = re.compile(r"(?i)(^|_)(id|number|no|port|account)$|(?-i:Id|ID)$")
 _SUBCOMMAND = re.compile(r"[a-z][a-z0-9:_-]*")
 
@@ -60,7 +59,7 @@ def is_prose(value: object) -> bool:
     """Whether a value is free text, which no two calls share."""
     if not isinstance(value, str):
         return False
-    return "\n" in value or (len(value) > _PROSE_LENGTH and " " in value)
+    return "\n" in value or len(value.split()) >= _PROSE_WORDS
 
 
 def is_amount(name: str, value: object) -> bool:
@@ -88,7 +87,7 @@ def _condition_like(name: str, value: Any) -> Any:
 
 
 def _for_command(line: str) -> Rule | None:
-    """The program and its subcommands, or if it has none then the whole command."""
+    """A well-known program and its subcommands, or else this very command."""
     from agentkit.gates.commands import simple_command  # The parser is seldom needed.
 
     words = simple_command(line)
@@ -97,9 +96,6 @@ def _for_command(line: str) -> Rule | None:
     count = 1
     while count < len(words) and is_subcommand(words[count]):
         count += 1
-    if count > 1 and not runs_another(words[count - 1]):
-        words = words[:count]
-    try:
-        return Rule(tool="Bash", prefix=shlex.join(words))
-    except ValueError:  # It holds a wildcard, which a prefix cannot.
-        return None
+    if count > 1 and has_subcommands(words[0]) and not runs_another(words[count - 1]):
+        return Rule(tool="Bash", prefix=" ".join(words[:count]))
+    return Rule(tool="Bash", arguments={"command": line})

@@ -119,11 +119,10 @@ class RunJudge:
             self._uses[judged.verdict.counted] += 1
         if judged.past.answer == "always":
             self._approved.add(judged.call.tool)
-        elif judged.past.answer == "similar" and judged.verdict.action != "deny":
-            rules = self._saved_rules
-            if judged.past.outcome != "edited":  # The rule was for the call as it was shown.
-                rules = list(Matcher(judged.call, judged.policy).allowing(rules))
-            self._approved_rules.update(rules)
+        was_as_shown = judged.past.outcome != "edited"
+        if judged.past.answer == "similar" and was_as_shown and judged.verdict.action != "deny":
+            matcher = Matcher(judged.call, judged.policy)
+            self._approved_rules.update(matcher.allowing(self._saved_rules))
 
     def _note_result(self, past: PastCall, *, is_untrusted: bool) -> None:
         self._addresses.add_call(addresses_in(past.arguments))

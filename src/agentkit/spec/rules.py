@@ -121,6 +121,13 @@ class Rules(Table):
     ask: _Limits = ()
     allow: Annotated[tuple[_Entry, ...], BeforeValidator(_as_list)] = ()
 
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_the_setting(cls, table: object) -> object:
+        if isinstance(table, dict) and "after_untrusted" in table:
+            raise ValueError("after_untrusted is a setting of its own. Move it above [rules]")
+        return table
+
     @field_validator("deny", "ask")
     @classmethod
     def _check_limits(
@@ -179,6 +186,6 @@ def _check_prefix(prefix: str, tool: str) -> None:
         words = []
     if not words or _SHELL_SYNTAX.search(prefix):
         raise ValueError(
-            'a prefix is the first words of one command, such as "git status", with no wildcard '
-            "or other shell syntax"
+            f"{as_toml(prefix)} is no prefix. Give the first words of one command, such as "
+            '"git status", with no wildcard or other shell syntax'
         )

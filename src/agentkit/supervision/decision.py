@@ -138,20 +138,21 @@ class Decider:
 
         self._adopt(new_changes, answer)
         if verdict.repeatable and not self._tool.question:
-            self._remember(answer, question, shown)
+            self._remember(answer, question, None if new_changes else shown)
         return self._allow("person")
 
-    def _remember(self, answer: Answer, question: Question, shown: Call) -> None:
-        """Keep a yes that was for the whole tool, or for the rule that the question showed."""
+    def _remember(self, answer: Answer, question: Question, shown: Call | None) -> None:
+        """Keep a yes that was for the whole tool, or for the rule that the question showed.
+
+        `shown` is None if the person changed the call, and so refused what the rule was made from.
+        """
         if answer.text == "always":
             self._state.approve_for_run(self._call.tool)
         elif answer.text == "similar":
-            if rule := rule_shown_in(question, shown, self._tool, self._state):
+            if shown and (rule := rule_shown_in(question, shown, self._tool, self._state)):
                 self._state.approve_rule(rule.model_dump())
             else:
-                warning = _(
-                    "The rule is no longer as it was shown, so the yes is for this call only."
-                )
+                warning = _("The rule was for another call, so the yes is for this one only.")
                 self._recorder.notice(warning, "warning")
 
     def _allow(self, by: Authority) -> Decision:

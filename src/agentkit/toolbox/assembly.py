@@ -19,6 +19,7 @@ from agentkit.toolbox.grants import Stock, grant
 from agentkit.toolbox.methods import full_name, tools_of
 from agentkit.toolbox.policies import build_policy
 from agentkit.toolbox.progress import Report, say_nothing
+from agentkit.toolbox.rule_faults import faulty_limits
 from agentkit.toolbox.shell import Shell, bash_tool
 from agentkit.toolbox.stand_ins import with_stand_ins
 from agentkit.toolbox.tool import Tool, tools_named
@@ -114,6 +115,8 @@ def assemble(
                 agent=agent.name,
             )
         )
+
+    warnings += faulty_limits(setup.settings, tools)
 
     policy = build_policy(setup, tools, granted)
     if trial := setup.workspace.trial:
