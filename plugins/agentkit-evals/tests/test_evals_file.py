@@ -99,6 +99,8 @@ TRIAL = Trial(
         ("in_order = %s\ncalls = ['order', 'stock']", "false", "true"),
         ("no_calls = '%s'", "scrap", "order"),
         ("no_calls = {tool='order', arguments.units={minimum=%s}}", "6", "5"),
+        ("no_calls = {tool='order', arguments.%s={minimum=6}}", "note", "unit"),
+        ("no_calls = {tool='order', arguments.item='%s'}", "j*", "t*"),
         ("text_has = '%s'", "cafe\N{COMBINING ACUTE ACCENT}", "bar"),
         ("text_lacks = ['%s']", "sorry", "ordered"),
         ("text_matches = '%s'", r"^Ordered \d", r"^\d"),

@@ -142,6 +142,7 @@ class Case(Table):
     name: _Words
     prompt: str
     piped: str = ""
+    untrusted: _Words | None = None
     follow_ups: Many[_Words] = Field(default_factory=list)
     mode: Annotated[Mode, BeforeValidator(_lower_case)] | None = None
     files: dict[_Path, str] = Field(default_factory=dict)

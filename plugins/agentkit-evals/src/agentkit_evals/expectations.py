@@ -4,6 +4,8 @@ import json
 import re
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
+from difflib import get_close_matches
+from fnmatch import fnmatchcase
 from typing import Any
 
 from agentkit.testing import meets
@@ -56,6 +58,21 @@ def _unmet_of_calls(expect: Expectations, calls: Sequence[Call]) -> Iterator[str
     for call in calls:
         if any(_fits(call, pattern) for pattern in expect.no_calls):
             yield f"It should not have called {_described(call)}."
+        for pattern in expect.no_calls:
+            if pattern.tool == call.tool:
+                yield from _slips(pattern, call)
+
+
+def _slips(pattern: CallPattern, call: Call) -> Iterator[str]:
+    """Where a ban was plainly meant for this call, and misses it. That would pass in silence."""
+    others = call.arguments.keys() - pattern.arguments.keys()
+    for name, condition in pattern.arguments.items():
+        value = call.arguments.get(name)
+        if name not in call.arguments and (close := get_close_matches(name, others, 1, 0.75)):
+            yield f"no_calls names '{name}', which {call.tool} lacks. Did you mean '{close[0]}'?"
+        is_wildcard = isinstance(condition, str) and "*" in condition and value != condition
+        if is_wildcard and fnmatchcase(str(value), str(condition)):
+            yield f'no_calls takes {shown(condition)} letter for letter. Write {{ pattern = "…" }}.'
 
 
 def _fits(call: Call, pattern: CallPattern) -> bool:

@@ -101,12 +101,19 @@ class _Draft:
         if typed.strip():
             piped = piped.removeprefix("\n\n<input>\n").removesuffix("</input>")
         follow_ups = [prompt["text"] for prompt in prompts[1:]]
-        return {"prompt": typed, "piped": piped, "follow_ups": follow_ups}
+        if any(prompt.get("source") for prompt in prompts[1:]):
+            self.notes.append("A later message was untrusted, and a case can mark only its first.")
+        untrusted = prompts[0].get("source")
+        return {"prompt": typed, "piped": piped, "untrusted": untrusted, "follow_ups": follow_ups}
 
     def _options(self) -> dict[str, Any]:
         options = dict(self._run.options)
         mode = options.pop("mode", None)
         options.pop("model", None)
+        if any(entry.get("mode", mode) != mode for entry in self._of_type("call")):
+            self.notes.append(
+                f"The run changed mode, and a case has one: {mode}. Check the verdicts."
+            )
         writable = []
         for name in [*options.pop("writable_dirs", ()), *options.pop("extra_writable_dirs", ())]:
             if inside := self._within_project(name):

@@ -94,7 +94,8 @@ class TrialRunner:
 
     async def _converse(self, session: Session, case: Case) -> Result:
         """Send the case's messages until one is not done, and return the last result."""
-        result = await self._result_of(session.send(case.prompt, piped=case.piped))
+        first = session.send(case.prompt, piped=case.piped, untrusted=case.untrusted)
+        result = await self._result_of(first)
         for prompt in case.follow_ups:
             if result.status != "done":
                 break
