@@ -21,6 +21,15 @@ def story(seed, agentkit, project, scratch, model):
     return Story(random.Random(seed), project, scratch, model)
 
 
+@pytest.mark.seeds(short=3, full=20)
+def test_with_no_fault_a_story_replays_with_no_difference(seed, story, agentkit):
+    story.begin()
+    story.end()
+    story.check_recovery()
+    found = agentkit.json("runs", "replay", "last")
+    assert found["compared"] == found["calls"] >= 4
+
+
 @pytest.mark.seeds(short=9, full=240)
 def test_a_kill(seed, story):
     story.begin()
