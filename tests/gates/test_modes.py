@@ -95,7 +95,7 @@ def test_yes_for_this_run_never_covers_a_destructive_call():
     ]
     run = rehearse(Careful, "Go.", script=script, answers=["always"] * 4)
     assert treatment(run) == ["ask", "run", "ask", "ask", "ask"]
-    assert [len(question.options) for question in run.questions] == [4, 2, 2, 2]
+    assert [len(question.options) for question in run.questions] == [3, 2, 2, 2]
 
 
 def test_a_guard_vetoes_and_a_gate_that_raises_denies(project):

@@ -87,7 +87,7 @@ async def a_strangers_letter(project, model):
     """A counted rule, a yes to calls like this, a stranger's text, and a structured result."""
     (project / "agentkit.toml").write_text(COUNTED)
     done = call("StructuredOutput", count=1)
-    model.add(*[call("order")] * 4, call("order", item="mate"), call("scrap"), done)
+    model.add(*[call("order", item="tea")] * 4, call("order", item="mate"), call("scrap"), done)
     model.add(call("scrap"), done)
     schema = {"type": "object", "properties": {"count": {"type": "integer"}}}
     asker = Answers("similar", "no", "no")

@@ -258,12 +258,18 @@ def test_a_rule_is_shown_as_toml_that_means_it(arguments):
     ],
 )
 def test_calls_like_this(tool, arguments, shown):
-    rule = rule_like(tool, arguments, ["force"])
+    rule = rule_like(Call("1", tool, arguments), arguments, ["force"])
     assert (rule and describe_rule(rule)) == shown
 
 
+def test_a_default_alone_makes_no_rule_narrow():
+    sql = Call("1", "sql", {"query": "two\nlines"})
+    assert rule_like(sql, {**sql.arguments, "timeout": 30}, []) is None
+
+
 def test_an_argument_that_was_left_out_must_be_left_out_again():
-    force = rule_like("push", {"branch": "main"}, ["branch", "force"]).conditions["force"]
+    push = Call("1", "push", {"branch": "main"})
+    force = rule_like(push, push.arguments, ["branch", "force"]).conditions["force"]
     assert (force.holds(None), force.holds(True)) == (True, False)
 
 

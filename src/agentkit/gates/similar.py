@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from agentkit.gates.paths import WRITES
-from agentkit.gates.policy import short_name
+from agentkit.gates.policy import Call, short_name
 from agentkit.gates.programs import has_subcommands, runs_another
 from agentkit.spec.rules import Rule
 
@@ -16,12 +16,14 @@ _IDENTIFIES = re.compile(r"(?i)(^|_)(id|number|no|port|account)$|(?-i:Id|ID)$")
 _SUBCOMMAND = re.compile(r"[a-z][a-z0-9:_-]*")
 
 
-def rule_like(tool: str, arguments: Mapping[str, Any], parameters: Sequence[str]) -> Rule | None:
+def rule_like(call: Call, arguments: Mapping[str, Any], parameters: Sequence[str]) -> Rule | None:
     """A rule that covers this call and close relatives. None if none would be short and narrow.
 
+    `arguments` are the call's as its tool gets them. A default alone does not make a rule narrow.
     Amounts may be lower, and prose may differ. All else must be the same, and what was left out of
     the tool's `parameters` must be left out again.
     """
+    tool = call.tool
     if tool == "Bash":
         rule = _for_command(str(arguments["command"]))
     elif tool in WRITES:
@@ -30,7 +32,7 @@ def rule_like(tool: str, arguments: Mapping[str, Any], parameters: Sequence[str]
         conditions = {}
         for name in dict.fromkeys([*arguments, *parameters]):
             conditions[name] = _condition_like(name, arguments.get(name))
-        is_narrow = any(conditions[name] != {} for name in arguments)
+        is_narrow = any(conditions.get(name, {}) != {} for name in call.arguments)
         rule = Rule(tool=tool, arguments=conditions) if is_narrow else None
     if rule is None or len(describe_rule(rule)) > _MAX_DESCRIPTION:
         return None

@@ -149,13 +149,15 @@ class Recorder:
     def judged(self, tracked: TrackedCall, tool: Tool, verdict: str, reason: str = "") -> None:
         call = tracked.call
         arguments = self._scrub.data(call.arguments)
+        # A tool's validators are its own code, which a call that a gate refused must not reach.
+        has_passed_limits = verdict == "allow" or tracked.question is not None
         self._journal.write(
             "call",
             id=call.id,
             tool=short_name(call.tool),
             full_name=call.tool,
             arguments=arguments,
-            received=self._received(call, tool),
+            received=self._received(call, tool) if has_passed_limits else None,
             effect=tracked.effect or tool.effect,
             mode=self._state.setup.settings.mode,
             after_untrusted=tracked.after_untrusted,

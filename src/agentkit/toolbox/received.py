@@ -17,11 +17,12 @@ from agentkit.toolbox.tool import Tool
 
 def as_received(call: Call, tool: Tool, files: FileScope) -> dict[str, Any]:
     """JSON values, with defaults filled in, types converted, and a file tool's path resolved."""
-    with suppress(ToolError):  # Such a call never runs.
-        parsed = tool.validate(call.arguments)
-        if isinstance(parsed, dict):
-            converted: dict[str, Any] = as_json(_plain(parsed))
-            return converted
+    if not tool.is_run_by_engine:
+        with suppress(ToolError):  # Such a call never runs.
+            parsed = tool.validate(call.arguments)
+            if isinstance(parsed, dict):
+                converted: dict[str, Any] = as_json(_plain(parsed))
+                return converted
     return with_defaults(with_real_path(call, files), tool.schema)
 
 

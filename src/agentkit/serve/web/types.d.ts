@@ -102,6 +102,7 @@ interface Entry {
   title?: string;
   detail?: string;
   meaning?: string;
+  option?: string;
   words?: string;
   by?: string;
   answered?: string;
