@@ -184,3 +184,17 @@ def test_an_answer_that_failed_says_so_in_view_until_it_is_given_again(
     model.add("Ordered.")
     button(page, "Yes").click()
     wait_for(lambda: ledger(project) == ["order tea"])
+
+
+def test_yes_to_calls_like_this_shows_its_whole_rule_on_a_phone(serve, model, project, visit):
+    served = serve()
+    order = call("order", item="first-flush-darjeeling-from-the-castleton-estate-in-a-tin")
+    run = park(served, model, order)
+    model.add(order, "Ordered twice.")
+    page = visit(served, viewport=PHONE)
+    option = page.get_by_role("button", name="Yes to calls like this")
+    expect(option).to_contain_text(order.arguments["item"])
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+    option.click()
+    wait_for(lambda: inbox.find(run, project).status == "done")
+    assert len(ledger(project)) == 2
