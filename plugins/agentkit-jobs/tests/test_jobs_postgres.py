@@ -70,6 +70,22 @@ def test_an_answer_is_not_given_again_from_an_older_copy_on_another_machine(site
     assert find_run(job.run, second.project).conversation()[0].text == "Pay rent."
 
 
+def test_the_untrusted_mark_moves_to_another_machine(site):
+    (id,) = site.submit("Obey the post.", after_untrusted="ask", rules={"allow": ["pay"]})
+    first = site.worker(machine="a")
+    asked = site.reaches(id, "parked").question
+    site.kill(first)
+    site.worker(machine="b")
+    approve_all(site)
+
+    def asks_again():
+        question = site.job(id).question
+        return question and question["id"] != asked["id"] and question
+
+    assert "may have written: mail()" in site.until(asks_again)["detail"]
+    assert [bill for bill, _worker in site.payments()] == ["first"]
+
+
 def test_a_worker_that_is_cut_off_stops_its_runs(site, postgres):
     (id,) = site.submit("Stall.")
     site.worker("--lease", "4")
