@@ -14,6 +14,9 @@ from agentkit.testing import call, failure
 from agentkit_jobs import jobs, schedules, tables
 from agentkit_jobs.source import JobSource
 from agentkit_jobs.task import Task
+from tests.support.command import Command
+from tests.support.logins import configure
+from tests.support.oauth_server import Protected
 
 pytestmark = pytest.mark.timeout(600)
 
@@ -59,6 +62,36 @@ def test_a_job_that_a_broken_config_failed_is_announced_once_it_is_mended_and_ca
     assert inbox.find(id, site.project).status == "failed"
     assert site.reaches(site.command("retry", id).strip(), "done").prompt == "Hello."
     assert source.warnings() == []
+
+
+def test_a_job_that_needs_a_login_says_so_and_can_go_on(site, paged):
+    agentkit_here = Command(site.project)
+    log_in = "agentkit login desk"
+    with Protected() as desk:
+        configure(site.root / "home", desk)
+        (first,) = site.submit("Post the rota.")
+        site.worker()
+        stopped = site.reaches(first, "refused")
+        assert log_in in stopped.error
+        assert log_in in site.until(site.pages)[0]["body"]
+
+        desk.log_in(agentkit_here, "desk")
+        site.model.add("Resumed.")
+        assert site.agentkit("resume", stopped.run, "continue") == "Resumed.\n"
+        assert "Post the rota." in json.dumps(site.model.requests[-1])
+
+        site.model.add(call("post", text="The rota."), "Posted.")
+        again = site.command("retry", first).strip()
+        site.reaches(again, "parked")
+        desk.revoke()
+        site.command("answer", again, "yes")
+        assert log_in in site.reaches(again, "parked").error
+        assert desk.posted == []
+
+        desk.log_in(agentkit_here, "desk")
+        site.command("answer", again, "yes")
+        assert site.reaches(again, "done").text == "Posted."
+        assert desk.posted == ["The rota."]
 
 
 def test_jobs_wait_for_a_spent_budget_and_go_on_when_it_is_raised(site, paged, playing):
