@@ -230,6 +230,11 @@ def test_the_picker_reopens_a_run_and_its_question_is_asked_again(
     screen.type(CTRL_D)
     assert screen.finish() == 5
 
+    screen = terminal("chat", "shop", "--continue")
+    screen.see(ASKING)
+    screen.type("/exit\r")
+    assert screen.finish() == 5
+
     screen = terminal("chat", "shop", "--continue", "--language", "es")
     screen.see("Escribe un número")
     assert "❯ Buy tea." in screen.text

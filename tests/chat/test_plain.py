@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from agentkit.testing import call, failure
 from tests.support.shop import TOKEN, ledger
 
@@ -16,9 +18,10 @@ def test_a_line_in_and_an_answer_out(agentkit, model, project):
     assert not any(text in model.sent for text in ("nonsense", "Never sent"))
 
 
-def test_a_question_at_the_end_of_input_parks(agentkit, model):
+@pytest.mark.parametrize("then", ["", "/exit\nyes\n", "/quit \r\nyes\n"])
+def test_leaving_at_a_question_parks(agentkit, model, then):
     model.add(call("order"))
-    agentkit("chat", "shop", input="Order.\n", code=5)
+    agentkit("chat", "shop", input=f"Order.\n{then}", code=5)
     assert agentkit.json("runs", "list")[0]["status"] == "parked"
 
 

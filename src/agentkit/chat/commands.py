@@ -47,7 +47,7 @@ def command_help() -> dict[str, str]:
 async def obey(chat: Chat, line: str) -> None:
     """Run a slash command: one of the chat's own, or else one that the session offers."""
     words = line.split(maxsplit=1)
-    if words == ["/quit"]:
+    if Line(line).asks_to_leave:
         words = ["/exit"]
     name = words[0].removeprefix("/")
     argument = words[1].strip() if len(words) > 1 else ""

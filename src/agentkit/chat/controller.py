@@ -109,12 +109,12 @@ class Chat:
         look = self.view.screen.look
         question = Question(title, options=tuple(map(look.words, options)))
         self.view.draw(question_panel(question, look))
-        answer = await self.view.ask(question)
+        answer = await self._read_answer(question)
         return normalise(question, answer).text
 
     async def ask(self, question: Question) -> Answer:
         """Get the answer to one of the session's questions."""
-        return await ask_allowing_changes(question, self.view.ask, self._say_scrubbed)
+        return await ask_allowing_changes(question, self._read_answer, self._say_scrubbed)
 
     async def list_commands(self, *, connect: bool = False) -> None:
         """Learn the session's commands again. `connect` starts the MCP servers, for theirs."""
@@ -128,6 +128,15 @@ class Chat:
         run = self.backend.find(self.session.id)
         first_entry = next(run.transcript(), None)
         return run if first_entry else None
+
+    async def _read_answer(self, question: Question) -> Answer:
+        """`/exit` is no answer: it leaves the question open, and ends the chat after the turn."""
+        answer = await self.view.ask(question)
+        line = Line(answer.text)
+        if line.asks_to_leave:
+            self.view.waiting.appendleft(line)
+            raise EOFError
+        return answer
 
     def _say_scrubbed(self, text: str, role: str) -> None:
         self.view.say(self.session.scrub(self.view.screen.look.words(text)), role)

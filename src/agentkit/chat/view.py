@@ -29,6 +29,10 @@ class Line:
     def is_command(self) -> bool:
         return self.is_typed and self.text.startswith(("/", "!"))
 
+    @property
+    def asks_to_leave(self) -> bool:
+        return self.is_typed and self.text.rstrip() in ("/exit", "/quit")
+
 
 class View(ABC):
     """Shows a chat, and reads the person's messages and answers."""
