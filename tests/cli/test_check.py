@@ -41,6 +41,15 @@ def test_check_fails_on_credentials_config_and_servers(agentkit, project):
     assert "Did you mean 'mode'" in agentkit("check", code=1).stdout
 
 
+def test_a_table_for_no_agent_is_named_whichever_agent_is_checked(agentkit, model, project):
+    (project / "agentkit.toml").write_text("agents.shpo.mode = 'plan'\nagents.poet.mode = 'plan'")
+    (project / "poet.md").write_text("---\nname: poet\n---\nRhyme.")
+    for args in ([], ["shop"], ["./poet.md"]):
+        shown = agentkit("check", *args).stdout
+        assert "agents.shpo: no such agent. Did you mean 'shop'?" in shown
+    assert "agents.poet" not in shown
+
+
 def test_the_proof_holds_with_no_key_and_touches_nothing_real(agentkit, project, home):
     (project / "agentkit.toml").write_text(
         "denied_paths = ['payroll/', '*.pem', 'agentkit.toml', '~/x', '[.][.]/[.][.]/escaped']\n"

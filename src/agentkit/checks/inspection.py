@@ -115,6 +115,7 @@ def inspect_project(
             # An agent that is not configured is an error only if it was asked about.
             is_optional = isinstance(error, NotConfiguredError) and agent is None
             agent_report.findings.append(Finding("warning" if is_optional else "error", str(error)))
+    report.findings += _tables_of_no_agent(project, report.agents)
     report.findings += unloaded_skills(workspace, without_skills)
     report.findings += rule_names.findings()
     report.findings = list(dict.fromkeys(report.findings))  # Agents often share credentials.
@@ -158,8 +159,14 @@ def _project_findings(project: Project, agent: str | None) -> Iterator[Finding]:
                 yield Finding(
                     "warning", f"{layer.source}: agent_files: '{pattern}' matches no file."
                 )
-        if layer.agent and layer.agent not in catalog.names and not agent:
-            hint = nearest(layer.agent, catalog.names)
+
+
+def _tables_of_no_agent(project: Project, checked: Sequence[AgentReport]) -> Iterator[Finding]:
+    """Warn of each `[agents.NAME]` whose name is neither known nor that of a file just checked."""
+    names = [*project.catalog.names, *(agent.name for agent in checked)]
+    for layer in project.layers:
+        if layer.agent and layer.agent not in names:
+            hint = nearest(layer.agent, names)
             yield Finding("warning", f"{layer.source}: agents.{layer.agent}: no such agent. {hint}")
 
 
