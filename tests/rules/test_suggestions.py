@@ -130,6 +130,15 @@ def test_nothing_is_suggested_that_would_not_help_or_would_show_a_secret(project
     assert why is None or why in found.passed_over.most_common()[0][0]
 
 
+def test_yeses_that_get_no_rule_are_counted_with_their_tool_and_reason(project):
+    too_few = "no 5 calls of order fit one narrow rule"
+    write_run(project, orders(1, 2, 3, 4))
+    assert suggest_rules(review_of(project)).passed_over == {too_few: 4}
+    write_run(project, orders(5) + orders(3, answer="no"))
+    with_a_no = f"{too_few} that leaves out those which were refused or edited"
+    assert suggest_rules(review_of(project)).passed_over == {with_a_no: 5}
+
+
 def test_a_no_counts_though_it_is_older_than_since(project):
     write_run(project, orders(3, answer="no") + orders(1, 1, 1, 1, 1, item="gin"))
     write_run(project, FIVE + orders(1, 1, 1, 1, 1, item="rum"))

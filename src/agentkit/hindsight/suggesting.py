@@ -12,7 +12,7 @@ from agentkit.gates.policy import TYPED_PREFIX, short_name
 from agentkit.gates.rules import Matcher
 from agentkit.hindsight.by_starts import command_clusters, path_clusters
 from agentkit.hindsight.by_values import ByValues
-from agentkit.hindsight.examples import Cluster, Example, Subject
+from agentkit.hindsight.examples import MIN_YESES, Cluster, Example, Subject
 from agentkit.hindsight.judging import Judged, Unjudged
 from agentkit.hindsight.review import Review
 from agentkit.spec.rules import Rule
@@ -67,7 +67,7 @@ def suggest_rules(review: Review) -> Suggestions:
             refused += [_as_no(one, about) for one in noes[agent, name]]
         clusters = list(_without_secrets(_clusters(about, refused), about.first))
         if left := len(about.yeses) - sum(len(cluster.yeses) for cluster in clusters):
-            found.passed_over["too few are alike, or a rule for them would cover a no"] += left
+            found.passed_over[_why_left_over(tool, refused)] += left
         if clusters:
             found.clusters.setdefault(agent, []).extend(clusters)
             found.allowed_now[agent] = about.first.agent.setup.settings.rules.allow
@@ -98,6 +98,13 @@ def _why_no_rule_helps(judged: Judged) -> str | None:
     if judged.agent.is_allow_overridden:
         return "a flag or a variable replaced rules.allow"
     return _why_unwritable(judged)
+
+
+def _why_left_over(tool: str, noes: list[Example]) -> str:
+    why = f"no {MIN_YESES} calls of {short_name(tool)} fit one narrow rule"
+    if noes:
+        return f"{why} that leaves out those which were refused or edited"
+    return why
 
 
 def _why_unwritable(judged: Judged) -> str | None:
