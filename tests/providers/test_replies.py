@@ -2,8 +2,9 @@
 
 import pytest
 
+from agentkit.engine.environment import engine_env
 from agentkit.testing import call, failure, reply, thinking
-from tests.support.sessions import Plain, one_turn
+from tests.support.sessions import Plain, one_turn, setup_of
 from tests.support.shop import TOKEN, Shop, ledger
 
 
@@ -74,6 +75,19 @@ def test_a_stalled_stream_gets_a_notice_and_then_a_retry(project, model):
     assert silence == "No word from the model for 5 s. Waiting."
     assert "Trying again" in retry
     assert turn.result.text == "Whole."
+
+
+@pytest.mark.parametrize(
+    ("seconds", "between_events", "before_a_reply"),
+    [(60, None, None), (400, "400000", None), (1800, "1800000", "1800000")],
+)
+def test_none_of_the_engines_clocks_runs_out_before_the_stall_timeout(
+    project, model, tmp_path, seconds, between_events, before_a_reply
+):
+    """The engine's own limits are five and ten minutes, which is too long to wait for here."""
+    env = engine_env(setup_of(Plain, project, provider={"stall_timeout": seconds}), tmp_path)
+    assert env.get("CLAUDE_STREAM_IDLE_TIMEOUT_MS") == between_events
+    assert env.get("API_TIMEOUT_MS") == before_a_reply
 
 
 def test_a_slow_tool_is_not_taken_for_a_silent_model(project, model):

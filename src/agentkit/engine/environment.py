@@ -15,6 +15,8 @@ _RIPGREP = ("RIPGREP_CONFIG_PATH", "USE_BUILTIN_RIPGREP")
 _STALL_SECONDS = 180
 _OWN_SERVER_STALL_SECONDS = 60
 _STALL_VARIABLE = "CLAUDE_BYTE_STREAM_IDLE_TIMEOUT_MS"
+# Its other clocks, with their own seconds: between two events, and until a reply begins.
+_OTHER_CLOCKS = {"CLAUDE_STREAM_IDLE_TIMEOUT_MS": 300, "API_TIMEOUT_MS": 600}
 # The engine's fixed margins suit no window under this, so it is told of none that is smaller.
 _SMALLEST_WINDOW = 100_000
 _USUAL_OUTPUT_TOKENS = 32_000
@@ -93,9 +95,9 @@ def stall_seconds(setup: Setup) -> float:
 def _limit_variables(setup: Setup) -> dict[str, str]:
     """The provider's limits, as the engine takes them."""
     provider = setup.settings.provider
-    env = {}
+    env: dict[str, str] = {}
     if provider.stall_timeout or setup.credentials.service == "server":
-        env[_STALL_VARIABLE] = str(round(stall_seconds(setup) * 1000))
+        env |= _stall_variables(stall_seconds(setup))
     output = output_limit(provider, setup.credentials.env)
     if context := provider.context_tokens:
         output = output or min(context // 4, _USUAL_OUTPUT_TOKENS)
@@ -103,6 +105,12 @@ def _limit_variables(setup: Setup) -> dict[str, str]:
     if output:
         env["CLAUDE_CODE_MAX_OUTPUT_TOKENS"] = str(output)
     return env
+
+
+def _stall_variables(seconds: float) -> dict[str, str]:
+    """Set the limit on silence, and put back each other clock that would run out before it."""
+    sooner = [name for name, limit in _OTHER_CLOCKS.items() if limit < seconds]
+    return dict.fromkeys([_STALL_VARIABLE, *sooner], str(round(seconds * 1000)))
 
 
 def _context_variables(context: int, output: int) -> dict[str, str]:
