@@ -90,6 +90,13 @@ def test_none_of_the_engines_clocks_runs_out_before_the_stall_timeout(
     assert env.get("API_TIMEOUT_MS") == before_a_reply
 
 
+@pytest.mark.parametrize("clock", ["CLAUDE_STREAM_IDLE_TIMEOUT_MS", "API_TIMEOUT_MS"])
+def test_a_clock_that_the_user_set_is_kept(project, model, tmp_path, monkeypatch, clock):
+    monkeypatch.setenv(clock, "1500000")
+    env = engine_env(setup_of(Plain, project, provider={"stall_timeout": 700}), tmp_path)
+    assert env[clock] == "1500000"
+
+
 def test_a_slow_tool_is_not_taken_for_a_silent_model(project, model):
     model.add(call("order", takes=6), "Done.")
     options = {"provider": {"stall_timeout": 10}, "rules": {"allow": ["order"]}}

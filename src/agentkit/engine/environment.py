@@ -97,7 +97,7 @@ def _limit_variables(setup: Setup) -> dict[str, str]:
     provider = setup.settings.provider
     env: dict[str, str] = {}
     if provider.stall_timeout or setup.credentials.service == "server":
-        env |= _stall_variables(stall_seconds(setup))
+        env |= _stall_variables(setup)
     output = output_limit(provider, setup.credentials.env)
     if context := provider.context_tokens:
         output = output or min(context // 4, _USUAL_OUTPUT_TOKENS)
@@ -107,10 +107,14 @@ def _limit_variables(setup: Setup) -> dict[str, str]:
     return env
 
 
-def _stall_variables(seconds: float) -> dict[str, str]:
-    """Set the limit on silence, and put back each other clock that would run out before it."""
-    sooner = [name for name, limit in _OTHER_CLOCKS.items() if limit < seconds]
-    return dict.fromkeys([_STALL_VARIABLE, *sooner], str(round(seconds * 1000)))
+def _stall_variables(setup: Setup) -> dict[str, str]:
+    """Set the limit on silence, and put back each sooner clock that the user has not set."""
+    seconds = stall_seconds(setup)
+    names = [_STALL_VARIABLE]
+    for name, limit in _OTHER_CLOCKS.items():
+        if limit < seconds and not setup.workspace.env.get(name):
+            names.append(name)
+    return dict.fromkeys(names, str(round(seconds * 1000)))
 
 
 def _context_variables(context: int, output: int) -> dict[str, str]:
