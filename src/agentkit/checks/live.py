@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from agentkit.engine.contract import Decision, Ended, Launch, Remark, Retrying, ToolDefinition
+from agentkit.engine.starting import start_engine
 from agentkit.errors import AgentkitError
 from agentkit.gates.policy import Call
 from agentkit.project.setup import Setup
@@ -70,13 +71,10 @@ def try_model(setup: Setup) -> list[Finding]:
 
 
 async def _send(setup: Setup, findings: list[Finding]) -> None:
-    from agentkit.engine.process import Engine  # Importing the SDK takes a second.
-
     host = _OneRequest()
     with tempfile.TemporaryDirectory() as folder:
-        engine = Engine(_launch(setup, Path(folder)), lambda: host)
+        engine = await start_engine(_launch(setup, Path(folder)), lambda: host)
         try:
-            await engine.start()
             await engine.send(_MESSAGE)
             async for report in engine.reports():
                 match report:

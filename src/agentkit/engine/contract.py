@@ -11,6 +11,9 @@ from agentkit.project.setup import Setup
 from agentkit.spec.agent import Subagent
 from agentkit.spec.tools import Output
 
+TOOL_SERVER = "agentkit"
+"""The name of the MCP server through which the engine reaches the host's tools."""
+
 EndReason: TypeAlias = Literal[
     "done", "budget", "turns", "length", "refusal", "provider", "failed", "holds_secret"
 ]
@@ -54,6 +57,8 @@ class Launch:
     has_coding_preset: bool = False
     obeys_commands: bool = False
     """Only for an engine that is sent `/compact`, and nothing else."""
+    id_pattern: str | None = None
+    """For a spare engine, whose run has no id yet: a glob that this id will match."""
 
 
 @dataclass(frozen=True)

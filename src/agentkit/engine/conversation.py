@@ -65,8 +65,8 @@ class ConversationStore:
         found = (self._folder / "subagents").rglob("*.jsonl")
         return [path.relative_to(self._folder).with_suffix("").as_posix() for path in found]
 
-    def restore(self, target: Path, project: Path, replay: Call | None) -> bool:
-        """Write the conversation where the engine will look. False if nothing was said yet."""
+    def restored(self, project: Path, replay: Call | None) -> str:
+        """The conversation as the engine's own file has it. Empty if nothing was said yet."""
         saved = []
         for entry in read_lines(self._folder / FILE):
             moved = rebased(entry, entry.get("cwd"), project)
@@ -76,11 +76,9 @@ class ConversationStore:
         if replay and replay.tool in WRITES:
             entries = self._with_own_words(entries, replay)
         if not any(entry.get("type") == "user" for entry in entries):
-            return False
-        target.parent.mkdir(parents=True)
+            return ""
         lines = [json.dumps(entry, separators=(",", ":")) for entry in entries]
-        target.write_text("\n".join(lines) + "\n")
-        return True
+        return "\n".join(lines) + "\n"
 
     def _with_own_words(self, entries: list[dict[str, Any]], call: Call) -> list[dict[str, Any]]:
         """Unmask the texts that the model gave a call, wherever one stands whole.
@@ -107,6 +105,11 @@ class ConversationStore:
             return self._folder / FILE
         safe_subpath = re.sub(r"[^\w/-]", "_", subpath).strip("/")
         return self._folder / f"{safe_subpath}.jsonl"
+
+
+def has_begun(folder: Path) -> bool:
+    """Whether any engine has saved something in this run."""
+    return (folder / FILE).exists()
 
 
 def is_parked(folder: Path, call_id: str) -> bool:

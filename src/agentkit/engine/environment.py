@@ -1,12 +1,15 @@
 """The engine's environment. Many of these variables are undocumented: tests pin each one."""
 
-import os
+from importlib.metadata import version
 from pathlib import Path
 
 from agentkit.messages_api import KEY_HEADER
 from agentkit.project.files.search_path import search_path_without
 from agentkit.project.secrets.provider import output_limit
 from agentkit.project.setup import Setup
+
+CONVERSATIONS = Path("config/projects/run")
+"""Where in its scratch folder the engine keeps conversations."""
 
 _ENGINE_PREFIXES = ("CLAUDE", "ANTHROPIC_", "MCP_", "MAX_", "DISABLE_", "ENABLE_", "OTEL_", "BUN_")
 _RIPGREP = ("RIPGREP_CONFIG_PATH", "USE_BUILTIN_RIPGREP")
@@ -23,6 +26,9 @@ _USUAL_OUTPUT_TOKENS = 32_000
 _MAX_RESERVED_TOKENS = 20_000
 
 _FIXED = {
+    # What the SDK would set.
+    "CLAUDE_CODE_ENTRYPOINT": "sdk-py",
+    "CLAUDE_CODE_SDK_READS_SESSION_STATE": "1",
     "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
     # Or a file that changes on disk is sent to the model outside any tool result, unscrubbed.
     "CLAUDE_CODE_DISABLE_ATTACHMENTS": "1",
@@ -46,20 +52,21 @@ _FIXED = {
 def engine_env(setup: Setup, scratch: Path) -> dict[str, str]:
     """The workspace's variables, with those that configure the engine replaced by the host's."""
     given = setup.workspace.env
-    # The SDK starts from this process's environment, so a variable can be blanked but not removed.
-    env = dict.fromkeys(os.environ, "") | dict(given)
-    for name in env:
-        if name.startswith(_ENGINE_PREFIXES) or name.startswith(_RIPGREP):
-            env[name] = ""
-    env.pop("CLAUDE_CODE_ENTRYPOINT", None)
+    env = {}
+    for name, value in given.items():
+        if not name.startswith((*_ENGINE_PREFIXES, *_RIPGREP)):
+            env[name] = value
     return {
         **env,
         **setup.credentials.env,
         **_limit_variables(setup),
         **_FIXED,
         "PATH": search_path_without(given, setup.files.writable),
+        "PWD": str(setup.settings.project),
+        "CLAUDE_AGENT_SDK_VERSION": version("claude-agent-sdk"),
         "CLAUDE_CODE_MAX_RETRIES": str(setup.settings.provider.max_retries),
         "CLAUDE_CONFIG_DIR": str(scratch / "config"),
+        "CLAUDE_CODE_PROJECT_DIR_NAME": CONVERSATIONS.name,
         "CLAUDE_CODE_TMPDIR": str(scratch),
         "XDG_CACHE_HOME": str(scratch / "cache"),
         # Moving the config folder would lose an existing login.

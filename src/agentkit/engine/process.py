@@ -1,25 +1,15 @@
-"""One engine process."""
+"""The engine as a process: starting it, its pipes, and ending it. This does not load the SDK."""
 
 import asyncio
-import os
-import signal
-import tempfile
 from collections import deque
-from collections.abc import AsyncIterator, Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
-from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator
+from contextlib import AsyncExitStack, contextmanager, suppress
+from datetime import date
+from typing import TYPE_CHECKING, Self, cast
 
-from claude_agent_sdk import ClaudeSDKClient, Message
-
-from agentkit.engine.contract import Ended, Host, Launch, Metered, Report, Retrying
-from agentkit.engine.conversation import ConversationStore
-from agentkit.engine.environment import stall_seconds, through_translator
-from agentkit.engine.hooks import Hooks
-from agentkit.engine.models import KnownModel, known_models
-from agentkit.engine.names import Names
-from agentkit.engine.options import build_options
-from agentkit.engine.reports import Reader
+from agentkit.engine.command import Command, command_for
+from agentkit.engine.contract import Launch
+from agentkit.engine.environment import through_translator
 from agentkit.errors import EngineError, describe
 from agentkit.project.files.scratch import Scratch
 from agentkit.threads import in_thread
@@ -27,159 +17,141 @@ from agentkit.threads import in_thread
 if TYPE_CHECKING:
     from agentkit.translator.server import Translator
 
-_MAX_UNREMARKED_SILENCE = 30
+# One line may hold a large image or a PDF.
+_MAX_LINE_BYTES = 256 * 2**20
+_EXIT_SECONDS = 5
 
 
-class Engine:
-    """The SDK's client and its process. `host` returns the current turn's, for the hooks."""
+class EngineProcess:
+    """One process, with its scratch folder and its translator. `close` ends all three."""
 
-    def __init__(self, launch: Launch, host: Callable[[], Host]) -> None:
-        self._launch = launch
-        self._host = host
-        self._names = Names(launch)
-        self._hooks = Hooks(launch, self._names, host, self.interrupt)
-        self._reader = Reader(launch, self._names)
-        self._store = ConversationStore(launch.folder, launch.scrub, self._reader.read_entry)
-        self._client = ClaudeSDKClient()
-        self._translator: Translator | None = None
-        self._silence_seconds = min(stall_seconds(launch.setup) / 2, _MAX_UNREMARKED_SILENCE)
-        self._stderr: deque[str] = deque(maxlen=10)
-        self._scratch: Scratch | None = None
-        self._is_mid_turn = launch.replay is not None
-        self.info: dict[str, Any] = {}
-        self.models: list[KnownModel] = []
+    def __init__(
+        self,
+        command: Command,
+        process: asyncio.subprocess.Process,
+        scratch: Scratch,
+        translator: "Translator | None",
+    ) -> None:
+        self.command = command
+        self.translator = translator
+        self._process = process
+        self._scratch = scratch
+        self._started_on = date.today()
+        self._stdin = cast("asyncio.StreamWriter", process.stdin)
+        self._stdout = cast("asyncio.StreamReader", process.stdout)
+        self._last_errors: deque[bytes] = deque(maxlen=10)
+        self._reading_errors = asyncio.create_task(self._read_errors())
+        self._closing: asyncio.Task[None] | None = None
 
-    async def start(self) -> None:
-        """Start it. If a parked call is to be replayed, the turn is under way when this returns."""
-        with self._explained("could not start"):
-            self._scratch = Scratch()
-            options = build_options(
-                self._launch, self._names, self._hooks, self._host, self._store, self._scratch.path
-            )
-            options.stderr = self._stderr.append
-            if server := self._launch.setup.credentials.translated:
-                from agentkit.translator.server import Translator  # Most runs never need it.
+    @classmethod
+    async def start(cls, launch: Launch) -> Self:
+        """Start one, without waiting for it to load. If that fails, nothing is left."""
+        try:
+            async with AsyncExitStack() as undoing:
+                scratch = Scratch()
+                undoing.callback(scratch.remove, engine_exited=True)
+                command = command_for(launch, scratch.path)
+                translator = _translator_for(command)
+                if translator:
+                    undoing.push_async_callback(translator.close)
+                process = await _spawn(command, translator)
+                scratch.watch(process.pid)
+                undoing.pop_all()
+        except (OSError, ValueError) as error:
+            raise EngineError(f"The engine could not start: {describe(error)}") from error
+        return cls(command, process, scratch, translator)
 
-                translator = self._translator = Translator(server)
-                options.env = through_translator(options.env, translator.url, translator.key)
-            self._client.options = options
-            await self._client.connect()
-            self.info = await self._client.get_server_info() or {}
-            self._scratch.watch(self.info["pid"])
-            self.models = known_models(self.info)
+    def fits(self, launch: Launch) -> bool:
+        """Whether it is alive, and just what starting `launch` now would give."""
+        if self._process.returncode is not None:
+            return False
+        if self._started_on != date.today():  # It tells the model the date.
+            return False
+        if not all(path.exists() for path in self.command.files):  # /tmp may have been cleaned.
+            return False
+        return command_for(launch, self._scratch.path) == self.command
 
-    async def send(self, content: Sequence[dict[str, Any]]) -> None:
-        """Begin a turn with one user message."""
+    async def write(self, text: str) -> None:
+        """Send it some text. If it has died, `read_line` is left to say how."""
+        self._stdin.write(text.encode())
+        with suppress(ConnectionError):
+            await self._stdin.drain()
 
-        async def messages() -> AsyncIterator[dict[str, Any]]:
-            message = {"role": "user", "content": list(content)}
-            yield {"type": "user", "message": message, "parent_tool_use_id": None}
+    async def read_line(self) -> bytes:
+        """Its next whole line, or nothing once it has exited well. Raises if it failed."""
+        line = await self._stdout.readline()
+        if line.endswith(b"\n"):
+            return line
+        code = await self._process.wait()
+        if code != 0:
+            await asyncio.wait([self._reading_errors], timeout=1)
+            raise EngineError(f"its exit code was {code}")
+        return b""
 
-        self._is_mid_turn = True
-        with self._explained("stopped"):
-            await self._client.query(messages())
+    def end_input(self) -> None:
+        """Have it exit when it has nothing more to do."""
+        if not self._stdin.is_closing():
+            with suppress(BrokenPipeError):
+                self._scratch.release()
+            self._stdin.close()
 
-    async def reports(self) -> AsyncIterator[Report]:
-        """What happens in one turn, ending with `Ended`."""
-        messages = self._client.receive_messages()
-        while True:
-            message = await self._next_message(messages)
-            if self._store.fault:
-                raise EngineError(f"The conversation could not be saved: {self._store.fault}")
-            for report in self._reader.read(message):
-                if not isinstance(report, Ended):
-                    yield self._as_translated(report)
-                    continue
-                yield self._with_true_cause(report)
-                self._is_mid_turn = False
-                self._require_saved(report)
-                return
-
-    async def interrupt(self) -> None:
-        with self._explained("stopped"):
-            await self._client.interrupt()
-
-    async def set_model(self, model: str) -> None:
-        with self._explained(f"would not switch to {model}"):
-            await self._client.set_model(model)
+    def kill(self) -> None:
+        with suppress(ProcessLookupError):
+            self._process.kill()
 
     async def close(self) -> None:
-        """End the process and remove its files."""
-        scratch = self._scratch
-        if scratch is None:
-            return
-        self._scratch = None
-        exited = False
-        try:
-            # Left to end a turn by itself, it would work on for seconds with no hook to scrub.
-            if self._is_mid_turn and self.info:
-                with suppress(ProcessLookupError):
-                    os.kill(self.info["pid"], signal.SIGKILL)
-            with suppress(BrokenPipeError):
-                scratch.release()
-            with suppress(Exception):
-                await self._client.disconnect()
-                exited = True
-        finally:
-            await asyncio.shield(self._clear_away(scratch, engine_exited=exited))
-
-    async def _clear_away(self, scratch: Scratch, *, engine_exited: bool) -> None:
-        if self._translator:
-            await self._translator.close()
-        await in_thread(lambda: scratch.remove(engine_exited=engine_exited))
-
-    async def _next_message(self, messages: AsyncIterator[Message]) -> Message:
-        """Wait for the engine. If it is the model that keeps it waiting, the host is told."""
-        seconds = self._silence_seconds
-        timer = None
-        if self._reader.is_awaiting_model:
-            loop = asyncio.get_running_loop()
-            timer = loop.call_later(seconds, self._host().model_is_silent, seconds)
-        try:
-            with self._explained("stopped"):
-                return await anext(messages)
-        finally:
-            if timer:
-                timer.cancel()
-
-    def _as_translated(self, report: Report) -> Report:
-        """Correct a report by what the translator saw."""
-        if self._translator is None:
-            return report
-        error = self._translator.last_error
-        match report:
-            case Metered():  # Of a subagent's reply, the engine has only the count at its start.
-                final = self._translator.final_tokens.get(report.request)
-                return replace(report, tokens=final or report.tokens)
-            case Retrying() if error and report.status == error.status:
-                return replace(report, status=error.servers_status, words=str(error))
-        return report
-
-    def _with_true_cause(self, ended: Ended) -> Ended:
-        """Add what the hooks and the translator know of why a turn ended."""
-        if self._hooks.has_seen_secret:
-            return replace(ended, reason="holds_secret", text="")
-        error = self._translator.last_error if self._translator else None
-        if error and ended.reason == "provider" and ended.http_status == error.status:
-            return replace(ended, text=str(error), http_status=error.servers_status)
-        return ended
-
-    def _require_saved(self, ended: Ended) -> None:
-        """Raise if a finished turn's last reply never reached the store.
-
-        The store gets only what the engine could first write to a file of its own.
-        """
-        last = self._reader.last_reply
-        if ended.reason == "done" and last and last not in self._store.saved:
-            raise EngineError(
-                f"The conversation could not be saved. Is there room in {tempfile.gettempdir()}?"
-            )
+        """End it and remove its files, even if the caller is cancelled meanwhile."""
+        if self._closing is None:
+            self._closing = asyncio.create_task(self._clear_away())
+        await asyncio.shield(self._closing)
 
     @contextmanager
-    def _explained(self, what: str) -> Iterator[None]:
+    def explained(self, what: str) -> Iterator[None]:
         """Turn any failure into an `EngineError`, with the engine's last lines of stderr."""
         try:
             yield
         except Exception as error:  # The SDK raises plain Exception too.
-            stderr = "".join(f"\n{line}" for line in self._stderr)
-            raise EngineError(f"The engine {what}: {describe(error)}{stderr}") from error
+            stderr = b"".join(self._last_errors).decode(errors="replace")
+            raise EngineError(f"The engine {what}: {describe(error)}\n{stderr}".strip()) from error
+
+    async def _read_errors(self) -> None:
+        async for line in cast("asyncio.StreamReader", self._process.stderr):
+            self._last_errors.append(line)
+
+    async def _clear_away(self) -> None:
+        """If it does not exit in time, the scratch folder's watchdog kills it."""
+        try:
+            self.end_input()
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._process.wait(), _EXIT_SECONDS)
+            if self.translator:
+                await self.translator.close()
+        finally:
+            has_exited = self._process.returncode is not None
+            await in_thread(lambda: self._scratch.remove(engine_exited=has_exited))
+
+
+def _translator_for(command: Command) -> "Translator | None":
+    if command.translated is None:
+        return None
+    from agentkit.translator.server import Translator  # Most runs never need it.
+
+    return Translator(command.translated)
+
+
+async def _spawn(command: Command, translator: "Translator | None") -> asyncio.subprocess.Process:
+    for path, text in command.files.items():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text, encoding="utf-8")
+    env = dict(command.env)
+    if translator:
+        env = through_translator(env, translator.url, translator.key)
+    return await asyncio.create_subprocess_exec(
+        *command.args,
+        cwd=command.cwd,
+        env=env,
+        stdin=asyncio.subprocess.PIPE,
+        stdout=asyncio.subprocess.PIPE,
+        stderr=asyncio.subprocess.PIPE,
+        limit=_MAX_LINE_BYTES,
+    )

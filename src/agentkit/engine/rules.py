@@ -15,8 +15,11 @@ from agentkit.spec.patterns import Pattern
 _NAME_CHARACTERS = f"{string.digits}{string.ascii_lowercase}._-"
 
 
-def deny_rules(files: FileScope) -> list[str]:
-    """A `Read(...)` rule for each denied pattern, for `.env` files, and for `.agentkit/`."""
+def deny_rules(files: FileScope, id_pattern: str | None = None) -> list[str]:
+    """A `Read(...)` rule for each denied pattern, for `.env` files, and for `.agentkit/`.
+
+    With `id_pattern`, the run's own files are those of the run whose id matches it.
+    """
     globs: list[str] = []
     for pattern in files.denied.patterns:
         globs.extend(_spellings(pattern, files))
@@ -27,7 +30,7 @@ def deny_rules(files: FileScope) -> list[str]:
         if root != files.run_files:
             globs.append(f"{_absolute(root)}/**/.agentkit")
     globs.append(f"{_absolute(files.project)}/*/**/.agentkit")
-    globs.extend(_all_but_run_files(files.run_files))
+    globs.extend(_all_but_run_files(files.run_files, id_pattern))
     # Only a rule that is relative to the project can have exceptions.
     globs.append(".env.*")
     for ending in ENV_TEMPLATES:
@@ -35,17 +38,21 @@ def deny_rules(files: FileScope) -> list[str]:
     return [f"Read({_in_rule(glob)})" for glob in dict.fromkeys(globs)]
 
 
-def _all_but_run_files(run_files: Path) -> Iterator[str]:
+def _all_but_run_files(run_files: Path, id_pattern: str | None) -> Iterator[str]:
     """Globs for everything in `.agentkit/` but this run's files.
 
     A search ignores `!` exceptions, so the siblings of each folder on the way are spelt out: the
     names that differ from it at some character, and those that are longer.
     """
-    for kept in (run_files, *run_files.parents[:2]):
-        for index, character in enumerate(kept.name):
-            others = _NAME_CHARACTERS.replace(character, "")
-            yield f"{_absolute(kept.parent)}/{kept.name[:index]}[{others}]*"
-        yield f"{_absolute(kept)}?*"
+    run = run_files.parent
+    parent = _absolute(run.parent.parent)
+    for kept in (run.parent.name, id_pattern or run.name, run_files.name):
+        for index, character in enumerate(kept):
+            if character != "?":
+                others = _NAME_CHARACTERS.replace(character, "")
+                yield f"{parent}/{kept[:index]}[{others}]*"
+        parent = f"{parent}/{kept}"
+        yield f"{parent}?*"
 
 
 def _absolute(path: Path) -> str:

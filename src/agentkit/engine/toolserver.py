@@ -6,11 +6,9 @@ from typing import Any
 from mcp import types
 from mcp.server.lowlevel import Server
 
-from agentkit.engine.contract import Host, ToolDefinition
+from agentkit.engine.contract import TOOL_SERVER, Host, ToolDefinition
 from agentkit.engine.names import Names
 from agentkit.engine.schema import tool_schema
-
-SERVER_NAME = "agentkit"
 
 # Past its own limit, the engine would move a result to a folder that the model may not read.
 _NO_SPILL = {"anthropic/maxResultSizeChars": 500_000}
@@ -33,7 +31,7 @@ def tool_server(
             content.append(types.ImageContent(mime_type=mime_type, data=data))
         return types.CallToolResult(content=content, is_error=output.is_error)
 
-    return Server(SERVER_NAME, on_list_tools=list_tools, on_call_tool=call_tool)
+    return Server(TOOL_SERVER, on_list_tools=list_tools, on_call_tool=call_tool)
 
 
 def _as_mcp_tool(definition: ToolDefinition, names: Names) -> types.Tool:

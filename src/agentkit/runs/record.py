@@ -1,6 +1,5 @@
 """run.json: what a run is, and how far it has come."""
 
-import secrets
 from dataclasses import asdict, dataclass, field, fields
 from datetime import UTC, datetime
 from pathlib import Path
@@ -100,10 +99,18 @@ def now() -> str:
     return datetime.now(UTC).isoformat(timespec="milliseconds")
 
 
-def new_id() -> str:
-    """The time in UTC, to the millisecond, and enough chance that two machines never collide."""
+def new_id(conversation: str) -> str:
+    """The time in UTC, to the millisecond, and the start of a conversation's random id.
+
+    That is enough chance that two machines never collide.
+    """
     moment = datetime.now(UTC)
-    return f"{moment:%Y%m%d-%H%M%S}-{moment.microsecond // 1000:03}{secrets.token_hex(3)}"
+    return f"{moment:%Y%m%d-%H%M%S}-{moment.microsecond // 1000:03}{conversation[:6]}"
+
+
+def id_pattern(conversation: str) -> str:
+    """A glob for whatever id `new_id` will give."""
+    return f"2???????-??????-???{conversation[:6]}"
 
 
 def title_from(prompt: str) -> str:

@@ -34,7 +34,7 @@ class App:
     """Every route, behind the guard."""
 
     def __init__(self, pool: SessionPool, access: Access) -> None:
-        import agentkit.engine.process  # noqa: F401 (now, so that the first run does not stall all)
+        import agentkit.engine.client  # noqa: F401 (now, so that the first run does not stall all)
 
         self.pool = pool
         self._mcp = McpOverHttp(pool)

@@ -34,13 +34,22 @@ _STARS = str(Secret("any"))
 
 @contextmanager
 def begin(
-    workspace: Workspace, agent: AgentRef, flags: Mapping[str, Any], *, owner: str | None = None
+    workspace: Workspace,
+    agent: AgentRef,
+    flags: Mapping[str, Any],
+    *,
+    owner: str | None = None,
+    conversation: str | None = None,
 ) -> Iterator[RunState]:
-    """Make a new run, and hold it. `owner` names the run source that it is for."""
+    """Make a new run, and hold it.
+
+    `owner` names the run source that it is for. `conversation` is a spare engine's.
+    """
+    conversation = conversation or str(uuid.uuid4())
     given = [make_layer("flags", _FLAGS, flags)]
     project = Project.load(workspace, given)
-    setup = set_up(project, agent, _new_run(workspace), given)
-    record = Record(setup.agent.name, str(uuid.uuid4()))
+    setup = set_up(project, agent, _new_run(workspace, conversation), given)
+    record = Record(setup.agent.name, conversation)
     if setup.entry.path:
         record.agent_file = setup.files.shown(setup.entry.path)
     folders.create(setup.agent.run.folder)
@@ -62,7 +71,7 @@ def reopen(
     source = folders.locate(workspace, ref)
     folder = source
     if fork:
-        folder = _new_run(workspace).folder
+        folder = _new_run(workspace, str(uuid.uuid4())).folder
         folders.create(folder, copy_of=source)
     with _holding(folder, is_new=fork):
         record = Record.load(source)
@@ -156,8 +165,8 @@ def _not_replaced(saved: Mapping[str, Any], flags: Mapping[str, Any]) -> dict[st
     return kept
 
 
-def _new_run(workspace: Workspace) -> RunInfo:
-    id = new_id()
+def _new_run(workspace: Workspace, conversation: str) -> RunInfo:
+    id = new_id(conversation)
     return RunInfo(id, folders.runs_dir(workspace) / id)
 
 

@@ -6,7 +6,12 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from agentkit.asking import Answer, Question
+from agentkit.engine.contract import Launch
+from agentkit.engine.conversation import has_begun
 from agentkit.engine.models import KnownModel
+from agentkit.engine.process import EngineProcess
+from agentkit.engine.spares import Spares
+from agentkit.engine.starting import start_engine
 from agentkit.gates.policy import Call, short_name
 from agentkit.spec.extension import SessionStatus
 from agentkit.supervision.launch import plan_launch
@@ -22,7 +27,7 @@ from agentkit.tracing.environment import tracing_warnings
 from agentkit.tracing.opening import make_tracer
 
 if TYPE_CHECKING:
-    from agentkit.engine.process import Engine
+    from agentkit.engine.client import Engine
 
 
 class SessionRuntime:
@@ -35,6 +40,8 @@ class SessionRuntime:
         self._state = state
         self._engine: Engine | None = None
         self._warnings_given: set[str] = set()
+        self.spares: Spares | None = None
+        """A server's, if this session is one of its."""
         self.servers = Servers(state, self._ask, self._report_progress)
         self.usage = UsageTracker(state)
         self.shell = Shell(state.setup, state.undo)
@@ -86,16 +93,17 @@ class SessionRuntime:
     async def engine(self, replay: Call | None = None, *, obeys_commands: bool = False) -> "Engine":
         """The engine, started if need be. `replay` is a parked call to take up again."""
         if self._engine is None:
-            from agentkit.engine.process import Engine  # Importing the SDK takes a second.
-
-            self.usage.reset_for_engine()
-            budget = self.usage.engine_budget
-            launch = plan_launch(self._state, self.toolbox, self.servers, budget, replay)
-            launch = replace(launch, obeys_commands=obeys_commands)
-            self._engine = Engine(launch, lambda: self.supervisor)
-            await self._engine.start()
+            launch = replace(self.next_launch(replay), obeys_commands=obeys_commands)
+            spare = self._take_spare(launch)
+            self._engine = await start_engine(launch, lambda: self.supervisor, spare)
             self.usage.prices.known = self.known_models
         return self._engine
+
+    def next_launch(self, replay: Call | None = None) -> Launch:
+        """What a new engine would be started with. Usage is counted as for one, from now on."""
+        self.usage.reset_for_engine()
+        budget = self.usage.engine_budget
+        return plan_launch(self._state, self.toolbox, self.servers, budget, replay)
 
     async def interrupt_engine(self) -> None:
         if self._engine:
@@ -139,8 +147,19 @@ class SessionRuntime:
         )
 
     async def close(self) -> None:
+        if self.spares and self._engine:  # It has one only after a turn that ended well.
+            self.spares.expect_resume(self.next_launch())
         await asyncio.gather(self.stop_engine(), self.tracer.close(), self.servers.close())
         await self.shell.close()
+
+    def _take_spare(self, launch: Launch) -> EngineProcess | None:
+        """The server's spare engine, if one fits. A new run leaves another in its place."""
+        if self.spares is None:
+            return None
+        spare = self.spares.take(launch)
+        if not has_begun(launch.folder):
+            self.spares.expect_run_like(launch)
+        return spare
 
     async def _ask(self, question: Question) -> Answer | None:
         if not hasattr(self, "supervisor"):  # The servers were started ahead of the first turn.
