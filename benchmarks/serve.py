@@ -12,7 +12,11 @@ from pathlib import Path
 from agentkit.client import Client
 from agentkit.testing import ScriptedModel
 from agentkit.testing.rehearsal import isolated_env
-from tests.support.command import Command, processes_in, wait_for
+from tests.support.command import Command, wait_for
+from tests.support.engines import engines_of
+
+SPARES = 2
+"""One for the next run, and one for the run that was let go last."""
 
 
 def echo_history(request):
@@ -53,9 +57,9 @@ def main():
                 with ThreadPoolExecutor(4) as few:
                     right = sum(few.map(lambda n: converse(client, n, 1), range(100)))
                 seconds = time.monotonic() - began
-                wait_for(lambda: processes_in(project) == [server.pid])
+                wait_for(lambda: len(engines_of(server)) <= SPARES)
                 size = megabytes(server.pid)
-                print(f"{hundred}00 runs: {right} right, {seconds:.0f} s, {size:.0f} MB, no engine")
+                print(f"{hundred}00 runs: {right} right, {seconds:.0f} s, {size:.0f} MB")
             agentkit.close()
 
 

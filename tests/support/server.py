@@ -21,6 +21,8 @@ class Served:
 def start_server(agentkit, args, token):
     if "--port" not in args:
         args = (*args, "--port", "0")
+    if "--spares" not in args:  # Most tests would never take them.
+        args = (*args, "--spares", "0")
     process = agentkit.start("serve", *args)
     while "http" not in (line := process.stdout.readline()):
         assert line, process.stderr.read()

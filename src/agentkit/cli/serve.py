@@ -40,6 +40,9 @@ def serve(
         float, Option(metavar="SECONDS", min=0.1, help="When a run gives up its engine.")
     ] = 120,
     rate: Annotated[float, Option(min=1, help="Requests a second, for each token.")] = 500,
+    spares: Annotated[
+        int, Option(metavar="N", min=0, max=32, help="Engines to start before they are needed.")
+    ] = 3,
     project: ProjectDir = None,
 ) -> None:
     """Serve agents over HTTP: a run API, OpenAI's chat completions, MCP, and a web page."""
@@ -62,9 +65,10 @@ def serve(
             requests_a_second=rate,
             has_private_socket=True,
         )
-        app = App(
-            SessionPool(workspace, agents or (), max_live=max_live, idle_seconds=idle), access
+        pool = SessionPool(
+            workspace, agents or (), max_live=max_live, idle_seconds=idle, spares=spares
         )
+        app = App(pool, access)
         listeners = []
         if socket:
             listeners.append(stack.enter_context(server.listen_on_socket(socket)))

@@ -29,6 +29,7 @@ def create_app(
     max_live: int = 32,
     idle: float = 120,
     rate: float = 500,
+    spares: int = 3,
 ) -> Gateway:
     """Make the gateway. It always needs a token, even on a Unix socket.
 
@@ -43,6 +44,7 @@ def create_app(
         max_live: How many runs may be at work at once.
         idle: The seconds after which a run gives up its engine.
         rate: The requests a second that each token may make.
+        spares: How many engines may be started ahead of the runs that will need them.
     """
     from agentkit.errors import UsageError
     from agentkit.project.files.workspace import Workspace
@@ -58,4 +60,5 @@ def create_app(
     if not callers:
         raise UsageError("Nobody could call it. Give `token`, AGENTKIT_TOKEN or [tokens].")
     access = Access(callers, allow_hosts, as_origins(allow_origins), requests_a_second=rate)
-    return App(SessionPool(workspace, agents, max_live=max_live, idle_seconds=idle), access)
+    pool = SessionPool(workspace, agents, max_live=max_live, idle_seconds=idle, spares=spares)
+    return App(pool, access)

@@ -64,6 +64,7 @@ class App:
 
     @asynccontextmanager
     async def _lifespan(self, app: Starlette) -> AsyncIterator[None]:
+        await self.pool.start_spares()
         yield
         await self.aclose()
 

@@ -29,6 +29,8 @@ _POLL_SECONDS = 0.1
 _OUTSIDE_POLL_SECONDS = 0.4
 # Text comes in many small events. After a pause this long, they are read and sent together.
 _GATHERING_SECONDS = 0.05
+# The first are not made to wait, so that a reply begins at once and a short one ends at once.
+_BATCHES_WITHOUT_PAUSE = 16
 _SHARED_BATCHES = 8
 
 
@@ -61,13 +63,16 @@ class Followers:
         log = self._logs.setdefault(run.id, _SharedLog(run.folder / EVENTS))
         reader = _Reader(run, log, after, self._inbox)
         spoke = time.monotonic()
+        batches = 0
         while True:
             wakeup = self._wakeups.setdefault(run.id, asyncio.Event())
             batch = await reader.read(is_served=self._is_served(run.id))
             if batch or time.monotonic() - spoke > QUIET_SECONDS:
                 yield batch
                 spoke = time.monotonic()
-                await asyncio.sleep(_GATHERING_SECONDS)
+                batches += 1
+                if batches > _BATCHES_WITHOUT_PAUSE:
+                    await asyncio.sleep(_GATHERING_SECONDS)
             elif self._is_closed or run.id in self._cut_off:
                 return
             else:

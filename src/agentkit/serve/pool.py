@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
+from agentkit.engine.spares import Spares
 from agentkit.errors import AgentkitError, RunBusyError, UsageError, nearest
 from agentkit.events import Event, Result
 from agentkit.inbox import needs_resuming, resuming
@@ -32,6 +33,7 @@ from agentkit.serve.bodies import (
 )
 from agentkit.serve.callers import Caller
 from agentkit.serve.following import Followers, expect_outside_turn
+from agentkit.serve.sessions import ServedSession, expect_first_run
 from agentkit.session import Session
 from agentkit.spec.settings import Settings
 from agentkit.supervision.state import NO_TURN
@@ -67,14 +69,20 @@ class SessionPool:
     """Opens a run's session when a request needs it, and closes it once it has been idle."""
 
     def __init__(
-        self, workspace: Workspace, only: Sequence[str], *, max_live: int, idle_seconds: float
+        self,
+        workspace: Workspace,
+        only: Sequence[str],
+        *,
+        max_live: int,
+        idle_seconds: float,
+        spares: int = 0,
     ) -> None:
         self.workspace = workspace
         self.held: dict[str, PooledSession] = {}
         self.inbox = Inbox(workspace)
         self.followers = Followers(self.inbox, self._holds)
         self.is_closing = False
-        self._place: dict[str, Any] = {"project": workspace.root, "env": workspace.env}
+        self._spares = Spares(spares)
         self._only = only
         self._max_live = max_live
         self._idle_seconds = idle_seconds
@@ -85,6 +93,15 @@ class SessionPool:
             raise UsageError(f"No agent is named '{name}'. {nearest(name, catalog.names)}")
         specs = [entry.spec for entry in catalog.entries]
         self.agents = {spec.name: spec for spec in specs if spec.name in only or not only}
+
+    async def start_spares(self) -> None:
+        """Have spare engines for the agents that were named, or else for the one used last."""
+        likely = list(self._only)
+        if not likely:
+            newest = next(list_runs(self.workspace.root), None)
+            likely = [newest.agent if newest else "assistant"]
+        for agent in likely[: self._spares.limit]:
+            await expect_first_run(self._spares, self.workspace, agent)
 
     def setup_of(self, agent: str) -> Setup:
         """An agent as the project has it now, without any request's settings."""
@@ -129,7 +146,9 @@ class SessionPool:
         self._require(body.agent)
         options = self._options(body.agent, body)
         async with self._changing:
-            opening = Session.open(body.agent, schema=body.result_schema, **self._place, **options)
+            opening = ServedSession.open_with(
+                self._spares, self.workspace, body.agent, body.result_schema, options
+            )
             held = await self._hold(opening)
             return self._start_turn(held, partial(send_with_attachments, body=body), keep=keep)
 
@@ -198,6 +217,7 @@ class SessionPool:
 
     async def close(self) -> None:
         self.is_closing = True
+        await self._spares.close()
         async with self._changing:
             for id in list(self.held):
                 self.release(id)
@@ -240,7 +260,9 @@ class SessionPool:
                 await asyncio.wait([closing])
             if not locks.can_be_held(run.folder):
                 raise RunBusyError("The run is open in another process.")
-        return await self._hold(Session.resume(run.id, **self._place, **options))
+        return await self._hold(
+            ServedSession.resume_with(self._spares, self.workspace, run.id, options)
+        )
 
     async def _hold(self, opening: AbstractAsyncContextManager[Session]) -> PooledSession:
         """Open a session and add it to the pool."""

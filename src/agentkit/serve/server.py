@@ -29,6 +29,7 @@ async def serve(app: App, sockets: Sequence[socket.socket]) -> None:
         ws_max_size=2**16,
     )
     try:
+        await app.pool.start_spares()
         await _Server(config, app.pool).serve(list(sockets))
     finally:
         await app.aclose()
