@@ -34,6 +34,10 @@ class LocalBackend:
         """A run that has a folder here."""
         return find_run(ref, self.project)
 
+    def id_and_agent(self, ref: str) -> tuple[str, str]:
+        run = self.find(ref)
+        return run.id, run.agent
+
     def find_any(self, ref: str) -> Run:
         """A run as the inbox has it, which may be a job's."""
         return inbox.find(ref, self.project)

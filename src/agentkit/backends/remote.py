@@ -40,6 +40,11 @@ class RemoteBackend:
     def find(self, ref: str) -> "Run":
         return self._as_run(self._client.request("GET", "runs", ref))
 
+    def id_and_agent(self, ref: str) -> tuple[str, str]:
+        """Without making a `Run`, which would load pydantic."""
+        run = self._client.request("GET", "runs", ref)
+        return run["run"], run["agent"]
+
     def find_any(self, ref: str) -> "Run":
         return self.find(ref)
 

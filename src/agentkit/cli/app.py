@@ -8,13 +8,15 @@ from collections.abc import Sequence
 from contextlib import redirect_stdout
 from itertools import pairwise
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from agentkit.cli import builtin
+from agentkit.cli.shortcut import read_plain_line
 from agentkit.errors import AgentkitError, UsageError, blaming, describe
-from agentkit.spec.hooks import Command
+
+if TYPE_CHECKING:
+    from agentkit.spec.hooks import Command
 
 _HELP = "Run agents that you can leave alone. Start with `agentkit demo`."
 _COMMANDS_WITH_A_RESULT = ("run", "resume", "answer")
@@ -24,9 +26,14 @@ def dispatch(args: Sequence[str]) -> int:
     """Run the command that `args` name, and return its exit code."""
     chosen = _command_name(args)
     try:
+        if line := read_plain_line(args, os.environ):
+            line.run()
+            return 0
         app = build_app(chosen)
         code = app(args or ["--help"], prog_name="agentkit", standalone_mode=False)
         return code if isinstance(code, int) else 0
+    except typer.Exit as ending:
+        return ending.exit_code
     except typer.TyperException as error:
         _report_bad_usage(error, chosen, args)
         return error.exit_code
@@ -71,8 +78,11 @@ def _command_name(args: Sequence[str]) -> str | None:
     return None
 
 
-def _commands(chosen: str | None) -> list[Command]:
+def _commands(chosen: str | None) -> "list[Command]":
     """The built-in commands, and the plugins' too unless a built-in one was chosen."""
+    from agentkit.cli import builtin  # These load pluggy, which a server's client does not need.
+    from agentkit.spec.hooks import Command
+
     built_in = builtin.agentkit_commands()
     by_name = {command.name: command for command in built_in}
     if chosen in by_name:
@@ -93,7 +103,7 @@ def _placeholder() -> None:
     pass  # Stands in for a command that is listed but not run.
 
 
-def _load(command: Command) -> Any:
+def _load(command: "Command") -> Any:
     with blaming(f"Loading the command '{command.name}' from {command.target}"):
         return pkgutil.resolve_name(command.target)
 

@@ -30,12 +30,12 @@ def resume(
 
     The run keeps its options unless given new ones.
     """
-    found = options.backend.find(run or _pick_run(options))
-    opener = partial(options.backend.resume, found.id, fork=fork, schema=options.read_schema())
+    id, agent = options.backend.id_and_agent(run or _pick_run(options))
+    opener = partial(options.backend.resume, id, fork=fork, schema=options.read_schema())
     if prompt is None and options.output == "text" and not options.attach:
         from agentkit.cli.chat import converse  # A pipeline should not pay for the chat's imports.
 
-        converse(opener, found.agent, options)
+        converse(opener, agent, options)
     given = options.settings()
     drive(partial(opener, **given), prompting(prompt or "", options), options)
 
