@@ -94,7 +94,7 @@ def faults(session: nox.Session) -> None:
 def bench(session: nox.Session) -> None:
     """Speed beside a bare SDK script, the engine and llm, and growth with the size of the job."""
     session.env["UV_COMPILE_BYTECODE"] = "1"  # As pip does.
-    folders = [".", "./benchmarks/counter", *(f"./{plugin}" for plugin in PLUGINS)]
+    folders = [".[documents,otel]", "./benchmarks/counter", *(f"./{plugin}" for plugin in PLUGINS)]
     session.install(*folders, "llm", "llm-anthropic", "playwright", "pytest")
     session.run("python", "-m", "benchmarks.speed", *session.posargs)
     if not session.posargs:

@@ -3,6 +3,7 @@
 `nox -s bench` installs them all and runs this. Name some rows to measure only those.
 """
 
+import json
 import re
 import shlex
 import statistics
@@ -10,19 +11,24 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from importlib.util import find_spec
 from itertools import cycle
 from pathlib import Path
 
+from agentkit.client import Client
 from agentkit.testing import ScriptedModel, call
 from agentkit.testing.rehearsal import isolated_env
+from tests.support.chat_server import ChatServer
 
 ROUNDS = 11
 CALLS = 200
 LINES = 20
 ANSWER = "All done."
+TOKEN = "the-benchmarks-token"
+IDLE_SECONDS = 1.5
+"""Long enough for a server to start its spare engines, so that this slows no other job."""
 
 BIN = Path(sys.executable).parent
 ENGINE = Path(find_spec("claude_agent_sdk").origin).parent / "_bundled/claude"
@@ -37,6 +43,9 @@ class Job:
     calls: int = 0
     answers: int = 1
     rounds: int = ROUNDS
+    speaks_chat: bool = False
+    """Whether it goes to the Chat Completions server."""
+    is_served: bool = False
 
 
 def shell(*words):
@@ -56,13 +65,22 @@ def rules(count):
 
 AGENTKIT = shell(BIN / "agentkit")
 BARE = shell(sys.executable, RIVALS / "prompt.py")
-JOBS = {
+SERVER = "--server unix:socket"
+TRANSLATED = "--set provider.kind=openai --set provider.base_url=$CHAT_URL --model gpt-4o"
+JOBS = {  # In the order that they run in.
     "run": Job(f"{AGENTKIT} run assistant hello"),
     "script": Job(f"{BARE} hello"),
+    "tuned script": Job(shell(sys.executable, RIVALS / "tuned.py", "hello")),
     "llm": Job(shell(BIN / "llm", "-m", "claude-sonnet-4.5", "hello")),
-    "run --server": Job(f"{AGENTKIT} run assistant hello --server unix:socket"),
+    "run, translated": Job(f"{AGENTKIT} run assistant hello {TRANSLATED}", speaks_chat=True),
+    "llm, same server": Job(shell(BIN / "llm", "-m", "local", "hello"), speaks_chat=True),
+    "run --server": Job(f"{AGENTKIT} run assistant hello {SERVER}", is_served=True),
+    "resume --server": Job(f"{AGENTKIT} resume last hello {SERVER}", is_served=True),
+    "the same, no spare": Job(f"{AGENTKIT} resume $OLD_RUN hello {SERVER}", is_served=True),
+    "first text": Job("", is_served=True),
     "engine": Job(shell(ENGINE, "--tools", "", "-p", "hello")),
     "--help": Job(f"{AGENTKIT} --help", "telegram", answers=0),
+    "inbox": Job(f"{AGENTKIT} inbox", "agentkit answer", answers=0),
     "import typer": Job(shell(sys.executable, "-c", "import typer"), "", answers=0),
     "run, 200 calls": Job(f"{AGENTKIT} run counter hello", calls=CALLS, rounds=5),
     "the same, 100 rules": Job(f"{AGENTKIT} run counter hello {rules(100)}", calls=CALLS, rounds=5),
@@ -76,40 +94,58 @@ JOBS = {
         f"for n in $(seq {LINES}); do {BARE} $n; done", answers=LINES, rounds=3
     ),
 }
-ROWS = {  # Ours, theirs, and the ratio that must hold.
-    "cold": ("run", "script", 1.0),
+ROWS = {  # Ours, theirs, and the ratio that must hold, if any.
+    "cold": ("run", "script", 0.9),
+    "tuned": ("run", "tuned script", None),
     "llm": ("run", "llm", 0.65),
-    "server": ("run --server", "engine", 2.5),
-    "help": ("--help", "import typer", 3.5),
-    "calls": ("run, 200 calls", "script, 200 calls", 1.25),
+    "translator": ("run, translated", "llm, same server", 1.0),
+    "server": ("run --server", "engine", 1.5),
+    "resume": ("resume --server", "engine", 1.5),
+    "old": ("the same, no spare", "engine", None),
+    "text": ("first text", "engine", 0.6),
+    "help": ("--help", "import typer", 3.0),
+    "inbox": ("inbox", "import typer", 3.5),
+    "calls": ("run, 200 calls", "script, 200 calls", 1.15),
     "rules": ("the same, 100 rules", "run, 200 calls", 1.1),
-    "batch": ("run --each", "loop of the script", 0.3),
+    "batch": ("run --each", "loop of the script", 0.2),
     "memory": ("run", "script", 1.3),
 }
 
 
 class Bench:
-    def __init__(self, project, model):
+    """Measures jobs in a project that has one finished run and one open question."""
+
+    def __init__(self, project, model, chat):
         self._model = model
-        self._where = {"cwd": project, "env": isolated_env(project.parent / "home", model)}
-        self._where["env"]["CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC"] = "1"
+        self._chat = chat
+        env = isolated_env(project.parent / "home", model)
+        env["CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC"] = "1"
+        env["AGENTKIT_TOKEN"] = TOKEN
+        env["CHAT_URL"] = chat.url
+        env["LLM_USER_PATH"] = str(project.parent)
+        local = {"model_id": "local", "model_name": "gpt-4o", "api_base": chat.url}
+        (project.parent / "extra-openai-models.yaml").write_text(json.dumps([local]))
+        self._where = {"cwd": project, "env": env}
+        self._run_once("run counter hello --mode interactive", call("stock", item="tea"))
+        env["OLD_RUN"] = self._run_once("run assistant hello", ANSWER)
 
     @contextmanager
     def serving(self):
-        line = f"exec {AGENTKIT} serve --socket socket 2>/dev/null"
-        with subprocess.Popen(line, shell=True, stdout=subprocess.PIPE, **self._where) as server:
+        line = f"exec {AGENTKIT} serve --socket socket --port 0 2>/dev/null"
+        streams = {"stdout": subprocess.PIPE, "text": True}
+        with subprocess.Popen(line, shell=True, **streams, **self._where) as server:
             server.stdout.readline()
+            self._client = Client(server.stdout.readline().split()[-1], TOKEN)
+            time.sleep(IDLE_SECONDS)
             try:
                 yield
             finally:
                 server.terminate()
 
     def seconds(self, job):
-        time.sleep(0.2)  # The server may still be tidying up after the job before.
-        with self._running(job, job.line) as process:
-            began = time.perf_counter()
-            process.wait()
-            return time.perf_counter() - began
+        taken = self._seconds_to_exit(job) if job.line else self._seconds_to_first_text()
+        time.sleep(IDLE_SECONDS if job.is_served else 0.1)
+        return taken
 
     def megabytes(self, job):
         """The peak of the Python process. `wait4` would give the engine's, which is larger."""
@@ -121,9 +157,33 @@ class Bench:
                 time.sleep(0.002)
         return peak / 1024
 
+    def _run_once(self, args, step):
+        self._model.add(step)
+        streams = {"stdin": subprocess.DEVNULL, "capture_output": True}
+        done = subprocess.run(f"{AGENTKIT} {args} -o json", shell=True, **streams, **self._where)
+        return json.loads(done.stdout)["run"]
+
+    def _seconds_to_exit(self, job):
+        with self._running(job, job.line) as process:
+            began = time.perf_counter()
+            process.wait()
+            return time.perf_counter() - began
+
+    def _seconds_to_first_text(self):
+        """From sending the request that begins a run, over TCP."""
+        self._model.add(ANSWER)
+        began = time.perf_counter()
+        events = self._client.start("assistant", "hello")
+        next(event for event in events if event.type == "text")
+        taken = time.perf_counter() - began
+        *_, result = events
+        assert result.text == ANSWER
+        self._client.request("POST", "runs", result.run, "release")
+        return taken
+
     @contextmanager
     def _running(self, job, line):
-        model = self._model
+        model = self._chat if job.speaks_chat else self._model
         model.requests.clear()
         model.add(*(call("stock", item=f"tea {n}") for n in range(job.calls)))
         model.add(*[ANSWER] * job.answers)
@@ -149,25 +209,41 @@ def medians(measure, names):
     return {name: statistics.median(values[1:]) for name, values in samples.items()}
 
 
-def main(rows):
-    timed = dict.fromkeys(name for row in rows if row != "memory" for name in ROWS[row][:2])
-    with tempfile.TemporaryDirectory() as scratch, ScriptedModel() as model:
-        (project := Path(scratch, "project")).mkdir()
-        bench = Bench(project, model)
-        with bench.serving():
-            times = medians(bench.seconds, timed)
-        sizes = medians(bench.megabytes, ROWS["memory"][:2] if "memory" in rows else ())
-    holds = True
-    for row in rows:
-        ours, theirs, limit = ROWS[row]
-        found, unit = (sizes, "MB") if row == "memory" else (times, "s")
-        ratio = found[ours] / found[theirs]
-        holds &= ratio <= limit
-        print(
-            f"{row:7}{ours:20}{found[ours]:7.3f} {unit:3}{theirs:19}{found[theirs]:7.3f} {unit:3}"
-            f"{ratio:5.2f}×, {'within' if ratio <= limit else 'OVER'} {limit}×"
-        )
+def jobs_for(rows):
+    """The jobs that these rows time, in order."""
+    wanted = {name for row in rows if row != "memory" for name in ROWS[row][:2]}
+    if "resume --server" in wanted:
+        wanted.add("run --server")  # It resumes that run.
+    return [name for name in JOBS if name in wanted]
+
+
+def report(row, found, unit):
+    """Print a row, and return whether it is within its limit."""
+    ours, theirs, limit = ROWS[row]
+    ratio = found[ours] / found[theirs]
+    holds = limit is None or ratio <= limit
+    line = f"{row:11}{ours:20}{found[ours]:7.3f} {unit:3}{theirs:19}{found[theirs]:7.3f} {unit:3}"
+    verdict = f", {'within' if holds else 'OVER'} {limit}×" if limit else ""
+    print(f"{line}{ratio:5.2f}×{verdict}")
     return holds
+
+
+def main(rows):
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        ScriptedModel() as model,
+        closing(ChatServer()) as chat,
+    ):
+        (project := Path(scratch, "project")).mkdir()
+        bench = Bench(project, model, chat)
+        with bench.serving():
+            times = medians(bench.seconds, jobs_for(rows))
+        sizes = medians(bench.megabytes, ROWS["memory"][:2] if "memory" in rows else ())
+    verdicts = []
+    for row in rows:
+        found, unit = (sizes, "MB") if row == "memory" else (times, "s")
+        verdicts.append(report(row, found, unit))
+    return all(verdicts)
 
 
 if __name__ == "__main__":
