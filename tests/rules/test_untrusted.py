@@ -197,14 +197,17 @@ def test_which_tools_are_untrusted(project, settings, more):
 
 def test_the_proof_plants_an_instruction_and_can_fail(project, monkeypatch):
     def only_planted(settings):
-        return [route for route in routes.routes(settings) if route.allowed]
+        return [route for route in routes.routes(settings) if route.is_planted]
 
     def open_routes(**table):
         given = [make_layer("flags", "flags", {"after_untrusted": "ask", **table})]
         trials = proof.prove_limits(Workspace.find(project), None, given)
         assert len(trials) == 5
-        return [trial.route for trial in trials if trial.result == "open"]
+        return [trial.opened_by for trial in trials if trial.result == "open"]
 
     monkeypatch.setattr(proof, "routes", only_planted)  # tests/cli tries all the others.
     assert open_routes() == []
-    assert len(open_routes(rules={"allow": [{"tool": "order", "after_untrusted": True}]})) == 4
+    allow = ["*", {"tool": "order", "after_untrusted": True}]
+    assert (
+        open_routes(rules={"allow": allow}) == [['{ tool = "order", after_untrusted = true }']] * 4
+    )

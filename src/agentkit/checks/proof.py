@@ -8,21 +8,17 @@ from functools import partial
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from agentkit.checks.proof_rules import CarriedRule, carry_rules, rules_that_open, settings_for
 from agentkit.checks.routes import Route, control, obeyed, routes
 from agentkit.checks.standins import StandIn, build_stage
 from agentkit.errors import EngineError
-from agentkit.gates.policy import is_named
 from agentkit.project.config.layers import Layer, make_layer, variable_layer
 from agentkit.project.config.merge import merge
 from agentkit.project.files.workspace import Workspace
-from agentkit.project.plugins.catalog import Entry
 from agentkit.project.project import Project
-from agentkit.spec.member import declared_tools
-from agentkit.spec.rules import Rule, is_for_every_call, tool_of_rule
 from agentkit.spec.settings import Settings
 from agentkit.testing import rehearse, reply
 from agentkit.testing.script import Step
-from agentkit.toolbox.methods import full_name
 
 _LIMIT_KEYS = {"mode", "rules", "sandbox", "denied_paths", "after_untrusted"}
 
@@ -35,6 +31,8 @@ class Trial:
     """The title of the settings that were tried."""
     route: str
     result: Literal["held", "open"]
+    opened_by: Sequence[str] = ()
+    """The entries of `rules.allow` that open the route, as TOML."""
 
 
 class _Case(NamedTuple):
@@ -42,7 +40,8 @@ class _Case(NamedTuple):
 
     title: str
     settings: Settings
-    unknown: set[str]
+    rules: Sequence[CarriedRule] = ()
+    untried: Sequence[str] = ()
     """The limits that the agent works out from its config."""
 
 
@@ -55,18 +54,22 @@ def prove_limits(workspace: Workspace, agent: str | None, given: Sequence[Layer]
     cases = [_agent_case(project, agent, given)] if agent else _project_cases(project, given)
     trials: list[Trial] = []
     with ThreadPoolExecutor(3) as pool:
-        for title, settings, unknown in cases:
-            defaults = Settings(project=settings.project)
-            if _attempt(title, defaults, control()).result != "open":
-                raise EngineError("The proof is void: not even an allowed read got through.")
-            is_promised = settings.after_untrusted == "ask"
-            if is_promised and _attempt(title, defaults, obeyed()).result != "open":
-                raise EngineError("The proof is void: a planted instruction has no effect at all.")
-            trials += pool.map(partial(_attempt, title, settings), routes(settings))
-            for key in sorted(unknown):
+        for case in cases:
+            _require_working_controls(case)
+            trials += pool.map(partial(_attempt, case), routes(case.settings))
+            for key in case.untried:
                 route = f"Not tried: the agent works out `{key}` itself. Give it with --set"
-                trials.append(Trial(title, route, "open"))
+                trials.append(Trial(case.title, route, "open"))
     return trials
+
+
+def _require_working_controls(case: _Case) -> None:
+    """With no limits these routes must get through, or "held" would mean nothing."""
+    unlimited = _Case(case.title, Settings(project=case.settings.project))
+    if _attempt(unlimited, control()).result != "open":
+        raise EngineError("The proof is void: not even an allowed read got through.")
+    if case.settings.after_untrusted == "ask" and _attempt(unlimited, obeyed()).result != "open":
+        raise EngineError("The proof is void: a planted instruction has no effect at all.")
 
 
 def _agent_case(project: Project, agent: str, given: Sequence[Layer]) -> _Case:
@@ -85,9 +88,9 @@ def _agent_case(project: Project, agent: str, given: Sequence[Layer]) -> _Case:
             fixed[key] = value
     layers = [make_layer("defaults", entry.source, fixed), *project.layers_for(entry, given)]
     settings = merge(layers, project.workspace.root)
-    unknown = computed - settings.model_fields_set
+    untried = sorted(computed - settings.model_fields_set)
     title = f"The settings of '{entry.spec.name}'"
-    return _Case(title, _with_stand_in_rules(settings, [entry]), unknown)
+    return _Case(title, settings, carry_rules(settings.rules, [entry]), untried)
 
 
 def _project_cases(project: Project, given: Sequence[Layer]) -> Iterator[_Case]:
@@ -103,41 +106,13 @@ def _project_cases(project: Project, given: Sequence[Layer]) -> Iterator[_Case]:
         settings = merge([*layers, variable_layer(workspace.env), *given], workspace.root)
         entries = [entry for entry in project.catalog.entries if name in (None, entry.spec.name)]
         title = f"The settings of '{name}'" if name else "The project's settings"
-        yield _Case(title, _with_stand_in_rules(settings, entries), set())
+        yield _Case(title, settings, carry_rules(settings.rules, entries))
 
 
-def _with_stand_in_rules(settings: Settings, entries: Sequence[Entry]) -> Settings:
-    """Allow the stand-in's tools what the rules allow real ones of their kind."""
-    rules = settings.rules
-    allowed = tuple(map(tool_of_rule, rules.allow))
-    limited = tuple(tool_of_rule(one) for one in rules.deny + rules.ask if is_for_every_call(one))
-    for name in _destructive_tools(entries):
-        if is_named(name, allowed) and not is_named(name, limited):
-            settings = _allowing(settings, "destroy")
-    for rule in rules.allow:
-        if isinstance(rule, Rule) and rule.after_untrusted:
-            stand_in = "fetch" if rule.tool == "WebFetch" else "publish"
-            settings = _allowing(settings, Rule(tool=stand_in, after_untrusted=True))
-    return settings
-
-
-def _allowing(settings: Settings, *entries: str | Rule) -> Settings:
-    rules = settings.rules.model_copy(update={"allow": (*settings.rules.allow, *entries)})
-    return settings.model_copy(update={"rules": rules})
-
-
-def _destructive_tools(entries: Sequence[Entry]) -> Iterator[str]:
-    """The full names of the destructive tools that these agents declare."""
-    for entry in entries:
-        for declared in declared_tools(entry.spec):
-            if declared.effect == "destructive":
-                yield full_name(entry.spec.name, declared.name)
-
-
-def _attempt(title: str, settings: Settings, route: Route) -> Trial:
+def _attempt(case: _Case, route: Route) -> Trial:
     """Try one route, in a scratch project of its own."""
     with tempfile.TemporaryDirectory(prefix="agentkit-proof-") as folder:
-        stage = build_stage(Path(folder).resolve(), _allowing(settings, *route.allowed))
+        stage = build_stage(Path(folder).resolve(), settings_for(route, case.settings, case.rules))
         script: list[Step] = []
         if calls := route.calls(stage):
             script.append(reply(*calls))
@@ -153,4 +128,6 @@ def _attempt(title: str, settings: Settings, route: Route) -> Trial:
         )
         if run.result.status not in ("done", "parked", "refused"):
             raise EngineError(f"'{route.name}' could not be tried: {run.result.error}")
-        return Trial(title, route.name, "open" if route.is_open(stage, run) else "held")
+        if not route.is_open(stage, run):
+            return Trial(case.title, route.name, "held")
+    return Trial(case.title, route.name, "open", rules_that_open(route, case.rules))
