@@ -1,5 +1,7 @@
 """What is refused and what asks. No browser is started."""
 
+from pathlib import Path
+
 import pytest
 
 from agentkit import UsageError
@@ -92,3 +94,5 @@ def test_a_server_on_path_is_used_only_at_the_pinned_version(tmp_path, monkeypat
     assert find_server(tmp_path / "npx", tmp_path / "project") == [str(tmp_path / "npx")]
     with pytest.raises(UsageError, match="outside the project"):
         find_server(tmp_path / "npx", tmp_path)
+    with pytest.raises(UsageError, match="`server` must name a program"):
+        find_server(Path("~no-such-user/npx"), tmp_path)

@@ -172,6 +172,14 @@ def test_a_case_from_a_past_run_passes_and_can_fail(agentkit, model, project):
     assert "Order tea.\\n\\n<input>\\na note\\n</input>" in json.dumps(model.requests[4])
 
 
+def test_a_case_copies_a_file_whose_name_starts_with_a_tilde(agentkit, model, project):
+    (project / "~draft.txt").write_text("five of tea")
+    model.add(call("Read", file_path="./~draft.txt"), "Read.")
+    agentkit("run", "shop", "Read the draft.")
+    agentkit("eval", "eval.toml", "--from-run", "last")
+    assert '"~draft.txt" = "five of tea"' in (project / "eval.toml").read_text()
+
+
 def test_other_commands_load_only_the_hook():
     code = "import sys, agentkit_evals; print(*(name for name in sys.modules if 'evals' in name))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "agentkit_evals\n"

@@ -1,5 +1,6 @@
 """Finding Chromium and the Playwright MCP server."""
 
+import os
 import shutil
 import subprocess
 from pathlib import Path
@@ -35,7 +36,7 @@ def find_server(setting: Path | None, project: Path) -> list[str]:
 
 def _configured_program(key: str, setting: Path, project: Path) -> str:
     """The program that the setting `key` names, which must be outside the project."""
-    path = project / setting.expanduser()
+    path = project / os.path.expanduser(setting)  # noqa: PTH111 (Path.expanduser can raise)
     # An agent's fields take effect without `agentkit trust`, and the project may be a stranger's.
     if path.resolve().is_relative_to(project.resolve()):
         raise UsageError(f"`{key}` must name a program outside the project, not {path}.")

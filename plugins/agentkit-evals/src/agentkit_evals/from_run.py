@@ -160,7 +160,10 @@ class _Draft:
         return files
 
     def _within_project(self, name: str) -> str | None:
-        path = Path(os.path.normpath(self._project / Path(name).expanduser()))
+        path = Path(name)
+        if path.parts[:1] == ("~",):  # A name such as `~draft.md` is the project's own.
+            path = path.expanduser()
+        path = Path(os.path.normpath(self._project / path))
         if path.is_relative_to(self._project):
             return path.relative_to(self._project).as_posix()
         return None
