@@ -48,7 +48,7 @@ def tool_report(tool: Tool, toolbox: Toolbox) -> ToolReport:
 
 def _usual_effect(tool: Tool, policy: Policy) -> Effect | None:
     """The declared one, unless the agent gives a built-in tool another whatever its arguments."""
-    if tool.effect and tool.name == short_name(tool.name):
+    if tool.effect and tool.is_builtin:
         with suppress(Exception):
             return policy.effect_of(Call("", tool.name, {}).as_event()) or tool.effect
     return tool.effect

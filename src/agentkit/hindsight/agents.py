@@ -7,7 +7,6 @@ from functools import cached_property
 from typing import Any
 
 from agentkit.errors import AgentkitError, UntrustedError, blaming
-from agentkit.gates.policy import is_named
 from agentkit.hindsight.config import for_judging, options_that_matter, pasted
 from agentkit.hindsight.past import PastCall
 from agentkit.project.config.layers import Layer, make_layer, variable_layer
@@ -15,15 +14,16 @@ from agentkit.project.files.workspace import Workspace
 from agentkit.project.plugins.catalog import AgentRef
 from agentkit.project.project import Project
 from agentkit.project.secrets.scrub import Scrubber
-from agentkit.project.secrets.vault import MAKES_UP_SECRETS
+from agentkit.project.secrets.vault import making_up_secrets
 from agentkit.project.setup import Setup, set_up
 from agentkit.runs.folder import no_run
 from agentkit.runs.reading import Run
 from agentkit.spec.settings import Mode
 from agentkit.toolbox.assembly import Toolbox, assemble
 from agentkit.toolbox.builtin import ENGINE_PARAMETERS
+from agentkit.toolbox.mcp.effects import stated_effect
 from agentkit.toolbox.methods import full_name
-from agentkit.toolbox.tool import Tool, tools_named
+from agentkit.toolbox.tool import Tool, tools_meant
 
 
 @dataclass
@@ -46,9 +46,7 @@ class PresentAgent:
     def tool_for(self, call: PastCall) -> tuple[Tool, Toolbox] | None:
         """The call's tool, and the toolbox to judge it in. None if that cannot be told."""
         known = {tool.name: tool for tool in self.toolbox.withheld} | dict(self.toolbox.tools)
-        found = tools_named(call.tool, known)
-        granted = self.toolbox.policy.granted.get(call.subagent, ())
-        found = [tool for tool in found if tool.name in granted] or found
+        found = tools_meant(call.tool, known, self.toolbox.policy.granted.get(call.subagent, ()))
         if len(found) == 1:
             return found[0], self.toolbox
         for server in self.setup.servers:
@@ -62,11 +60,8 @@ class PresentAgent:
 
     def _server_tool(self, server: str, call: PastCall) -> tuple[Tool, Toolbox]:
         """No server is started, so its tool is as the record has it."""
-        effect = call.effect or "external"
-        for glob, stated in self.setup.servers[server].effects.items():
-            if is_named(call.tool, (glob,)):
-                effect = stated
-                break
+        stated = stated_effect(self.setup.servers[server].effects, call.tool)
+        effect = stated or call.effect or "external"
         tool = Tool(call.tool, effect, is_untrusted=call.is_result_untrusted, server=server)
         key = (tool.name, tool.effect, tool.is_untrusted)
         if key not in self._with_server_tool:
@@ -102,14 +97,11 @@ class PresentAgents:
         is_autonomous = run.options.get("mode") == "autonomous"
         key = json.dumps([run.agent, run.agent_file, options, is_autonomous], sort_keys=True)
         if key not in self._known:
-            token = MAKES_UP_SECRETS.set(True)
             try:
-                with blaming(f"The agent '{run.agent}'"):
+                with making_up_secrets(), blaming(f"The agent '{run.agent}'"):
                     self._known[key] = self._set_up(run, options, is_autonomous=is_autonomous)
             except AgentkitError as error:
                 self._known[key] = error
-            finally:
-                MAKES_UP_SECRETS.reset(token)
         return self._known[key]
 
     def _set_up(self, run: Run, options: dict[str, Any], *, is_autonomous: bool) -> PresentAgent:

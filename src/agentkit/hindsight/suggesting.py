@@ -163,5 +163,5 @@ def _without_secrets(clusters: list[Cluster], first: Judged) -> Iterator[Cluster
     for cluster in clusters:
         written = cluster.rule.model_dump()
         unescaped = json.loads(json.dumps(written).replace("\\\\", ""))  # As in a folder's pattern.
-        if all(first.agent.scrub.data(form) == form for form in (written, unescaped)):
+        if not first.agent.scrub.finds_secret_in([written, unescaped]):
             yield cluster

@@ -94,10 +94,14 @@ class Setup:
         return self.agent.files
 
     @property
+    def every_agent(self) -> list[AgentSpec[Any]]:
+        """The agent, and then its delegates."""
+        return [self.agent, *(delegate.agent for delegate in self.delegates.values())]
+
+    @property
     def asks_after_untrusted(self) -> bool:
         """Whether the agent, or any of its delegates, has `after_untrusted = "ask"`."""
-        agents = [self.agent, *(delegate.agent for delegate in self.delegates.values())]
-        return any(agent.settings.after_untrusted == "ask" for agent in agents)
+        return any(agent.settings.after_untrusted == "ask" for agent in self.every_agent)
 
     def scrubber(self) -> Scrubber:
         """For all that goes to the model, to disk or to a person."""

@@ -10,9 +10,9 @@ from agentkit.i18n import LANGUAGES, translate_template
 from agentkit.runs.record import Record
 from agentkit.spec.settings import Mode
 from agentkit.spec.tools import Output
+from agentkit.supervision.extension_session import DIRECT_PREFIX
 from agentkit.testing.verdicts import CallVerdict, Entry, deciding_entry, is_parking, verdict_of
 
-_DIRECT_PREFIXES = (TYPED_PREFIX, "direct_")
 _MESSAGE_REFUSED = "{agent} refused the message: {reason}"
 _CHECKED_BY_HOST = ("Bash", RESULT_TOOL)
 
@@ -76,7 +76,7 @@ class RecordedCall:
     @property
     def is_direct(self) -> bool:
         """Whether a person or an extension made it, and not the model."""
-        return self.id.startswith(_DIRECT_PREFIXES)
+        return self.id.startswith((TYPED_PREFIX, DIRECT_PREFIX))
 
     @property
     def was_stopped_early(self) -> bool:

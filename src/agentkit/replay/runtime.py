@@ -6,14 +6,16 @@ from dataclasses import dataclass, fields, replace
 from typing import Any
 
 from agentkit.asking import Answer
-from agentkit.gates.policy import RESULT_TOOL, is_named
+from agentkit.gates.policy import RESULT_TOOL
 from agentkit.project.setup import Setup
 from agentkit.replay.recording import RecordedCall, Recording
 from agentkit.spec.tools import Effect, Output
 from agentkit.supervision.recorder import Recorder
 from agentkit.supervision.runtime import SessionRuntime
 from agentkit.supervision.state import RunState
+from agentkit.toolbox.asking import PLAN_TOOL
 from agentkit.toolbox.assembly import Toolbox, assemble
+from agentkit.toolbox.mcp.effects import stated_effect
 from agentkit.toolbox.methods import full_name
 from agentkit.toolbox.tool import Arguments, Tool
 
@@ -21,7 +23,7 @@ SERVED: ContextVar[Output] = ContextVar("served")
 """The recorded result of the call that is being carried out."""
 
 # These act on nothing but the conversation and the mode, and a replay needs what they do.
-_LEFT_TO_RUN = ("Agent", RESULT_TOOL, "mcp__agentkit__present_plan")
+_LEFT_TO_RUN = ("Agent", RESULT_TOOL, PLAN_TOOL)
 
 
 class ReplayRuntime(SessionRuntime):
@@ -88,11 +90,8 @@ def _tools_of_servers(setup: Setup, recording: Recording) -> list[Tool]:
 
 def _effect(call: RecordedCall, stated: Mapping[str, Effect]) -> Effect:
     """As today's config states it, or else as it was. An older run did not record that."""
-    for glob, effect in stated.items():
-        if is_named(call.tool, (glob,)):
-            return effect
     recorded: Effect = call.decision.get("effect", "external")
-    return recorded
+    return stated_effect(stated, call.tool) or recorded
 
 
 def _properties(calls: list[RecordedCall]) -> dict[str, Any]:

@@ -9,7 +9,7 @@ import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from agentkit.gates.paths import WRITES
+from agentkit.gates.paths import PATH_ARGUMENTS
 from agentkit.gates.policy import RESULT_TOOL
 from agentkit.replay.neutral import Neutral
 from agentkit.replay.recording import RecordedCall, RecordedReply, RecordedTurn, Recording
@@ -20,7 +20,6 @@ from agentkit.supervision.exposure import addresses_in
 _KEPT_OF_A_TEXT = 200
 _CARRY_ON = "Carry on."
 _WITHOUT_STAND_IN = ("Agent", RESULT_TOOL)
-_PATHS = {"Read": "file_path", "Grep": "path", "Glob": "path", **WRITES}
 
 
 @dataclass
@@ -135,7 +134,7 @@ class Script:
             return False
         if call.is_cut:
             return self._leave_out(call, "the end of an argument was not recorded")
-        if call.tool in _PATHS and (why := self._why_path_is_local(call)):
+        if call.tool in PATH_ARGUMENTS and (why := self._why_path_is_local(call)):
             return self._leave_out(call, why)
         return True
 
@@ -149,7 +148,7 @@ class Script:
 
     def _why_path_is_local(self, call: RecordedCall) -> str | None:
         """Why a file tool's call would be judged otherwise in a scratch folder, if it would."""
-        given = call.arguments.get(_PATHS[call.tool])
+        given = call.arguments.get(PATH_ARGUMENTS[call.tool])
         if given is None and call.tool == "Glob":
             given = call.arguments.get("pattern")
         path = Path(os.path.normpath(self._project / str(given or "").strip()))

@@ -13,7 +13,7 @@ from agentkit.project.files.workspace import Workspace
 from agentkit.project.plugins.catalog import AgentRef
 from agentkit.project.project import Project
 from agentkit.project.secrets.provider import Credentials
-from agentkit.project.secrets.vault import MAKES_UP_SECRETS
+from agentkit.project.secrets.vault import making_up_secrets
 from agentkit.project.setup import Setup, set_up
 from agentkit.replay.recording import Recording
 from agentkit.runs.record import Record
@@ -45,13 +45,10 @@ def set_up_today(
     origin: Origin = "flags" if _is_own(record, workspace) else "run"
     saved = make_layer(origin, str(folder / "run.json"), record.options)
     given = [saved, make_layer("flags", "The options given", flags)]
-    token = MAKES_UP_SECRETS.set(True)
-    try:
+    with making_up_secrets():
         project = Project.load(workspace, given)
         saved_agent = workspace.named(record.agent_file) if record.agent_file else record.agent
         return set_up(project, agent or saved_agent, RunInfo(folder.name, folder), given)
-    finally:
-        MAKES_UP_SECRETS.reset(token)
 
 
 def _is_own(record: Record, workspace: Workspace) -> bool:

@@ -1,10 +1,11 @@
 """What a run has read of strangers' text, and which addresses came to the model from elsewhere."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 from agentkit.gates.untrusted import ADDRESS
+from agentkit.project.secrets.scrub import strings_in
 from agentkit.runs.journal import TRANSCRIPT
 from agentkit.runs.lines import read_from, read_lines
 
@@ -15,9 +16,9 @@ _ALWAYS_UNTRUSTED = ("WebFetch", "WebSearch", "download_to_sources")
 def addresses_in(value: object) -> list[str]:
     """Each address in a text or in JSON data, with and without the punctuation after it."""
     found = []
-    for address in ADDRESS.findall("\n".join(_texts_in(value))):
+    for address in ADDRESS.findall("\n".join(strings_in(value))):
         found += [address, address.rstrip(".,;:!?'*)]}"), address.partition(")")[0]]
-    return list(dict.fromkeys(map(_compared, found)))
+    return list(dict.fromkeys(map(_comparable, found)))
 
 
 def gives_addresses(tool: str, *, is_untrusted: bool, is_run_marked: bool) -> bool:
@@ -62,7 +63,7 @@ class Addresses:
         self._given.update(set(addresses) - self._written)
 
     def has_met(self, address: str) -> bool:
-        return _compared(address) in self._given
+        return _comparable(address) in self._given
 
 
 class TranscriptAddresses:
@@ -93,17 +94,7 @@ class TranscriptAddresses:
                 self._addresses.add_result(addresses)
 
 
-def _texts_in(value: object) -> Iterator[str]:
-    if isinstance(value, dict):
-        yield from _texts_in([*value, *value.values()])
-    elif isinstance(value, list):
-        for member in value:
-            yield from _texts_in(member)
-    elif isinstance(value, str):
-        yield value
-
-
-def _compared(address: str) -> str:
+def _comparable(address: str) -> str:
     """Without the scheme or a final slash, which carry no data, or the unsent fragment."""
     rest = address.partition("://")[2] or address
     return rest.partition("#")[0].removesuffix("/")

@@ -12,6 +12,9 @@ from agentkit.spec.extension import SessionStatus
 from agentkit.supervision.runtime import SessionRuntime
 from agentkit.supervision.state import RunState
 
+DIRECT_PREFIX = "direct_"
+"""Starts the id of each call that an extension or a program makes, with no model."""
+
 
 class ExtensionSession:
     """The host's `LiveSession`, which each extension has as `self.session`.
@@ -41,7 +44,7 @@ class ExtensionSession:
         tool = self._runtime.toolbox.find(name, self._subagent)
         if tool.is_run_by_engine:
             raise UsageError(f"{name} is run by the engine, so only the model can call it.")
-        call = Call(f"direct_{secrets.token_hex(8)}", tool.name, arguments, self._subagent)
+        call = Call(f"{DIRECT_PREFIX}{secrets.token_hex(8)}", tool.name, arguments, self._subagent)
         return await self._runtime.supervisor.perform(call)
 
 

@@ -12,10 +12,8 @@ from agentkit.supervision.state import RunState
 @asynccontextmanager
 async def agents_opened(state: RunState) -> AsyncIterator[None]:
     """Open each agent, and close them in reverse order. One that failed to open is not closed."""
-    agents = [state.setup.agent]
-    agents += [delegate.agent for delegate in state.setup.delegates.values()]
     async with AsyncExitStack() as stack:
-        for agent in agents:
+        for agent in state.setup.every_agent:
             if on_open := callback(agent, "on_open"):
                 await _call(on_open, f"Opening the agent '{agent.name}'", state)
             stack.push_async_callback(

@@ -97,10 +97,7 @@ def with_input(prompt: str, piped: str) -> str:
 
 def command_blocks(output: Output, piped: str, scrub: Scrubber) -> list[Block]:
     """What a command stands for: its pictures, and then its text with any that was piped."""
-    blocks: list[Block] = []
-    for media_type, data in output.images:
-        source = {"type": "base64", "media_type": media_type, "data": data}
-        blocks.append({"type": "image", "source": source})
+    blocks = [_base64_block("image", media_type, data) for media_type, data in output.images]
     text = with_input(output.text, piped)
     if text or not blocks:
         blocks.append(text_block(text, scrub))
@@ -136,12 +133,11 @@ def _attachment(
         return text_block(f"<file name={name}>\n{text}\n</file>", scrub)
     if len(content) > MAX_ATTACHMENT_BYTES:
         raise UsageError(_("Cannot attach {path}: {why}.", path=path, why=_("it is over 20 MiB")))
-    source = {
-        "type": "base64",
-        "media_type": media_type,
-        "data": base64.b64encode(content).decode(),
-    }
-    return {"type": _BLOCK_TYPES[media_type], "source": source}
+    return _base64_block(_BLOCK_TYPES[media_type], media_type, base64.b64encode(content).decode())
+
+
+def _base64_block(kind: str, media_type: str, data: str) -> Block:
+    return {"type": kind, "source": {"type": "base64", "media_type": media_type, "data": data}}
 
 
 def _media_type(path: Path) -> str:

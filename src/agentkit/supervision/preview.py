@@ -126,7 +126,7 @@ def _rule_on_offer(call: Call, tool: Tool, state: RunState) -> Rule | None:
     """The rule for calls like this one, unless it would have to hold a secret."""
     received = as_received(call, tool, state.setup.files)
     rule = rule_like(call, received, list(tool.schema.get("properties") or ()))
-    if rule and state.scrub.data(rule.model_dump()) == rule.model_dump():
+    if rule and not state.scrub.finds_secret_in(rule.model_dump()):
         return rule
     return None
 

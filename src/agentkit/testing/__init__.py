@@ -4,8 +4,9 @@ from agentkit.testing.model import ScriptedModel
 from agentkit.testing.recorded import calls_in, meets
 from agentkit.testing.rehearsal import Rehearsal, rehearse
 from agentkit.testing.script import call, delegate, failure, reply, thinking
+from agentkit.testing.stand_ins import in_order
 from agentkit.testing.trials import open_trial
-from agentkit.testing.turns import Turn, in_order, rehearse_turns
+from agentkit.testing.turns import Turn, rehearse_turns
 
 __all__ = [
     "Rehearsal",

@@ -11,6 +11,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Self
 
 from agentkit.messages_api import encode_event, error_body
+from agentkit.project.secrets.scrub import strings_in
 from agentkit.testing import wire
 from agentkit.testing.script import Call, Failure, Reply, Step, reply
 
@@ -56,7 +57,7 @@ class ScriptedModel:
     @property
     def sent(self) -> str:
         """All the text that the model has been sent, for `in` and `not in`."""
-        return "\n".join(_strings(self.requests))
+        return "\n".join(strings_in(self.requests))
 
     def add(self, *steps: Step) -> None:
         """Extend the script."""
@@ -101,7 +102,7 @@ class ScriptedModel:
     def _script_for(self, request: dict[str, Any]) -> deque[Step]:
         """The script of the subagent that sent a request, or else the main one."""
         # A subagent's conversation opens with the prompt that it was given.
-        for text in _strings(request["messages"][0]):
+        for text in strings_in(request["messages"][0]):
             prompt = text.strip()
             if prompt in self._delegated:
                 return self._delegated[prompt]
@@ -166,16 +167,3 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_response(status)
         self.send_header("Content-Type", content_type)
         self.end_headers()
-
-
-def _strings(value: object) -> Iterable[str]:
-    """Every string in JSON data, keys included."""
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict):
-        for key, item in value.items():
-            yield key
-            yield from _strings(item)
-    elif isinstance(value, list):
-        for item in value:
-            yield from _strings(item)

@@ -1,12 +1,11 @@
 """A run's calls as an expectation sees them, and the test of a value that rules use."""
 
-from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
 
 from agentkit.runs.journal import whole_call
 from agentkit.runs.reading import Run
-from agentkit.testing.verdicts import CallVerdict, verdict_of
+from agentkit.testing.verdicts import CallVerdict, entries_by_call, verdict_of
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,12 +22,8 @@ class RecordedCall:
 
 def calls_in(run: Run) -> list[RecordedCall]:
     """A run's calls in the order in which they were judged, those of subagents included."""
-    entries_by_id = defaultdict(list)
-    for entry in run.transcript():
-        if entry["type"] == "call":
-            entries_by_id[entry["id"]].append(entry)
     calls = []
-    for id, entries in entries_by_id.items():
+    for id, entries in entries_by_call(run.transcript()).items():
         last = whole_call(run.folder, entries[-1])
         calls.append(
             RecordedCall(

@@ -3,21 +3,21 @@
 import asyncio
 import os
 import tempfile
-from collections import deque
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from agentkit.asking import Answer, Asker, Question
+from agentkit.asking import Asker, Question
 from agentkit.events import CallStatus, Event, Result, ToolCall, ToolResult
 from agentkit.project.files.workspace import REHEARSED, Workspace
 from agentkit.project.plugins.catalog import AgentRef
 from agentkit.session import Session
 from agentkit.supervision.state import RunState
+from agentkit.testing.asker import ScriptedAsker
 from agentkit.testing.model import ScriptedModel
 from agentkit.testing.script import Step
-from agentkit.toolbox.stand_ins import watched
+from agentkit.testing.stand_ins import watched
 
 _NOT_INHERITED = ("AGENTKIT_", "ANTHROPIC_", "CLAUDE", "AWS_", "XDG_")
 
@@ -125,7 +125,7 @@ def rehearse(
     if faults:
         raise faults[0]
     if strict:
-        _require_all_used([*model._unplayed(), *asker.unused], events[-1])
+        _require_all_used([*model._unplayed(), *asker.answers], events[-1])
     return Rehearsal(events[-1], events, model.requests, model.sent)
 
 
@@ -137,6 +137,8 @@ def session_with(
     """A kind of session in which these stand in for tools. Their failures are added to `faults`."""
 
     class Rehearsed(Session):
+        """Puts the stand-ins in place before the session gathers its tools."""
+
         def __init__(self, state: RunState, asker: Asker | None, *, announce: bool = False) -> None:
             prepare(state)
             state.setup.stand_ins.update(watched(stand_ins, faults))
@@ -184,19 +186,3 @@ def write_files(root: Path, files: Mapping[str, str | bytes]) -> None:
         if isinstance(content, str):
             content = content.encode()
         path.write_bytes(content)
-
-
-class ScriptedAsker:
-    """Gives the answers in order. After the last, it acts as if the person had left."""
-
-    def __init__(self, answers: Iterable[str]) -> None:
-        self._answers = deque(answers)
-
-    @property
-    def unused(self) -> list[str]:
-        return list(self._answers)
-
-    async def ask(self, question: Question) -> Answer:
-        if not self._answers:
-            raise EOFError
-        return Answer(self._answers.popleft())

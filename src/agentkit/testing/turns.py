@@ -2,29 +2,27 @@
 
 import asyncio
 import tempfile
-from collections import defaultdict, deque
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections import deque
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, AsyncExitStack
 from dataclasses import KW_ONLY, dataclass, replace
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
-from agentkit.asking import Answer, Question
 from agentkit.events import Event, Result, ToolCall
 from agentkit.project.config.daily_limits import DailyLimits
 from agentkit.project.files.workspace import REHEARSED, Trial, Workspace
 from agentkit.project.plugins.catalog import AgentRef
-from agentkit.project.secrets.vault import MAKES_UP_SECRETS
+from agentkit.project.secrets.vault import making_up_secrets
 from agentkit.runs.reading import find_run
 from agentkit.session import Session
 from agentkit.spec.settings import Mode
 from agentkit.supervision.state import RunState
+from agentkit.testing.asker import ScriptedAnswer, ScriptedAsker
 from agentkit.testing.model import ScriptedModel
 from agentkit.testing.rehearsal import Rehearsal, isolated_env, session_with
 from agentkit.testing.script import Step
-from agentkit.testing.verdicts import CallVerdict, Entry, verdict_of
-
-_Said: TypeAlias = str | tuple[str, Mapping[str, Any]]
+from agentkit.testing.verdicts import CallVerdict, Entry, entries_by_call, verdict_of
 
 
 @dataclass(frozen=True)
@@ -34,7 +32,7 @@ class Turn:
     prompt: str
     _: KW_ONLY
     script: Sequence[Step] = ()
-    answers: Sequence[_Said] = ()
+    answers: Sequence[ScriptedAnswer] = ()
     """What the person answers to each question. A pair is a yes and the arguments to change."""
     mode: Mode | None = None
     """The mode from this turn on."""
@@ -50,22 +48,6 @@ class RehearsedTurns(Rehearsal):
 
     verdicts: list[tuple[str, CallVerdict]]
     """Each call's tool, with how the call was settled."""
-
-
-def in_order(*results: object) -> Callable[..., object]:
-    """A stand-in that gives each result in turn, and then repeats the last.
-
-    One that is an exception is raised.
-    """
-    left = deque(results)
-
-    async def next_result(**_arguments: object) -> object:
-        result = left.popleft() if len(left) > 1 else left[0]
-        if isinstance(result, Exception):
-            raise result
-        return result
-
-    return next_result
 
 
 def rehearse_turns(
@@ -92,38 +74,36 @@ def rehearse_turns(
     with (
         tempfile.TemporaryDirectory(prefix="agentkit-rehearsal-") as scratch,
         ScriptedModel() as model,
+        making_up_secrets(),
     ):
         folder = Path(scratch).resolve()
         root = folder / "project"
         root.mkdir()
         env = isolated_env(folder / "home", model)
         trial = Trial(Workspace.find(config_from or root, env), folder / "data", frozenset())
-        stage = _Stage(Workspace(root, env, trial), agent, model, tools or {}, options)
-        asyncio.run(stage.play(turns))
-        entries = list(find_run(stage.run, root).transcript())
-    if stage.faults:
-        raise stage.faults[0]
-    calls = [event for event in stage.events if isinstance(event, ToolCall)]
+        player = _TurnPlayer(Workspace(root, env, trial), agent, model, tools or {}, options)
+        asyncio.run(player.play(turns))
+        entries = list(find_run(player.run, root).transcript())
+    if player.faults:
+        raise player.faults[0]
+    calls = [event for event in player.events if isinstance(event, ToolCall)]
     if lacking := sorted({call.tool for call in calls if call.id in trial.blocked}):
         raise AssertionError(f"These tools need a stand-in in `tools`: {', '.join(lacking)}.")
-    result = stage.events[-1]
+    result = player.events[-1]
     assert isinstance(result, Result)
     verdicts = _verdicts(calls, entries)
-    return RehearsedTurns(result, stage.events, model.requests, model.sent, verdicts)
+    return RehearsedTurns(result, player.events, model.requests, model.sent, verdicts)
 
 
 def _verdicts(calls: list[ToolCall], transcript: Sequence[Entry]) -> list[tuple[str, CallVerdict]]:
     """In the order in which the model made the calls, which is the same each time."""
-    entries = defaultdict(list)
-    for entry in transcript:
-        if entry["type"] == "call":
-            entries[entry["id"]].append(entry)
+    entries = entries_by_call(transcript)
     tools = {call.id: call.tool for call in calls}
     return [(tool, verdict_of(entries[id])) for id, tool in tools.items() if id in entries]
 
 
-class _Stage:
-    """Runs the turns, and is the person who answers."""
+class _TurnPlayer:
+    """Runs the turns, in a new session wherever one changes the mode or forks the run."""
 
     def __init__(
         self,
@@ -137,42 +117,32 @@ class _Stage:
         self._agent = agent
         self._model = model
         self.faults: list[AssertionError] = []
-        self._kind = session_with(stand_ins, self.faults, _without_spending)
-        self._options = {**options, "asker": self, "announce": False}
-        self._answers: deque[_Said] = deque()
+        self._session_type = session_with(stand_ins, self.faults, _without_spending)
+        self._asker = ScriptedAsker()
+        self._options = {**options, "asker": self._asker, "announce": False}
         self.run = ""
         self.events: list[Event] = []
 
     async def play(self, turns: Iterable[Turn]) -> None:
         REHEARSED.set(self._workspace)
-        MAKES_UP_SECRETS.set(True)
         async with AsyncExitStack() as stack:
             for turn in turns:
                 if turn.mode or turn.fork or not self.run:
                     await stack.aclose()
                     session = await stack.enter_async_context(self._opening(turn))
                     self.run = session.id
-                self._answers = deque(turn.answers)
+                self._asker.answers = deque(turn.answers)
                 self._model._steps = deque(turn.script)
                 async for event in session.send(turn.prompt, untrusted=turn.untrusted):
                     self.events.append(event)
-
-    async def ask(self, question: Question) -> Answer:
-        if not self._answers:
-            raise EOFError
-        answer = self._answers.popleft()
-        if isinstance(answer, str):
-            return Answer(answer)
-        text, arguments = answer
-        return Answer(text, arguments=arguments)
 
     def _opening(self, turn: Turn) -> AbstractAsyncContextManager[Session]:
         options = dict(self._options)
         if turn.mode:
             options["mode"] = turn.mode
         if self.run:
-            return self._kind.resume(self.run, fork=turn.fork, agent=self._agent, **options)
-        return self._kind.open(self._agent, **options)
+            return self._session_type.resume(self.run, fork=turn.fork, agent=self._agent, **options)
+        return self._session_type.open(self._agent, **options)
 
 
 def _without_spending(state: RunState) -> None:

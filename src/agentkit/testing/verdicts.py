@@ -1,6 +1,6 @@
 """One word for how a call was settled, from its `call` entries in a transcript."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal, TypeAlias
 
 from agentkit.runs.journal import PARKED_IN_SUBAGENT, POSTPONED
@@ -14,6 +14,15 @@ CallVerdict: TypeAlias = Literal[
 
 A call is `postponed` when an earlier one has parked.
 """
+
+
+def entries_by_call(transcript: Iterable[Entry]) -> dict[str, list[Entry]]:
+    """The `call` entries of each call, by its id, in the order of their first."""
+    entries: dict[str, list[Entry]] = {}
+    for entry in transcript:
+        if entry["type"] == "call":
+            entries.setdefault(entry["id"], []).append(entry)
+    return entries
 
 
 def is_parking(entry: Entry) -> bool:

@@ -13,6 +13,8 @@ from agentkit.spec.tools import tool
 from agentkit.toolbox.methods import tools_of
 from agentkit.toolbox.tool import Arguments, Tool
 
+PLAN_TOOL = "mcp__agentkit__present_plan"
+
 
 def asking_tools(
     agent: AgentSpec[Any], leave_plan_mode: Callable[[], str] | None
@@ -29,7 +31,7 @@ def asking_tools(
         name = short_name(asking_tool.name)
         if name == "request_manual_step" and not agent.manual_intervention:
             continue
-        if name == "present_plan" and leave_plan_mode is None:
+        if asking_tool.name == PLAN_TOOL and leave_plan_mode is None:
             continue
         texts = agent_texts.get(name, {})
         description = texts.get("description", asking_tool.description)

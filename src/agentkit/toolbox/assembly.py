@@ -22,7 +22,7 @@ from agentkit.toolbox.progress import Report, say_nothing
 from agentkit.toolbox.rule_faults import faulty_limits
 from agentkit.toolbox.shell import Shell, bash_tool
 from agentkit.toolbox.stand_ins import with_stand_ins
-from agentkit.toolbox.tool import Tool, tools_named
+from agentkit.toolbox.tool import Tool, tools_meant
 from agentkit.toolbox.trial_guard import with_trial_guard
 
 
@@ -45,9 +45,7 @@ class Toolbox:
 
         Of several, those that the agent has come first, or else those of the given subagent.
         """
-        found = tools_named(name, self.tools)
-        granted = self.policy.granted.get(subagent, ())
-        found = [tool for tool in found if tool.name in granted] or found
+        found = tools_meant(name, self.tools, self.policy.granted.get(subagent, ()))
         if len(found) == 1:
             return found[0]
         if found:

@@ -19,9 +19,9 @@ def refuse_clashes(schemas: Mapping[str, Mapping[str, Any]], scrub: Scrubber) ->
 
 def clashing_word(schema: Mapping[str, Any], scrub: Scrubber) -> str | None:
     """The first name or choice in a schema that holds a secret, with that masked."""
-    if scrub(str(schema)) != str(schema):
+    if scrub.finds_secret_in(str(schema)):
         for word in _exact_words(schema):
-            if scrub(word) != word:
+            if scrub.finds_secret_in(word):
                 return scrub(word)
     return None
 

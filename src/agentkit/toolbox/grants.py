@@ -12,6 +12,7 @@ from agentkit.project.delegates import writes_less
 from agentkit.project.setup import Setup
 from agentkit.spec.agent import AgentSpec, Subagent, declared_subagents
 from agentkit.spec.settings import Settings
+from agentkit.toolbox.asking import PLAN_TOOL
 from agentkit.toolbox.builtin import FILE_TOOLS
 from agentkit.toolbox.tool import Tool
 
@@ -20,7 +21,7 @@ Grants = dict[str | None, frozenset[str]]
 
 _MAX_WARNINGS = 3
 # A subagent can start no other, and neither ends the turn nor leaves plan mode.
-_NOT_HANDED_DOWN = ("Agent", RESULT_TOOL, "mcp__agentkit__present_plan")
+_NOT_HANDED_DOWN = ("Agent", RESULT_TOOL, PLAN_TOOL)
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from typing import Any, get_args
 
 from agentkit.errors import UsageError
 from agentkit.events import ToolCall
-from agentkit.gates.policy import Policy, short_name
+from agentkit.gates.policy import Policy
 from agentkit.project.config.merge import tightened
 from agentkit.project.delegates import Delegate
 from agentkit.project.plugins.extensions import Extensions
@@ -18,6 +18,8 @@ from agentkit.spec.tools import Effect
 from agentkit.toolbox.grants import Grants
 from agentkit.toolbox.received import as_received, doubtful_arguments
 from agentkit.toolbox.tool import Tool, tools_named
+
+_MILDEST_FIRST = (None, *get_args(Effect))
 
 
 def build_policy(setup: Setup, tools: Mapping[str, Tool], granted: Grants) -> Policy:
@@ -59,8 +61,9 @@ def _for_delegate(
     """The run's policy, with a delegate's own limits added. `own_servers` are the agent's."""
 
     def is_shared(tool: Tool) -> bool:
-        is_builtin = tool.name == short_name(tool.name)
-        return is_builtin or tool.server in own_servers or tool.unprefixed in policy.granted[None]
+        return (
+            tool.is_builtin or tool.server in own_servers or tool.unprefixed in policy.granted[None]
+        )
 
     def effect_of(call: ToolCall) -> Effect | None:
         """A delegate knows its own tools best. One that it shares it can only make weightier."""
@@ -69,7 +72,7 @@ def _for_delegate(
         for tool in tools_named(call.tool, its_tools):  # Two may have this short name.
             view = policy.effect_of(call) if is_shared(tool) else own_view
             views.append(view or tool.effect)
-        return max(views, key=[None, *get_args(Effect)].index)
+        return max(views, key=_MILDEST_FIRST.index)
 
     return replace(
         policy,
@@ -95,7 +98,7 @@ def _bound_tools(secret: str, setup: Setup, tools: Mapping[str, Tool]) -> frozen
         if not found:
             continue
         tool = found[0]
-        if not tool.name.startswith("mcp__") or tool.question:
+        if tool.is_builtin or tool.question:
             raise UsageError(f"{where}, which could show or store it. Bind it to another tool.")
         bound.add(tool.name)
     return frozenset(bound)

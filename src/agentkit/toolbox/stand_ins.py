@@ -1,8 +1,6 @@
 """What a rehearsal puts in the place of a tool. The gate judges its calls as the real one's."""
 
-import inspect
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 
@@ -11,7 +9,7 @@ from agentkit.errors import UsageError, nearest
 from agentkit.gates.policy import RESULT_TOOL, short_name
 from agentkit.spec.results import as_output
 from agentkit.spec.tools import Output
-from agentkit.toolbox.methods import run_function, value_of
+from agentkit.toolbox.methods import run_function
 from agentkit.toolbox.tool import Arguments, Tool, tools_named
 
 _IRREPLACEABLE = ("Agent", RESULT_TOOL)
@@ -58,32 +56,3 @@ def _standing_in_for(tool: Tool, stand_in: object) -> Tool:
         schema = {"type": "object", "properties": properties}
         return replace(tool, run=run, description=description, schema=schema)
     return replace(tool, run=run, schema=tool.schema or {"type": "object"})
-
-
-def watched(stand_ins: Mapping[str, object], faults: list[AssertionError]) -> dict[str, object]:
-    """The same stand-ins, which add to `faults` each failure that is the test's and no tool's."""
-    wrapped = dict(stand_ins)
-    for name, stand_in in stand_ins.items():
-        if callable(stand_in):
-            wrapped[name] = partial(_call_watched, name, stand_in, faults)
-    return wrapped
-
-
-async def _call_watched(
-    name: str, stand_in: Callable[..., object], faults: list[AssertionError], /, **values: object
-) -> object:
-    try:
-        _require_fit(name, stand_in, values)
-        return await value_of(partial(stand_in, **values))
-    except AssertionError as fault:
-        faults.append(fault)
-        raise
-
-
-def _require_fit(name: str, stand_in: Callable[..., object], values: Arguments) -> None:
-    try:
-        with suppress(ValueError):  # A built-in, such as `dict`, may have no signature.
-            inspect.signature(stand_in).bind(**values)
-    except TypeError as error:
-        given = ", ".join(values) or "no arguments"
-        raise AssertionError(f"The stand-in for {name} is called with {given}: {error}.") from None

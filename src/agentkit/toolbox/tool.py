@@ -1,7 +1,7 @@
 """A tool, whoever offers it."""
 
 import json
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Container, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -46,6 +46,11 @@ class Tool:
     @property
     def is_run_by_engine(self) -> bool:
         return self.run is None
+
+    @property
+    def is_builtin(self) -> bool:
+        """Whether it is Bash or one of the engine's own, whose names have no server."""
+        return self.name == short_name(self.name)
 
     def is_limited_by(self, globs: tuple[str, ...]) -> bool:
         """Whether a limit on these names covers it. A delegate's prefix escapes none."""
@@ -106,3 +111,9 @@ def one_line(text: str) -> str:
 def tools_named(name: str, tools: Mapping[str, Tool]) -> list[Tool]:
     """The tools with this full or short name. Two servers may share a short one."""
     return [tool for tool in tools.values() if name in (tool.name, short_name(tool.name))]
+
+
+def tools_meant(name: str, tools: Mapping[str, Tool], granted: Container[str]) -> list[Tool]:
+    """The tools with this name that a caller has been granted, or else all with this name."""
+    found = tools_named(name, tools)
+    return [tool for tool in found if tool.name in granted] or found

@@ -36,7 +36,7 @@ def literal_secrets(settings: Mapping[str, Any], config: BaseModel) -> Iterator[
 def quotes_a_secret(data: object, vault: Vault) -> bool:
     """Whether any text in the data holds one of the vault's values, in any of its forms."""
     scrub = Scrubber(vault.values)
-    return any(scrub(str(value)) != str(value) for _place, value in _leaves(data))
+    return any(scrub.finds_secret_in(str(value)) for _place, value in _leaves(data))
 
 
 def _is_server_credential(place: _Place, text: str) -> bool:

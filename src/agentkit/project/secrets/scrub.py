@@ -103,6 +103,10 @@ class Scrubber:
             return self(value)
         return value
 
+    def finds_secret_in(self, value: Any) -> bool:
+        """Whether scrubbing would change a text, or JSON data."""
+        return bool(self.data(value) != value)
+
     def unmasked(self, value: Any) -> Any:
         """JSON data with each mask replaced by its secret, in the plain form."""
         secrets = {}
@@ -223,3 +227,15 @@ def map_strings(value: Any, change: Callable[[str], str]) -> Any:
     if isinstance(value, str):
         return change(value)
     return value
+
+
+def strings_in(value: object) -> Iterator[str]:
+    """Every string in JSON data, keys included."""
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict):
+        for key, item in value.items():
+            yield from strings_in([key, item])
+    elif isinstance(value, list):
+        for item in value:
+            yield from strings_in(item)

@@ -2,6 +2,8 @@
 
 import hashlib
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -23,8 +25,17 @@ SENSITIVE_NAME = re.compile(
     r"key|token|secret|passw|passphrase|authorization|cookie", re.IGNORECASE
 )
 
-MAKES_UP_SECRETS: ContextVar[bool] = ContextVar("makes_up_secrets", default=False)
-"""Set where no tool really runs: a secret that has no value then gets one that is made up."""
+_MAKES_UP_SECRETS: ContextVar[bool] = ContextVar("makes_up_secrets", default=False)
+
+
+@contextmanager
+def making_up_secrets() -> Iterator[None]:
+    """Give a made-up value to each secret that has none. For use where no tool really runs."""
+    token = _MAKES_UP_SECRETS.set(True)
+    try:
+        yield
+    finally:
+        _MAKES_UP_SECRETS.reset(token)
 
 
 @dataclass
@@ -87,7 +98,7 @@ class Vault:
         try:
             return self._read(name, source)
         except NotConfiguredError:
-            if not MAKES_UP_SECRETS.get():
+            if not _MAKES_UP_SECRETS.get():
                 raise
         return f"made-up-{hashlib.sha256(name.encode()).hexdigest()[:16]}"
 

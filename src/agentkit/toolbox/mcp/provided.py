@@ -49,7 +49,7 @@ class Provided:
         listed = self._by_name(self.offer.tools.entries)
         names = distinct_names(listed, partial(full_name, self._connection.name))
         for own_name, offered in listed.items():
-            has_secret = self._scrub(own_name) != own_name
+            has_secret = self._scrub.finds_secret_in(own_name)
             if has_secret or clashing_word(offered.input_schema, self._scrub):
                 why = _("a name or a choice in it holds a secret's text. Change the secret")
                 self._leave_out(own_name, why)
