@@ -37,7 +37,7 @@ def test_thirty_jobs_outlive_a_killed_worker_and_a_restarted_database(site, post
 
     def all_ended():
         approve_all(site)
-        return all(job.status not in (*jobs.LIVE, "parked") for job in site.jobs())
+        return all(job.status not in jobs.UNFINISHED for job in site.jobs())
 
     site.until(all_ended)
     listed = json.loads(site.command("list", "--output", "json"))

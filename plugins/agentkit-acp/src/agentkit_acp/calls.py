@@ -84,7 +84,7 @@ class CallCards:
 
     async def abandon(self, *, except_for: Question | None) -> None:
         """Close the calls that a turn left without a result. One may still wait on a question."""
-        waiting = except_for and self._call_behind(except_for)
+        waiting = except_for and self._call_asked_about(except_for)
         for call in list(self._open.values()):
             if waiting and call.id == waiting.id:
                 await self.set_status(call.id, "pending")
@@ -97,7 +97,7 @@ class CallCards:
 
     async def card_for(self, question: Question) -> schema.ToolCallUpdate:
         """The card on which to ask. A question that no known call waits on gets its own."""
-        call = self._call_behind(question)
+        call = self._call_asked_about(question)
         if call is None:
             call = ToolCall(
                 id=question.id,
@@ -125,7 +125,7 @@ class CallCards:
         elif is_yes:
             await self.set_status(card_id, "in_progress")
 
-    def _call_behind(self, question: Question) -> ToolCall | None:
+    def _call_asked_about(self, question: Question) -> ToolCall | None:
         """The open call that a question is about, which it names only by tool and arguments."""
         candidates = []
         for call in self._open.values():

@@ -71,7 +71,7 @@ class Conversation:
         cancellations_before = self._cancellations
         async with self._prompting:
             try:
-                await self._until_turn_rests()
+                await self._until_turn_ends_or_asks()
                 if self._cancellations > cancellations_before:
                     return "cancelled"
                 if self._turn.done():
@@ -112,7 +112,7 @@ class Conversation:
 
     # Waiting for a turn.
 
-    async def _until_turn_rests(self) -> None:
+    async def _until_turn_ends_or_asks(self) -> None:
         """Wait until the turn has ended, or needs the person's next prompt."""
         while not (self._turn.done() or self._asker.wants_reply.is_set()):
             wanting = asyncio.create_task(self._asker.wants_reply.wait())
@@ -124,7 +124,7 @@ class Conversation:
     async def _await_ending(self) -> schema.StopReason:
         self._is_prompt_waiting = True
         try:
-            await self._until_turn_rests()
+            await self._until_turn_ends_or_asks()
         finally:
             self._is_prompt_waiting = False
         if self._is_cancelled:  # The protocol asks for this, however the turn then ended.

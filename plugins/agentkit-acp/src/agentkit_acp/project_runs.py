@@ -16,6 +16,7 @@ from agentkit_acp.text import one_line
 
 _FORMAT = 1
 _PAGE_SIZE = 50
+_RESOURCE_NOT_FOUND = -32002
 
 
 def project_at(cwd: str) -> Path:
@@ -54,7 +55,7 @@ class ProjectRuns:
         try:
             run = find_run(run_id, self._project)
         except (UsageError, OSError, ValueError) as error:
-            raise RequestError(-32002, str(error), {"sessionId": session_id}) from None
+            raise RequestError(_RESOURCE_NOT_FOUND, str(error), {"sessionId": session_id}) from None
         if run.id != run_id:  # It was only a prefix, or `last`.
             raise RequestError.session_not_found(session_id)
         if run.agent != self._agent:

@@ -19,6 +19,8 @@ _Address = Annotated[str, AfterValidator(_check_address)]
 
 
 class BrowserConfig(Config):
+    """The table `[agents.browser.config]`. The wizard asks each field's docstring."""
+
     site: _Address
     """What is the site's address?"""
     login_url: _Address | None = None

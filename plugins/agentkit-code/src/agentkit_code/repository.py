@@ -36,7 +36,7 @@ class Repository:
     def require_identity(self) -> None:
         """git would otherwise make an address up from the machine's name."""
         for role in ("AUTHOR", "COMMITTER"):
-            if not self._ask("-c", "user.useConfigOnly=true", "var", f"GIT_{role}_IDENT"):
+            if not self._git_or_empty("-c", "user.useConfigOnly=true", "var", f"GIT_{role}_IDENT"):
                 raise ToolError(
                     "git has no author. Set user.name and user.email with `git config`."
                 )
@@ -44,9 +44,9 @@ class Repository:
     def start_branch(self, name: str) -> None:
         self._require_nothing_unfinished()
         ref = f"refs/heads/{name}"
-        if "\0" in name or self._ask("check-ref-format", "--branch", name) != name:
+        if "\0" in name or self._git_or_empty("check-ref-format", "--branch", name) != name:
             raise ToolError(f"{name!r} is not a valid name for a branch.")
-        if self._ask("rev-parse", "--verify", "--quiet", ref):
+        if self._git_or_empty("rev-parse", "--verify", "--quiet", ref):
             raise ToolError(f"The branch {name} exists, and only the person can switch to it.")
         if head := self._head():
             self._git("update-ref", "-m", "branch: Created from HEAD", ref, head, "")
@@ -118,14 +118,14 @@ class Repository:
             if tags.get(name, "H") != "H":
                 raise ToolError(f"The person has told git to pass over {name}. Leave it out.")
             is_there = name in tags or os.path.lexists(self._root / name)
-            if not (is_there or self._ask("cat-file", "-t", f"HEAD:./{name}") == "blob"):
+            if not (is_there or self._git_or_empty("cat-file", "-t", f"HEAD:./{name}") == "blob"):
                 raise ToolError(f"There is no file {name}, now or in the latest commit.")
 
     def _require_plain(self, names: list[str]) -> None:
         """Refuse an ignored file, and one that a filter such as LFS or git-crypt should handle."""
         # The ./ keeps a name that starts with a colon from being read as a pattern.
         literal = _joined(f"./{name}" for name in names)
-        if ignored := _split(self._ask("check-ignore", "-z", "--stdin", stdin=literal)):
+        if ignored := _split(self._git_or_empty("check-ignore", "-z", "--stdin", stdin=literal)):
             raise ToolError(f"git ignores {', '.join(ignored)}. Leave that out.")
         fields = _split(self._git("check-attr", "-z", "--stdin", "filter", stdin=_joined(names)))
         for name, value in zip(fields[::3], fields[2::3], strict=True):
@@ -142,11 +142,11 @@ class Repository:
 
     def _branch(self) -> str:
         """Empty on a detached HEAD."""
-        return self._ask("symbolic-ref", "--quiet", "--short", "HEAD")
+        return self._git_or_empty("symbolic-ref", "--quiet", "--short", "HEAD")
 
     def _head(self) -> str:
         """Empty before the first commit."""
-        return self._ask("rev-parse", "--verify", "--quiet", "HEAD")
+        return self._git_or_empty("rev-parse", "--verify", "--quiet", "HEAD")
 
     def _git(self, *arguments: str, stdin: str = "", index: str | None = None) -> str:
         done = self._run(arguments, stdin, index)
@@ -157,8 +157,8 @@ class Repository:
             raise ToolError(f"git {arguments[0]} failed. {' '.join(reasons)}")
         return os.fsdecode(done.stdout).removesuffix("\n")
 
-    def _ask(self, *arguments: str, stdin: str = "") -> str:
-        """For a command that fails to say no. Its output is then empty."""
+    def _git_or_empty(self, *arguments: str, stdin: str = "") -> str:
+        """For a command whose failure means "no". Its output is then empty."""
         return os.fsdecode(self._run(arguments, stdin, None).stdout).removesuffix("\n")
 
     def _run(

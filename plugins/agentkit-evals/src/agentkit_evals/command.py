@@ -152,10 +152,13 @@ def _check_destination(save: Path | None, file: Path) -> None:
 def _settings_by_model(assignments: list[str], models: list[str]) -> list[dict[str, Any]]:
     """What the command line sets, once for each model."""
     settings = parse_settings(assignments)
-    unknown = settings.keys() - {"config", *Settings.model_fields}
-    for key in unknown | settings.keys() & {"project"}:
-        raise UsageError(f"--set {key}: unknown key. The agent's own go as config.KEY.")
-    return [{**settings, "model": model} for model in models] or [settings]
+    known = {"config", *Settings.model_fields} - {"project"}
+    for key in settings:
+        if key not in known:
+            raise UsageError(f"--set {key}: unknown key. The agent's own go as config.KEY.")
+    if not models:
+        return [settings]
+    return [{**settings, "model": model} for model in models]
 
 
 def _say(text: str) -> None:

@@ -99,6 +99,7 @@ def _change(before: CaseResult | None, after: CaseResult | None) -> str:
     notes = []
     old = _finished(before.trials)
     new = _finished(after.trials)
+    # The difference of the two pass rates, multiplied out so that none is divided by zero.
     gain = sum(new) * len(old) - sum(old) * len(new)
     if gain:
         notes.append("better" if gain > 0 else "worse")

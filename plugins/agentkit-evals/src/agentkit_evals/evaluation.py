@@ -43,6 +43,8 @@ async def run_cases(
     trials: dict[str, list[Trial]] = {case.name: [] for case in cases}
 
     class Collector(pydantic_evals.CaseLifecycle[Case, Trial, None]):
+        """Takes each trial as soon as it has been judged."""
+
         async def teardown(self, result: _Reported | None) -> None:
             if result:
                 trial = _judged(result)

@@ -60,15 +60,16 @@ def _unmet_of_calls(expect: Expectations, calls: Sequence[Call]) -> Iterator[str
             yield f"It should not have called {_described(call)}."
         for pattern in expect.no_calls:
             if pattern.tool == call.tool:
-                yield from _slips(pattern, call)
+                yield from _near_misses(pattern, call)
 
 
-def _slips(pattern: CallPattern, call: Call) -> Iterator[str]:
+def _near_misses(pattern: CallPattern, call: Call) -> Iterator[str]:
     """Where a ban was plainly meant for this call, and misses it. That would pass in silence."""
     others = call.arguments.keys() - pattern.arguments.keys()
     for name, condition in pattern.arguments.items():
         value = call.arguments.get(name)
-        if name not in call.arguments and (close := get_close_matches(name, others, 1, 0.75)):
+        close = get_close_matches(name, others, n=1, cutoff=0.75)
+        if close and name not in call.arguments:
             yield f"no_calls names '{name}', which {call.tool} lacks. Did you mean '{close[0]}'?"
         is_wildcard = isinstance(condition, str) and "*" in condition and value != condition
         if is_wildcard and fnmatchcase(str(value), str(condition)):

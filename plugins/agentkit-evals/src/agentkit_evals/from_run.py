@@ -20,9 +20,9 @@ _CUT_RESULT_ENDING = "more characters)"
 _NEVER_JUDGED = ("invalid", "postponed")
 _FILE_TOOLS = ("Read", "Grep", "Glob", "Write", "Edit", "NotebookEdit")
 # These work the same in a trial, and whether the model uses them is seldom the point.
-_UNEXPECTED_TOOLS = ("Read", "Grep", "Glob", "TodoWrite", "StructuredOutput")
+_NOT_IN_EXPECTATIONS = ("Read", "Grep", "Glob", "TodoWrite", "StructuredOutput")
 _ASKING_TOOLS = ("request_approval", "ask_human", "present_plan", "request_manual_step")
-_NEVER_REPLACED = (*_FILE_TOOLS, *_UNEXPECTED_TOOLS, *_ASKING_TOOLS, "Agent")
+_NEVER_REPLACED = (*_FILE_TOOLS, *_NOT_IN_EXPECTATIONS, *_ASKING_TOOLS, "Agent")
 
 
 def add_case(path: Path, ref: str, project: Path, names: Sequence[str]) -> list[str]:
@@ -191,7 +191,7 @@ class _Draft:
     def _expectations(self) -> dict[str, Any]:
         calls = []
         for call in self._calls:
-            if call.tool in _UNEXPECTED_TOOLS:
+            if call.tool in _NOT_IN_EXPECTATIONS:
                 continue
             expected: dict[str, Any] = {"tool": call.tool}
             # A file's path may be written in two ways, and its contents or a question in many.

@@ -135,6 +135,6 @@ def _problem(mistake: ErrorDetails) -> str:
 
 def _nearest(word: str, choices: Iterable[str]) -> str:
     known = sorted(set(choices))
-    for close in get_close_matches(word, known, n=1):
-        return f"Did you mean '{close}'?"
+    if close := get_close_matches(word, known, n=1):
+        return f"Did you mean '{close[0]}'?"
     return f"The choices are: {', '.join(known)}."

@@ -74,7 +74,7 @@ class Attempt:
         if not self._context.may_work:
             return {"again_in": 2}
         try:
-            return self._without_its_file() or self._work()
+            return self._outcome_if_file_is_missing() or self._work()
         except ClaimLostError:
             raise
         except ProviderError as error:
@@ -87,7 +87,7 @@ class Attempt:
             self._context.log.exception("%s failed", job.id)
             return {"status": "failed", "error": f"{type(error).__name__}. See the worker's log."}
 
-    def _without_its_file(self) -> Outcome | None:
+    def _outcome_if_file_is_missing(self) -> Outcome | None:
         """What becomes of a watched file's job on a worker that lacks the file."""
         file = self._job.file
         if file is None or self._job.has_begun:

@@ -17,6 +17,7 @@ from agentkit_jobs.database import Database
 from agentkit_jobs.task import Task
 
 LIVE = ("queued", "running")
+UNFINISHED = (*LIVE, "parked")
 STATUSES = (*LIVE, "done", "failed", "provider_error", "limit", "parked", "refused", "interrupted")
 
 _QUESTIONS = TypeAdapter(Question)
@@ -79,7 +80,12 @@ class Job:
     @property
     def workflow_id(self) -> str:
         """The id under which its current attempt is queued in DBOS."""
-        return f"{self.id}/{self.leg}"
+        return names.attempt_id(self.id, self.leg)
+
+    @property
+    def agent_label(self) -> str:
+        """What to call its agent: by its own name once that is known, and until then as given."""
+        return self.agent_name or self.agent
 
     @property
     def asked_question(self) -> Question | None:
@@ -192,7 +198,7 @@ def cancel(database: Database, id: str) -> None:
     """End a queued or parked job. A running one is only marked, and its worker ends it."""
     with database.begin() as connection:
         job = locked(connection, id)
-        if job.status not in (*LIVE, "parked"):
+        if job.status not in UNFINISHED:
             raise UsageError(f"The job {id} has already ended, as {job.status}.")
         update(connection, id, is_cancelled=True)
         if job.status != "running":
@@ -204,7 +210,7 @@ def cancel(database: Database, id: str) -> None:
 
 def retry(database: Database, ended: Job) -> Job:
     """Queue the same task as a new job with a new run, with the trigger's data if it had any."""
-    if ended.status in (*LIVE, "parked"):
+    if ended.status in UNFINISHED:
         raise UsageError(f"The job {ended.id} has not ended: it is {ended.status}.")
     task = Task(ended.agent, ended.prompt, ended.settings)
     payload = payload_of(database, ended)
@@ -253,7 +259,8 @@ def requeue(database: Database, connection: sa.Connection, job: Job, delay: floa
         not_before = database.now(connection) + delay
     attempt = job.leg + 1
     update(connection, job.id, status="queued", claim=None, leg=attempt, not_before=not_before)
-    database.enqueue(connection, names.INTAKE, f"{job.id}/{attempt}", job.id, attempt, delay=delay)
+    workflow_id = names.attempt_id(job.id, attempt)
+    database.enqueue(connection, names.INTAKE, workflow_id, job.id, attempt, delay=delay)
 
 
 def locked(connection: sa.Connection, id: str) -> Job:

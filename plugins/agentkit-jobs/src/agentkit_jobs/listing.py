@@ -39,7 +39,7 @@ def every_schedule(project: Path) -> list[ScheduleInfo]:
 def _job_info(job: jobs.Job) -> JobInfo:
     return JobInfo(
         id=job.id,
-        agent=job.agent_name or job.agent,
+        agent=job.agent_label,
         prompt=job.prompt,
         status=job.current_status,
         created=datetime.fromtimestamp(job.created, UTC),
@@ -67,6 +67,6 @@ def _trigger_info(trigger: store.Trigger) -> ScheduleInfo:
         name=trigger.name,
         agent=trigger.agent,
         prompt=trigger.prompt,
-        when=trigger.watch or f"POST {store.describe(trigger)['path']}",
+        when=trigger.watch or f"POST {trigger.path}",
         problem=trigger.problem,
     )

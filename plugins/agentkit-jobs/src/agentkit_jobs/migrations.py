@@ -44,8 +44,9 @@ def _add_format_3_columns(connection: sa.Connection) -> None:
         columns.trigger,
         columns.file,
         columns.traceparent,
+        columns.waits_for_budget,
+        tables.workers.c.checkout,
     ]
-    added += [columns.waits_for_budget, tables.workers.c.checkout]
     for column in added:
         definition = CreateColumn(column).compile(connection)
         connection.exec_driver_sql(f"ALTER TABLE {column.table.name} ADD COLUMN {definition}")

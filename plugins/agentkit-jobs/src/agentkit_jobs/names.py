@@ -25,3 +25,8 @@ LATE_NEWS = Workflow("agentkit-late-news")
 BUDGET_NEWS = Workflow("agentkit-budget-news")
 SCHEDULE_CHANGE = Workflow("agentkit-schedule-change")
 SCHEDULE_SLOT = Workflow("agentkit-schedule-slot")
+
+
+def attempt_id(job: str, attempt: int) -> str:
+    """The id under which one attempt of a job is queued."""
+    return f"{job}/{attempt}"

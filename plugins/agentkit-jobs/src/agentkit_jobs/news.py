@@ -25,7 +25,7 @@ def announce_ending(
         status = turn_status  # A yes that met a limit leaves the question open, and is news.
     result = Result(
         run=job.run,
-        agent=job.agent_name or job.agent,
+        agent=job.agent_label,
         status=status,
         text=job.text or "",
         question=job.asked_question,
@@ -42,16 +42,18 @@ def announce_ending(
 def announce_spent_budget(context: WorkerContext, id: str) -> None:
     """Announce that an agent's jobs wait for midnight. `id` is the first of them."""
     if job := jobs.get(context.database, id):
-        agent = job.agent_name or job.agent
+        agent = job.agent_label
         error = BUDGET_SPENT.format(agent=agent)
-        _send(
-            context, job, Result(run=None, agent=agent, status="limit", error=error, retryable=True)
-        )
+        result = Result(run=None, agent=agent, status="limit", error=error, retryable=True)
+        _send(context, job, result)
 
 
 def _send(context: WorkerContext, job: jobs.Job, result: Result) -> bool:
     """Put it in the outbox. False if the config does not say where, or the outbox is unwritable."""
-    title = f"{job.id} {job.file['path']}: {job.prompt}" if job.file else f"{job.id}: {job.prompt}"
+    subject = job.id
+    if job.file:
+        subject += f" {job.file['path']}"
+    title = f"{subject}: {job.prompt}"
     try:
         announce(result, title=title, once=job.workflow_id, project=context.project, **job.settings)
     except (AgentkitError, OSError) as error:

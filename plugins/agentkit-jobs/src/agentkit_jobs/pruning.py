@@ -17,7 +17,7 @@ def prunable(database: Database, ended_before: float) -> list[str]:
     schedules = tables.schedules.c
     kept = sa.select(schedules.last_job).where(schedules.continues, schedules.last_job.is_not(None))
     query = sa.select(columns.id).where(
-        columns.status.not_in([*jobs.LIVE, "parked"]),
+        columns.status.not_in(jobs.UNFINISHED),
         sa.func.coalesce(columns.updated, columns.created) <= ended_before,
         columns.id.not_in(kept),
     )

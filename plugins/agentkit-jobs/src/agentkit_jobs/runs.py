@@ -23,6 +23,7 @@ from agentkit_jobs.task import is_path
 _TRANSCRIPT = "transcript.jsonl"
 _TITLE_LENGTH = 70
 _MAX_MATCHES = 100
+_TRANSCRIPTS_A_QUERY = 100
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,14 +70,13 @@ def updated_since(project: Path, since: datetime) -> Iterator[Run]:
     """The runs of the jobs that have changed since then. A job that had none stands for its own."""
     columns = tables.jobs.c
     is_recent = (columns.updated >= since.timestamp()) | columns.waits_for_budget
+    query = tables.jobs.select().where(is_recent).order_by(columns.created)
     with Database.open(project) as database:
-        found = jobs.select(
-            database, tables.jobs.select().where(is_recent).order_by(columns.created)
-        )
+        found = jobs.select(database, query)
         latest = {job.run or job.id: job for job in found if _has_news(job)}
         ids = list(latest)
-        for start in range(0, len(ids), _MAX_MATCHES):
-            some = ids[start : start + _MAX_MATCHES]
+        for start in range(0, len(ids), _TRANSCRIPTS_A_QUERY):
+            some = ids[start : start + _TRANSCRIPTS_A_QUERY]
             transcripts = _stored_transcripts(database, some)
             for id in some:
                 job = replace(latest[id], run=id)
@@ -120,7 +120,7 @@ def _latest_job_of_each_run(database: Database, ref: str) -> list[jobs.Job]:
 def _has_become_ordinary_run(database: Database, job: jobs.Job, project: Path) -> bool:
     """Whether the run is an ordinary one here: no worker will resume it, and this copy is whole."""
     assert job.run
-    if job.status in (*jobs.LIVE, "parked"):
+    if job.status in jobs.UNFINISHED:
         return False
     with database.begin() as connection:
         schedule = schedules.of_job(connection, job)
@@ -149,7 +149,7 @@ def _from_row(job: jobs.Job, project: Path) -> JobRun:
         project=project,
         folder=local_path(project, job.run),
         owner=NAME,
-        agent=job.agent_name or job.agent,
+        agent=job.agent_label,
         agent_file=job.agent if is_path(job.agent) else None,
         options=job.settings,
         title=" ".join(job.prompt.split())[:_TITLE_LENGTH],

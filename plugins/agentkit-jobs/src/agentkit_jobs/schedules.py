@@ -182,7 +182,7 @@ def _fire(database: Database, connection: sa.Connection, schedule: Schedule, now
 def _reason_to_skip(
     connection: sa.Connection, schedule: Schedule, last_job: jobs.Job | None, now: float
 ) -> str | None:
-    if last_job and last_job.status in (*jobs.LIVE, "parked"):
+    if last_job and last_job.status in jobs.UNFINISHED:
         return f"The job {last_job.id} was still {last_job.status}."
     if left_today(connection, schedule, now) <= 0:
         return "The day's budget was spent."

@@ -95,7 +95,7 @@ class Workflows:
 
     def _intake(self, job: str, attempt: int) -> None:
         """The queue gives a worker one of these at a time, and one that is full holds on to it."""
-        key = f"{job}/{attempt}"
+        key = names.attempt_id(job, attempt)
         try:
             _step(f"{names.INTAKE.name}-step", lambda: self._reserve(job, key))
             with SetWorkflowID(f"{key}/attempt"):
@@ -108,14 +108,13 @@ class Workflows:
 
     def _attempt(self, job: str, attempt: int) -> None:
         """Recovered after its worker's death, this has no slot, and leaves the job to the queue."""
-        key = f"{job}/{attempt}"
+        key = names.attempt_id(job, attempt)
         has_slot = self._slots.start(key)
         work = self._run_attempt if has_slot else partial(hand_back, self._database)
         try:
             turn_status = _step("run", lambda: work(job, attempt))
-            _step(
-                "announce", lambda: news.announce_ending(self._context, job, attempt, turn_status)
-            )
+            announce = partial(news.announce_ending, self._context, job, attempt, turn_status)
+            _step("announce", announce)
         finally:
             if has_slot:
                 self._slots.free(key)

@@ -28,6 +28,8 @@ _Line = Annotated[int, Field(ge=1, le=10_000_000)]
 
 
 class ReviewConfig(Config):
+    """The table `[agents.review.config]`. The wizard asks each field's docstring."""
+
     guidelines: str = ""
     """What should the reviewer look for, or leave alone, in this project?"""
     min_severity: Severity = "minor"

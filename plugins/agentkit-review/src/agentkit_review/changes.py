@@ -13,7 +13,7 @@ FIND_ORIGINS = ("-B", "-C", "--find-copies-harder", "-l0")
 # The programs that this config names have not been disabled.
 SKIP_SUBMODULES = "--ignore-submodules=dirty"
 
-_LINK_MODE = "120000"
+LINK_MODE = "120000"
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Version:
 
     @property
     def is_link(self) -> bool:
-        return self.mode == _LINK_MODE
+        return self.mode == LINK_MODE
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ def changes_in(git: Git, comparison: Comparison) -> list[Change]:
 
 def addition_of(git: Git, untracked: str) -> Change:
     """An untracked file as the change that would add it, with no blob id."""
-    mode = _LINK_MODE if (git.root / untracked).is_symlink() else "100644"
+    mode = LINK_MODE if (git.root / untracked).is_symlink() else "100644"
     return Change("A", Version(untracked, ""), Version(untracked, "", mode))
 
 

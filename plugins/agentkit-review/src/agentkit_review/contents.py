@@ -26,7 +26,8 @@ def version_at(git: Git, commit: str, path: str) -> Version | None:
 
 def both_sides(git: Git, change: Change, comparison: Comparison) -> tuple[str, str]:
     """The start of a file's old text and of its new text. What is no regular file is empty."""
-    old = new = ""
+    old = ""
+    new = ""
     if change.old.is_file:
         old = git.text("cat-file", "blob", change.old.blob)
     if change.new.is_file and comparison.working_tree:

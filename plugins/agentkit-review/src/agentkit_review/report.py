@@ -9,6 +9,8 @@ from pydantic.json_schema import SkipJsonSchema
 
 Severity = Literal["critical", "major", "minor"]
 
+NO_SUCH_PLACE = "(no such file or line)"
+
 
 class Finding(BaseModel):
     """One problem."""
@@ -84,7 +86,7 @@ def render(review: Review, withheld: int, config_changes: Sequence[ConfigChange]
 def render_finding(finding: Finding) -> str:
     heading = f"{place_of(finding)}: {finding.severity}"
     if not finding.location_exists:
-        heading += " (no such file or line)"
+        heading += f" {NO_SUCH_PLACE}"
     return f"{heading}\n{textwrap.indent(explanation_of(finding), '  ')}"
 
 

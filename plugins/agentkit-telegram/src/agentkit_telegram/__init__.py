@@ -5,8 +5,5 @@ from agentkit import Command, hookimpl
 
 @hookimpl
 def agentkit_commands() -> list[Command]:
-    return [
-        Command(
-            "telegram", "Serve an agent as a Telegram bot.", "agentkit_telegram.command:telegram"
-        )
-    ]
+    help = "Serve an agent as a Telegram bot."
+    return [Command("telegram", help, "agentkit_telegram.command:telegram")]

@@ -31,7 +31,8 @@ class Version:
         if own is None:
             return all(one.digest != self.digest for one in seen)
         latest = seen[-1]
-        if self == own or (self.digest, self.stamp) == (latest.digest, latest.stamp):
+        is_same_as_latest = self.digest == latest.digest and self.stamp == latest.stamp
+        if self == own or is_same_as_latest:
             return False
         has_caught_up = self.digest == latest.digest and self.digest != own.digest
         return not has_caught_up

@@ -40,6 +40,11 @@ class Trigger:
     problem: str | None = None
     """Why it last failed to start a job, until it starts one."""
 
+    @property
+    def path(self) -> str | None:
+        """Where a webhook is posted. None for a trigger that watches files."""
+        return None if self.watch else f"/hooks/{self.name}"
+
 
 def insert(connection: sa.Connection, trigger: Trigger) -> None:
     check_name(trigger.name, "trigger")
@@ -103,7 +108,7 @@ def describe(trigger: Trigger) -> dict[str, Any]:
     """The trigger as `--output json` prints it, without its secret."""
     fields = asdict(trigger)
     del fields["secret"]
-    fields["path"] = None if trigger.watch else f"/hooks/{trigger.name}"
+    fields["path"] = trigger.path
     return fields
 
 

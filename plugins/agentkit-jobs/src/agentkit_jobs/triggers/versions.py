@@ -40,7 +40,7 @@ def _matches(project: Path, pattern: str) -> Iterator[str]:
         hidden = [part for part in parts if part.startswith(".")]
         is_named = all(any(fnmatchcase(part, named) for named in dotted) for part in hidden)
         if is_named and ".agentkit" not in parts:  # Each job would write what starts the next.
-            yield str(match if root != project else match.relative_to(project))
+            yield str(match.relative_to(project) if root == project else match)
 
 
 def digest_of(path: Path) -> str:

@@ -4,7 +4,7 @@ from dataclasses import asdict
 
 from agentkit_review.ci.logs import for_log, json_for_log
 from agentkit_review.ci.verdict import Verdict
-from agentkit_review.report import Finding, explanation_of, place_of, render_finding
+from agentkit_review.report import NO_SUCH_PLACE, Finding, explanation_of, place_of, render_finding
 
 
 def as_text(verdict: Verdict) -> str:
@@ -52,7 +52,7 @@ def _annotation(level: str, finding: Finding) -> str:
     place = place_of(finding)
     properties = {"title": f"Review ({finding.severity})"}
     if not finding.location_exists:
-        place += " (no such file or line)"
+        place += f" {NO_SUCH_PLACE}"
     else:
         properties["file"] = finding.file
         if finding.line:

@@ -9,7 +9,7 @@ from urllib.parse import quote
 from agentkit.extending import inert
 from agentkit_review.ci.logs import json_for_log
 from agentkit_review.ci.verdict import Verdict
-from agentkit_review.report import Finding, Severity, explanation_of, place_of
+from agentkit_review.report import NO_SUCH_PLACE, Finding, Severity, explanation_of, place_of
 
 _SCHEMA = "https://json.schemastore.org/sarif-2.1.0.json"
 _RULES: dict[Severity, tuple[str, str]] = {
@@ -58,7 +58,7 @@ def _result(finding: Finding, verdict: Verdict) -> dict[str, Any]:
     text = explanation_of(finding)
     path = finding.file
     if not finding.location_exists:  # GitHub needs a location for every result.
-        text = f"{place_of(finding)} (no such file or line): {text}"
+        text = f"{place_of(finding)} {NO_SUCH_PLACE}: {text}"
         path = verdict.first_file
     artifact = {"uri": quote(os.fsencode(path)), "uriBaseId": "%SRCROOT%"}
     location: dict[str, Any] = {"artifactLocation": artifact}

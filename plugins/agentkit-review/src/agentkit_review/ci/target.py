@@ -7,7 +7,7 @@ from pathlib import Path
 
 from agentkit import ToolError, UsageError
 from agentkit.extending import find_project
-from agentkit_review.changes import RAW, SKIP_SUBMODULES, changes_in
+from agentkit_review.changes import LINK_MODE, RAW, SKIP_SUBMODULES, changes_in
 from agentkit_review.ci.baseline import Baseline
 from agentkit_review.git import Git
 from agentkit_review.revisions import Comparison, compare
@@ -111,9 +111,8 @@ def _refuse_linked_project(git: Git, project: Path) -> None:
 def _refuse_linked_state(git: Git, project: Path) -> None:
     """The host writes to `.agentkit/`, and would follow a link that was committed there."""
     folder = (project / ".agentkit").relative_to(git.root)
-    for entry in git.run("ls-files", "-z", "--stage", "--", f":(literal,icase){folder}").split(
-        "\0"
-    ):
-        if entry.startswith("120000"):
+    staged = git.run("ls-files", "-z", "--stage", "--", f":(literal,icase){folder}")
+    for entry in staged.split("\0"):
+        if entry.startswith(LINK_MODE):
             path = entry.partition("\t")[2]
             raise UsageError(f"{path} is a committed link where runs are kept. Remove it.")

@@ -71,7 +71,7 @@ class Verdict:
             return "Failed: the review is incomplete."
         if self.fail_on is None:
             return f"Passed, with {count(len(self.findings), 'finding')}: --fail-on is never."
-        level = f"{self.fail_on} or worse".replace("critical or worse", "critical")
+        level = "critical" if self.fail_on == "critical" else f"{self.fail_on} or worse"
         if failing := list(filter(self.fails, self.findings)):
             return f"Failed: {count(len(failing), 'finding')}, {level}."
         return f"Passed: no finding is {level}."
