@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agentkit.replay.neutral import Neutral
+from agentkit.replay.anonymising import Anonymiser
 from agentkit.replay.source import Invocation, render
 from agentkit.testing import Turn, call, rehearse_turns
 from tests.replay import stories
@@ -75,8 +75,8 @@ def test_a_long_text_alone_in_a_call_stays_whole():
 
 
 def test_no_path_of_the_machine_is_left(project, home):
-    neutral = Neutral(setup_of(Shop, project), {"/srv/old"})
-    assert neutral(
+    anonymise = Anonymiser(setup_of(Shop, project), {"/srv/old"})
+    assert anonymise(
         {
             f"{project}/a.txt": [f"cd {project} && ls {home}/notes", f"in\\n{home}."],
             "moved": "/srv/old/b /srv/older",

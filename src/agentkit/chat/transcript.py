@@ -22,6 +22,7 @@ Level = Literal["calls", "groups", "full"]
 
 _FULL_LINES = 30
 _LAST_LINES = 5
+_LINE_LENGTH = 500
 _TASKS_SHOWN = 6
 _TASK_MARKS = {"completed": ("✓", "muted"), "in_progress": ("▸", "accent")}
 
@@ -137,10 +138,11 @@ class Transcript:
         if call.id.startswith(TYPED_PREFIX):
             lines = []
         elif len(lines) > _LAST_LINES:
-            lines = [f"{lines[0]} …" if result.status != "ok" else "…", *lines[-_LAST_LINES:]]
+            opening = "…" if result.status == "ok" else f"{lines[0]} …"  # That says how it failed.
+            lines = [opening, *lines[-_LAST_LINES:]]
         self.add(call_line(call, replace(result, summary=""), self.look), "call")
         if lines:
-            shown = "\n".join(self.look.words(line[:500]) for line in lines)
+            shown = "\n".join(self.look.words(line[:_LINE_LENGTH]) for line in lines)
             text = Text(shown, "muted", overflow="fold")
             self.add(_under_a_call(text), "call")
 
@@ -151,7 +153,7 @@ class Transcript:
         if was_approved:
             return
         lines = spelt_out(diff).split("\n")
-        text = coloured_diff("\n".join(line[:500] for line in lines[:_FULL_LINES]))
+        text = coloured_diff("\n".join(line[:_LINE_LENGTH] for line in lines[:_FULL_LINES]))
         if len(lines) > _FULL_LINES:
             more = _("… and {count} more lines", count=len(lines) - _FULL_LINES)
             text.append(f"\n{self.look.words(more)} (/diff)", "muted")
@@ -161,7 +163,7 @@ class Transcript:
         """A call's arguments and the start of its output."""
         arguments = spelt_out(json.dumps(call.arguments, ensure_ascii=False))
         lines = [arguments, *result.text.splitlines()]
-        shown = [self.look.words(line[:500]) for line in lines[:_FULL_LINES]]
+        shown = [self.look.words(line[:_LINE_LENGTH]) for line in lines[:_FULL_LINES]]
         if len(lines) > _FULL_LINES:
             more = _("… and {count} more lines", count=len(lines) - _FULL_LINES)
             shown.append(self.look.words(more))

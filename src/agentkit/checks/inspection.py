@@ -26,6 +26,10 @@ from agentkit.testing import rehearse
 from agentkit.toolbox.assembly import Toolbox, assemble
 from agentkit.tracing.environment import tracing_warnings
 
+_UNTRACED = {"OTEL_SDK_DISABLED": "true"}
+# In a run's warning that sums up what this report gives in full.
+_LISTED_HERE = "`agentkit check` lists them"
+
 
 @dataclass
 class AgentReport:
@@ -60,13 +64,9 @@ class Inspection:
         return all(finding.level != "error" for finding in findings)
 
 
-_UNTRACED = {"OTEL_SDK_DISABLED": "true"}
-# In a run's warning that sums up what this report gives in full.
-_LISTED_HERE = "`agentkit check` lists them"
-
-
-# The agent that the engine is tried with.
 class _Probe(AgentSpec):
+    """The agent that the engine is tried with."""
+
     name = "probe"
     prompt = "Answer."
 
@@ -87,8 +87,8 @@ def inspect_project(
         return report
     report.findings += _project_findings(project, agent)
     names = [agent] if agent else project.catalog.names
-    tried = []
-    notified = []
+    checked_models = []
+    checked_destinations = []
     without_skills = []
     rule_names = RuleNames(project.catalog)
     for name in names:
@@ -103,12 +103,12 @@ def inspect_project(
             setup = set_up(project, name, no_run(workspace), given)
             if "skills" not in setup.extensions.on:
                 without_skills.append(agent_report.name)
-            route = (setup.settings.model, setup.credentials)
-            if route not in tried:
-                tried.append(route)
+            model = (setup.settings.model, setup.credentials)
+            if model not in checked_models:
+                checked_models.append(model)
                 report.findings += _provider_findings(setup, is_live=is_live)
-            if setup.notify.destinations not in notified:
-                notified.append(setup.notify.destinations)
+            if setup.notify.destinations not in checked_destinations:
+                checked_destinations.append(setup.notify.destinations)
                 report.findings += notify_findings(setup, is_live=is_live)
             _fill_scrubbed_report(setup, agent_report, rule_names, is_thorough=agent is not None)
         except AgentkitError as error:

@@ -68,7 +68,7 @@ class RuleNames:
 
 def _problem(kind: str, entry: str | Rule, tools: list[Tool], setup: Setup) -> str | None:
     if isinstance(entry, str) and "(" in entry:
-        return f"can never match. Write {_our_form(entry)}"
+        return f"can never match. Write {_as_rule_table(entry)}"
     if not tools:
         return None
     if kind != "deny" and all(tool.effect is None for tool in tools):
@@ -77,10 +77,10 @@ def _problem(kind: str, entry: str | Rule, tools: list[Tool], setup: Setup) -> s
         return problem
     if kind == "allow" and (problem := _overruled(tools, setup)):
         return problem
-    return _surprise(kind, entry) if isinstance(entry, Rule) else None
+    return _why_misleading(kind, entry) if isinstance(entry, Rule) else None
 
 
-def _surprise(kind: str, rule: Rule) -> str | None:
+def _why_misleading(kind: str, rule: Rule) -> str | None:
     """How a rule that can match does more, or less, than it seems to."""
     words = rule.prefix_words
     if kind == "allow" and words and (runs_another(words[-1]) or words == ["git"]):
@@ -94,7 +94,7 @@ def _surprise(kind: str, rule: Rule) -> str | None:
     return None
 
 
-def _our_form(name: str) -> str:
+def _as_rule_table(name: str) -> str:
     """The table for a rule in another host's form, such as `Bash(git status:*)`."""
     match = _OTHER_HOSTS_FORM.fullmatch(name)
     tool = name.partition("(")[0].strip()

@@ -31,7 +31,7 @@ async def try_servers(setup: Setup, findings: list[Finding]) -> list[Tool]:
             await connection.connect()
             provided = Provided(connection, setup.scrubber(), lambda progress: None)
             tools += provided.tools
-            findings.append(await _account(connection, provided))
+            findings.append(await _summary(connection, provided))
             findings += [Finding("warning", warning) for warning in provided.warnings]
             findings += _unmatched_effects(name, server, provided)
         except AgentkitError as error:
@@ -65,7 +65,7 @@ def unconfined_servers(setup: Setup) -> Iterator[Finding]:
         )
 
 
-async def _account(connection: "Connection", provided: "Provided") -> Finding:
+async def _summary(connection: "Connection", provided: "Provided") -> Finding:
     """What was loaded from a server, a line for each kind."""
     lines = [f"The MCP server '{connection.name}' answers."]
     tools = []

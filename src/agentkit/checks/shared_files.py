@@ -36,7 +36,7 @@ def unread_files(workspace: Workspace) -> Iterator[Finding]:
     in_use = [first, *_imports(first)]
     for name, why in unread.items():
         path = root / name
-        if path.exists() and not (_is_among(path, in_use) or _only_points_on(path)):
+        if path.exists() and not (_is_among(path, in_use) or _only_imports_agents_md(path)):
             yield Finding("warning", f"{name} is not read. {why}")
 
 
@@ -63,7 +63,7 @@ def _is_among(path: Path, others: Sequence[Path]) -> bool:
     return False
 
 
-def _only_points_on(path: Path) -> bool:
+def _only_imports_agents_md(path: Path) -> bool:
     """Whether a file does nothing but import AGENTS.md, for the tools that need that."""
     return _text_of(path).strip() in ("@AGENTS.md", "@./AGENTS.md", "@../AGENTS.md")
 

@@ -114,18 +114,18 @@ class PresentAgents:
         if saved.options.agent_files:
             project = Project.load(workspace, [saved])
 
-        def under(proposal: Sequence[Layer], mode: Mode) -> Setup:
+        def set_up_with(proposal: Sequence[Layer], mode: Mode) -> Setup:
             layers = for_judging(pasted(project.layers, proposal))
             given = [*for_judging([saved]), make_layer("flags", "", {"mode": mode})]
             return set_up(replace(project, layers=layers), ref, no_run(workspace), given)
 
         # The set-up depends on the mode only in that an autonomous run has no tools that ask.
         mode: Mode = "autonomous" if is_autonomous else "guided"
-        setup = under(self._proposal, mode)
+        setup = set_up_with(self._proposal, mode)
         new_mode = None
-        if self._proposal and setup.usual_mode != under((), mode).usual_mode:
+        if self._proposal and setup.usual_mode != set_up_with((), mode).usual_mode:
             new_mode = setup.usual_mode
-            setup = under(self._proposal, new_mode)
+            setup = set_up_with(self._proposal, new_mode)
         above_files = (saved, variable_layer(workspace.env))
         is_overridden = any("allow" in one.options.rules.model_fields_set for one in above_files)
         return PresentAgent(setup, assemble(setup), new_mode, is_overridden)

@@ -10,7 +10,7 @@ from agentkit.gates.paths import PATH_ARGUMENTS
 from agentkit.gates.programs import runs_another
 from agentkit.gates.similar import is_subcommand
 from agentkit.hindsight.by_values import ByValues
-from agentkit.hindsight.examples import MIN_YESES, Cluster, Example, Subject, grouped
+from agentkit.hindsight.examples import MIN_YESES, Cluster, Example, Subject, grouped, left_over
 from agentkit.spec.rules import Rule
 
 MAX_PARTS = 16
@@ -44,8 +44,7 @@ def path_clusters(subject: Subject, yeses: _Examples, noes: _Examples) -> list[C
         return PurePosixPath(str(example.arguments.get(name))).parent.parts
 
     clusters = _longest_first(subject, yeses, noes, folder_of, partial(_folder_rule, subject))
-    covered = {id(yes) for cluster in clusters for yes in cluster.yeses}
-    others = [yes for yes in yeses if id(yes) not in covered]
+    others = left_over(yeses, clusters)
     return clusters + ByValues(subject, others, (), only_choices=True).clusters(noes)
 
 

@@ -6,7 +6,15 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import Any
 
 from agentkit.gates.similar import is_amount, is_prose
-from agentkit.hindsight.examples import MIN_YESES, Cluster, Example, Subject, grouped, identity
+from agentkit.hindsight.examples import (
+    MIN_YESES,
+    Cluster,
+    Example,
+    Subject,
+    grouped,
+    identity,
+    left_over,
+)
 from agentkit.spec.rules import Rule
 
 MAX_CHOICES = 5
@@ -52,17 +60,17 @@ class ByValues:
 
     def clusters(self, noes: _Examples) -> list[Cluster]:
         clusters = []
-        for yeses, own_noes in _parts(self._yeses, noes, self._choices, _by(self._choices)):
+        for yeses, own_noes in _large_groups(
+            self._yeses, noes, self._choices, _key_of(self._choices)
+        ):
             clusters += self._cover(yeses, own_noes)
-        covered = {id(yes) for cluster in clusters for yes in cluster.yeses}
-        others = [yes for yes in self._yeses if id(yes) not in covered]
-        return clusters + self._cover(others, noes)
+        return clusters + self._cover(left_over(self._yeses, clusters), noes)
 
     def _cover(self, yeses: _Examples, noes: _Examples) -> list[Cluster]:
         if len(yeses) < MIN_YESES:
             return []
         for name in self._choices:
-            if _count(yeses, name) > MAX_CHOICES:
+            if _distinct_count(yeses, name) > MAX_CHOICES:
                 return self._cover(_most_repeated(yeses, name), noes)
         conditions = {name: self._condition(name, _values(yeses, name)) for name in self._names}
         rule = Rule(tool=self._subject.name, arguments=conditions)
@@ -72,30 +80,38 @@ class ByValues:
 
         best: list[tuple[_Examples, _Examples]] = []
         for name in self._names:
-            parts = list(_parts(yeses, noes, [name], self._away_from(noes, name)))
+            parts = list(_large_groups(yeses, noes, [name], self._key_that_avoids(noes, name)))
             is_split = all(len(part) < len(yeses) for part, _noes in parts)
-            if is_split and _promise(parts) > _promise(best):
+            if is_split and _split_score(parts) > _split_score(best):
                 best = parts
-        return [cluster for part in best for cluster in self._cover(*part)]
+        clusters = []
+        for part, own_noes in best:
+            clusters += self._cover(part, own_noes)
+        return clusters
 
-    def _away_from(self, noes: _Examples, name: str) -> _Key:
-        """A way to group calls by one argument, which parts them from the noes where it can."""
-        refused = _values([no for no in noes if name not in no.unknown], name)
+    def _key_that_avoids(self, noes: _Examples, name: str) -> _Key:
+        """A way to group calls by one argument, which sets them apart from the noes if it can."""
+        by_value = _key_of([name])
         if name in self._prose:
-            return _by([name])
+            return by_value
+        refused = _values([no for no in noes if name not in no.unknown], name)
         if name in self._choices:
             taken = set(map(identity, refused))
-            by_value = _by([name])
-            return lambda one: identity(one.arguments.get(name)) in taken and by_value(one)
+
+            def refused_choice(one: Example) -> Hashable:
+                """The choices that were never refused stay together, under None."""
+                return by_value(one) if identity(one.arguments.get(name)) in taken else None
+
+            return refused_choice
         bounds = sorted(value for value in refused if value is not None)
 
-        def stretch(one: Example) -> Hashable:
+        def place_among_refused_amounts(one: Example) -> Hashable:
             value = one.arguments.get(name)
             if value is None:
                 return None
             return bisect_left(bounds, value), bisect_right(bounds, value)
 
-        return stretch
+        return place_among_refused_amounts
 
     def _condition(self, name: str, values: list[Any]) -> Any:
         """The narrowest that all the values meet."""
@@ -117,7 +133,7 @@ class ByValues:
         return options[0] if len(options) == 1 else {"anyOf": options}
 
 
-def _parts(
+def _large_groups(
     yeses: _Examples, noes: _Examples, names: Sequence[str], key: _Key
 ) -> Iterator[tuple[_Examples, _Examples]]:
     """Each large enough group of yeses, with the noes that may belong to it.
@@ -131,13 +147,13 @@ def _parts(
             yield group, sure.get(value, []) + unsure
 
 
-def _promise(parts: Sequence[tuple[_Examples, _Examples]]) -> tuple[int, int]:
+def _split_score(parts: Sequence[tuple[_Examples, _Examples]]) -> tuple[int, int]:
     """How many yeses a split frees of every no, and how many it keeps."""
     freed = sum(len(yeses) for yeses, noes in parts if not noes)
     return freed, sum(len(yeses) for yeses, _noes in parts)
 
 
-def _by(names: Sequence[str]) -> _Key:
+def _key_of(names: Sequence[str]) -> _Key:
     return lambda example: identity([example.arguments.get(name) for name in names])
 
 
@@ -145,7 +161,7 @@ def _values(examples: _Examples, name: str) -> list[Any]:
     return [example.arguments.get(name) for example in examples]
 
 
-def _count(examples: _Examples, name: str) -> int:
+def _distinct_count(examples: _Examples, name: str) -> int:
     return len(set(map(identity, _values(examples, name))))
 
 

@@ -9,7 +9,8 @@ from agentkit.hindsight.past import Outcome
 from agentkit.hindsight.review import Review
 from agentkit.runs.reading import Run
 
-Now = Literal["allowed", "asked", "denied"]
+Ruling = Literal["allowed", "asked", "denied"]
+"""What the gates say of a call, whatever a person then answers."""
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,7 @@ class Change:
     label: str
     arguments: dict[str, Any]
     before: Outcome
-    after: Now
+    after: Ruling
     reason: str
 
     @property
@@ -45,13 +46,18 @@ def find_changes(review: Review) -> Changes:
         if not isinstance(one, Judged):
             continue
         changes.judged += 1
-        before = one.past.outcome
-        if _now(one) != (before if before in ("allowed", "denied") else "asked"):
+        if _now(one) != _then(one.past.outcome):
             changes.changed.append(_change(run, one))
     return changes
 
 
-def _now(judged: Judged) -> Now:
+def _then(outcome: Outcome) -> Ruling:
+    if outcome == "allowed" or outcome == "denied":
+        return outcome
+    return "asked"
+
+
+def _now(judged: Judged) -> Ruling:
     if judged.verdict.action == "deny":
         return "denied"
     if judged.verdict.action == "ask" or judged.tool.question:

@@ -62,6 +62,14 @@ def grouped(examples: Iterable[Example], key: Callable[[Example], Key]) -> dict[
     return dict(groups)
 
 
+def left_over(yeses: Iterable[Example], clusters: Iterable[Cluster]) -> list[Example]:
+    """The yeses that are in none of the clusters."""
+    covered: set[int] = set()
+    for cluster in clusters:
+        covered.update(map(id, cluster.yeses))  # Two yeses can be equal.
+    return [yes for yes in yeses if id(yes) not in covered]
+
+
 def identity(value: Any) -> str:
     """The same text for any two values that a rule takes as equal, such as 2 and 2.0."""
 

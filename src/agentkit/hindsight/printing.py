@@ -1,5 +1,6 @@
 """Suggested rules as TOML. Only `as_toml` writes text that came from a run."""
 
+import re
 from collections.abc import Iterator
 
 from agentkit.hindsight.examples import Cluster
@@ -20,8 +21,7 @@ def counted(count: int, one: str, several: str) -> str:
 
 
 def _table(agent: str, found: Suggestions) -> Iterator[str]:
-    key = as_toml({agent: 0}).removeprefix("{ ").removesuffix(" = 0 }")  # Quoted if need be.
-    yield f"[agents.{key}.rules]"
+    yield f"[agents.{_as_key(agent)}.rules]"
     yield "allow = ["
     if allowed := found.allowed_now[agent]:
         yield "  # Allowed now. This list replaces any other for the agent, so it repeats these."
@@ -32,6 +32,11 @@ def _table(agent: str, found: Suggestions) -> Iterator[str]:
             yield f"  # {comment}"
         yield f"  {as_toml(cluster.rule)},"
     yield "]"
+
+
+def _as_key(name: str) -> str:
+    """A key of a TOML table, in quotes only if it needs them."""
+    return name if re.fullmatch(r"[A-Za-z0-9_-]+", name) else as_toml(name)
 
 
 def _comments(cluster: Cluster) -> Iterator[str]:

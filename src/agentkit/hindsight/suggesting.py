@@ -12,7 +12,7 @@ from agentkit.gates.policy import TYPED_PREFIX, short_name
 from agentkit.gates.rules import Matcher
 from agentkit.hindsight.by_starts import command_clusters, path_clusters
 from agentkit.hindsight.by_values import ByValues
-from agentkit.hindsight.examples import MIN_YESES, Cluster, Example, Subject
+from agentkit.hindsight.examples import MIN_YESES, Cluster, Example, Subject, left_over
 from agentkit.hindsight.judging import Judged, Unjudged
 from agentkit.hindsight.review import Review
 from agentkit.spec.rules import Rule
@@ -66,8 +66,8 @@ def suggest_rules(review: Review) -> Suggestions:
         for name in dict.fromkeys([tool, short_name(tool)]):  # An older run has the short name.
             refused += [_as_no(one, about) for one in noes[agent, name]]
         clusters = list(_without_secrets(_clusters(about, refused), about.first))
-        if left := len(about.yeses) - sum(len(cluster.yeses) for cluster in clusters):
-            found.passed_over[_why_left_over(tool, refused)] += left
+        if left := left_over(about.yeses, clusters):
+            found.passed_over[_why_left_over(tool, refused)] += len(left)
         if clusters:
             found.clusters.setdefault(agent, []).extend(clusters)
             found.allowed_now[agent] = about.first.agent.setup.settings.rules.allow
@@ -90,8 +90,8 @@ def _why_no_rule_helps(judged: Judged) -> str | None:
     if matcher.limiting(settings.rules.ask) is not None:
         return "an ask rule covers the call"
     rules = settings.rules.model_copy(update={"allow": (call.tool,)})
-    generous = replace(judged.policy, settings=settings.model_copy(update={"rules": rules}))
-    if judged.verdict.reason or judge(call, generous, judged.permissions).action != "allow":
+    with_a_rule = replace(judged.policy, settings=settings.model_copy(update={"rules": rules}))
+    if judged.verdict.reason or judge(call, with_a_rule, judged.permissions).action != "allow":
         return "the run had read a stranger's text"
     if any(matcher.allowing(settings.rules.allow)):
         return "a rule with `times` is there already"
@@ -131,9 +131,9 @@ def _as_no(one: Judged | Unjudged, about: _Asked) -> Example:
     past = one.past
     first = about.first
     if not first.tool.server:
-        call = (
-            one.call if isinstance(one, Judged) else replace(first.call, arguments=past.arguments)
-        )
+        call = replace(first.call, arguments=past.arguments)
+        if isinstance(one, Judged):
+            call = one.call
         with suppress(Exception):  # The tool's own validators run here.
             return Example("", dict(first.policy.received(call)), past.lost)
     if past.received is not None:

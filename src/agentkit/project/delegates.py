@@ -92,7 +92,7 @@ def with_their_servers(
     return every
 
 
-def shortfalls(agent: AgentSpec[Any], delegate: Delegate) -> Iterator[str]:
+def what_delegate_lacks(agent: AgentSpec[Any], delegate: Delegate) -> Iterator[str]:
     """What a delegate would have by itself, and lacks in this run."""
     own = delegate.agent
     where = f"As a subagent, '{delegate.name}'"

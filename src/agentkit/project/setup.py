@@ -21,7 +21,7 @@ from agentkit.project.delegates import (
     add_limits,
     adopt_secrets,
     delegate_names,
-    shortfalls,
+    what_delegate_lacks,
     with_their_servers,
 )
 from agentkit.project.destinations import NotifyPlan, plan_notifications
@@ -217,7 +217,7 @@ def _left_out(
         if left_out := callback(extension, "left_out"):
             yield from left_out()
     for delegate in delegates:
-        yield from shortfalls(agent, delegate)
+        yield from what_delegate_lacks(agent, delegate)
 
 
 def _fetch_secrets(settings: Settings, vault: Vault, warnings: list[str]) -> Credentials:

@@ -34,13 +34,13 @@ class Comparison:
         findings = self._findings
         numbers = {call: number for number, call in enumerate(self._then.calls.values(), 1)}
         for turn, outcome in played.items():
-            findings.differences += _of_message(turn, outcome)
+            findings.differences += _message_differences(turn, outcome)
             for call in turn.calls:
                 self._compare(numbers[call], call, outcome)
             if not findings.differences:  # Or the recorded replies may well not fit.
-                findings.differences += _of_ending(turn, outcome)
+                findings.differences += _ending_differences(turn, outcome)
         findings.not_checked += self._then.gaps
-        findings.not_checked += self._lacking()
+        findings.not_checked += self._never_compared()
         return findings
 
     def _compare(self, number: int, then: RecordedCall, outcome: PlayedTurn) -> None:
@@ -71,12 +71,13 @@ class Comparison:
             if task and task.verdict not in ("allowed", "approved"):
                 return "its subagent is no longer started."
             return f"the replay did not reach it. {outcome.why}".strip()
-        if _is_same_verdict(then, now):
-            return "the end of an argument was not recorded." if then.is_cut else None
-        if now.verdict == "postponed":
+        is_same = _is_same_verdict(then, now)
+        if now.verdict == "postponed" and not is_same:
             return "an earlier call now waits for a person."
         if then.is_cut:
             return "the end of an argument was not recorded."
+        if is_same:
+            return None
         if _MASK in now.decision.get("reason", "") and _MASK in json.dumps(then.arguments):
             return "a secret was masked in its recorded arguments."
         tool = self._toolbox.tools.get(then.tool)
@@ -118,7 +119,7 @@ class Comparison:
                 received.pop(name, None)
         return received
 
-    def _lacking(self) -> Iterator[str]:
+    def _never_compared(self) -> Iterator[str]:
         """What no replay of this run can compare."""
         calls = self._then.calls.values()
         servers = set()
@@ -166,7 +167,7 @@ def _reason_for(call: RecordedCall) -> str:
     return "It needs a person, by a rule or by the mode."
 
 
-def _of_message(turn: RecordedTurn, played: PlayedTurn) -> Iterator[Difference]:
+def _message_differences(turn: RecordedTurn, played: PlayedTurn) -> Iterator[Difference]:
     was_refused = turn.was_message_refused
     if played.refusal and not was_refused:
         yield Difference(turn.number, "message", "accepted", "refused", played.refusal)
@@ -175,7 +176,7 @@ def _of_message(turn: RecordedTurn, played: PlayedTurn) -> Iterator[Difference]:
         yield Difference(turn.number, "message", "refused", "accepted", why)
 
 
-def _of_ending(turn: RecordedTurn, played: PlayedTurn) -> Iterator[Difference]:
+def _ending_differences(turn: RecordedTurn, played: PlayedTurn) -> Iterator[Difference]:
     """An answer that was good enough must still be."""
     if turn.status == "done" and played.status not in ("done", "refused", "parked"):
         yield Difference(turn.number, "ending", "done", "not done", played.why)

@@ -10,8 +10,8 @@ from pathlib import Path
 from agentkit.errors import UsageError
 from agentkit.project.files.workspace import Workspace
 from agentkit.project.plugins.catalog import AgentRef
+from agentkit.replay.anonymising import Anonymiser
 from agentkit.replay.loading import load_recording
-from agentkit.replay.neutral import Neutral
 from agentkit.replay.recording import Recording
 from agentkit.replay.replies import project_folders
 from agentkit.replay.scripting import Script, ScriptedTurn
@@ -40,23 +40,23 @@ def export(folder: Path, workspace: Workspace, file: Path, agent: AgentRef | Non
     """The run in `folder` as a test that is to be saved as `file`."""
     recording = load_recording(folder, workspace.root)
     setup = set_up_today(recording, workspace, agent, {})
-    neutral = Neutral(setup, project_folders(recording))
-    script = Script(recording, workspace.root, neutral)
+    anonymise = Anonymiser(setup, project_folders(recording))
+    script = Script(recording, workspace.root, anonymise)
     if not script.turns:
         raise UsageError(f"The model said nothing in the run {folder.name}, so it makes no test.")
     remarks = [f"Left out of the test. {sentence}" for sentence in script.left_out]
-    project = _way_to(workspace.root, file.resolve().parent)
+    project = _lines_that_find(workspace.root, file.resolve().parent)
     if project is None:
         remarks.append("The test is outside the project, so run pytest in the project's folder.")
 
     keywords: dict[str, object] = {"config_from": Code("PROJECT")}
     if script.results:
         keywords["tools"] = {name: _stand_in(results) for name, results in script.results.items()}
-    options = neutral(_options(recording))
+    options = anonymise(_options(recording))
     keywords |= options
     if local := [key for key, value in options.items() if key != "schema" and _has_path(value)]:
         remarks.append(f"Check the paths that the run was given in: {', '.join(local)}.")
-    arguments = [_agent(recording, neutral), *map(_turn, script.turns)]
+    arguments = [_agent(recording, anonymise), *map(_turn, script.turns)]
     rehearsal = Invocation("rehearse_turns", arguments, keywords)
     lines = [
         '"""A past run, whose calls must still be settled as they were."""',
@@ -78,7 +78,7 @@ def export(folder: Path, workspace: Workspace, file: Path, agent: AgentRef | Non
     return Export("\n".join(lines) + "\n", remarks)
 
 
-def _way_to(project: Path, folder: Path) -> list[str] | None:
+def _lines_that_find(project: Path, folder: Path) -> list[str] | None:
     """The lines that find the project from a test in `folder`, if either holds the other."""
     here = "Path(__file__).resolve()"
     if folder == project:
@@ -90,11 +90,11 @@ def _way_to(project: Path, folder: Path) -> list[str] | None:
     return None
 
 
-def _agent(recording: Recording, neutral: Neutral) -> object:
+def _agent(recording: Recording, anonymise: Anonymiser) -> object:
     record = recording.record
     if record.agent_file is None:
         return record.agent
-    return Invocation("PROJECT.joinpath", [neutral(record.agent_file)])
+    return Invocation("PROJECT.joinpath", [anonymise(record.agent_file)])
 
 
 def _options(recording: Recording) -> dict[str, object]:

@@ -9,7 +9,7 @@ class Difference:
 
     turn: int
     what: str
-    """`verdict`, `effect` or `arguments` of a call, or the `message` or `ending` of a turn."""
+    """A call's `verdict`, `tool`, `effect` or `arguments`, or a turn's `message` or `ending`."""
     was: str
     now: str
     why: str

@@ -38,8 +38,8 @@ class ReplayRuntime(SessionRuntime):
 
     def _assemble(self) -> Toolbox:
         state = self._state
-        outside = _tools_of_servers(state.setup, self._recording)
-        toolbox = assemble(state.setup, outside, state.record.schema, state.leave_plan_mode)
+        server_tools = _tools_of_servers(state.setup, self._recording)
+        toolbox = assemble(state.setup, server_tools, state.record.schema, state.leave_plan_mode)
         tools = {name: _standing_in_for(tool) for name, tool in toolbox.tools.items()}
         return replace(toolbox, tools=tools)
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from agentkit.gates.paths import PATH_ARGUMENTS
 from agentkit.gates.policy import RESULT_TOOL
-from agentkit.replay.neutral import Neutral
+from agentkit.replay.anonymising import Anonymiser
 from agentkit.replay.recording import RecordedCall, RecordedReply, RecordedTurn, Recording
 from agentkit.replay.source import Invocation
 from agentkit.spec.settings import Mode
@@ -33,12 +33,12 @@ class ScriptedTurn:
 
 
 class Script:
-    """Works a recording out. All that it holds has been through `neutral`."""
+    """What a test needs to play a recording again, with no secret or machine's path in it."""
 
-    def __init__(self, recording: Recording, project: Path, neutral: Neutral) -> None:
+    def __init__(self, recording: Recording, project: Path, anonymise: Anonymiser) -> None:
         self._recording = recording
         self._project = project
-        self._neutral = neutral
+        self._anonymise = anonymise
         self._mode: Mode | None = None
         self._has_left_plan = False
         self._is_fork_due = False
@@ -63,7 +63,7 @@ class Script:
         if turn.prompt or self._is_fork_due or self._has_ended:
             self._begin(turn.prompt["text"] if turn.prompt else _CARRY_ON)
         if turn.prompt and "source" in turn.prompt:
-            self.turns[-1].settings["untrusted"] = self._neutral(turn.prompt["source"])
+            self.turns[-1].settings["untrusted"] = self._anonymise(turn.prompt["source"])
         steering = dict(turn.steering)
         for reply in turn.replies:
             for position in list(steering):
@@ -77,7 +77,7 @@ class Script:
         self._has_ended = turn.status != "parked"
 
     def _begin(self, prompt: str) -> None:
-        self.turns.append(ScriptedTurn(self._neutral(prompt)))
+        self.turns.append(ScriptedTurn(self._anonymise(prompt)))
         if self._is_fork_due and len(self.turns) > 1:
             self.turns[-1].settings["fork"] = True
         self._is_fork_due = False
@@ -111,14 +111,14 @@ class Script:
         return steps
 
     def _step(self, call: RecordedCall) -> Invocation:
-        self.verdicts.append((self._neutral(call.name), call.verdict))
+        self.verdicts.append((self._anonymise(call.name), call.verdict))
         if call.was_asked and call.verdict != "parked":
             self.turns[-1].answers.append(self._answer(call))
         if call.is_approved_plan:
             self._mode = None
             self._has_left_plan = True
         self._keep_result(call)
-        arguments = self._neutral(call.arguments)
+        arguments = self._anonymise(call.arguments)
         if call.tool != "Agent" or not {"subagent_type", "prompt"} <= arguments.keys():
             return Invocation("call", [self._name(call)], arguments)
         script: list[object] = []
@@ -133,14 +133,15 @@ class Script:
         if call.verdict == "parked" and not self._is_still_waiting(call):
             return False
         if call.is_cut:
-            return self._leave_out(call, "the end of an argument was not recorded")
+            self._leave_out(call, "the end of an argument was not recorded")
+            return False
         if call.tool in PATH_ARGUMENTS and (why := self._why_path_is_local(call)):
-            return self._leave_out(call, why)
+            self._leave_out(call, why)
+            return False
         return True
 
-    def _leave_out(self, call: RecordedCall, why: str) -> bool:
+    def _leave_out(self, call: RecordedCall, why: str) -> None:
         self.left_out.append(f"Turn {call.turn.number}, {call.name}: {why}.")
-        return False
 
     def _is_still_waiting(self, call: RecordedCall) -> bool:
         later = self._recording.turns[self._recording.turns.index(call.turn) + 1 :]
@@ -166,15 +167,15 @@ class Script:
             return "no"  # The mode had changed by the time of the yes.
         text = self._shortened(call.answer.text)
         if call.answer.arguments:
-            return (text, self._neutral(dict(call.answer.arguments)))
+            return (text, self._anonymise(dict(call.answer.arguments)))
         return text
 
     def _name(self, call: RecordedCall) -> str:
         """The short name, unless the run called two tools that share it."""
         for other in self._recording.calls.values():
             if other.name == call.name and other.tool != call.tool and other.was_offered:
-                return str(self._neutral(call.tool))
-        return str(self._neutral(call.name))
+                return str(self._anonymise(call.tool))
+        return str(self._anonymise(call.name))
 
     def _keep_result(self, call: RecordedCall) -> None:
         is_hosts_question = call.tool.endswith(f"agentkit__{call.name}")
@@ -187,7 +188,7 @@ class Script:
 
     def _shortened(self, text: str) -> str:
         """The start of a text, and those of its addresses that a call went on to use."""
-        whole: str = self._neutral(text)
+        whole: str = self._anonymise(text)
         if len(whole) <= _KEPT_OF_A_TEXT:
             return whole or "..."
         used = [address for address in addresses_in(whole) if address in self._used_addresses]

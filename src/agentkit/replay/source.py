@@ -40,8 +40,8 @@ def render(value: object, depth: int = 0, before: str = "") -> list[str]:
         return [line]
     opening, members, closing = _parts(value)
     lines = [f"{indent}{before}{opening}"]
-    if isinstance(value, Invocation) and len(members) == 1 and not members[0][0]:
-        inner = render(members[0][1], depth + 1)
+    if isinstance(value, Invocation) and len(value.positional) == 1 and not value.keywords:
+        inner = render(value.positional[0], depth + 1)
         if inner[0].strip() == "(":  # A long text needs no brackets beside the call's own.
             return [*lines, *(one.removeprefix(_INDENT) for one in inner[1:-1]), f"{indent})"]
     for label, member in members:

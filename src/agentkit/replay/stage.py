@@ -23,7 +23,7 @@ from agentkit.supervision.state import RunState
 from agentkit.testing import ScriptedModel
 
 # They say when a run stops, or who answers it, and the recording has settled both.
-_LIFTED = {
+_WITHOUT_LIMITS = {
     "max_budget_usd": None,
     "max_turns": None,
     "timeout": None,
@@ -62,7 +62,7 @@ def scratch_run(setup: Setup, model: ScriptedModel, folder: Path) -> RunState:
     """A new run in `folder` that talks to `model`. Its file scope stays the recorded run's."""
     agent = setup.agent
     agent.run = RunInfo(agent.run.id, folder)
-    agent.settings = agent.settings.model_copy(update=_LIFTED)
+    agent.settings = agent.settings.model_copy(update=_WITHOUT_LIMITS)
     env = {**setup.workspace.env, "NO_PROXY": "127.0.0.1", "no_proxy": "127.0.0.1"}
     env["OTEL_SDK_DISABLED"] = "true"
     can_search = setup.credentials.can_search

@@ -21,7 +21,7 @@ from agentkit.runs.record import FORMAT
 # A transcript that has none of these need not be parsed.
 _MARKS = (b'"verdict": "deny"', *(f'"tool": "{tool}"'.encode() for tool in WRITES))
 # With any other status a run may have a question or a live process, which need a closer look.
-_AT_REST = ("done", "failed", "provider_error", "limit", "refused")
+_FINAL_STATUSES = ("done", "failed", "provider_error", "limit", "refused")
 
 
 @dataclass
@@ -42,7 +42,7 @@ class Activity:
 
 
 def activity_of(run: Run, workspace: Workspace, since: datetime) -> Activity:
-    """That of a run which a source keeps."""
+    """The activity of a run that a run source keeps."""
     run = with_expiry(run)
     activity = Activity(
         run=run.id,
@@ -61,7 +61,7 @@ def activity_of(run: Run, workspace: Workspace, since: datetime) -> Activity:
 def local_activity(
     workspace: Workspace, since: datetime, on_damage: Callable[[str], None]
 ) -> Iterator[Activity]:
-    """That of each run in the project's folders which has been at work since that moment.
+    """The activity of each run in the project's folders that has changed since that moment.
 
     There may be tens of thousands, so this reads the files itself, and as little as it can.
     """
@@ -95,7 +95,7 @@ def _from_folder(folder: str, since: datetime) -> Activity | None:
         is_fork=bool(record.get("forked_from")),
     )
     is_recent = activity.updated >= since
-    if activity.status not in _AT_REST or record["format"] != FORMAT:
+    if activity.status not in _FINAL_STATUSES or record["format"] != FORMAT:
         run = read_run(Path(folder))
         has_expired_since = run.status == "refused" and _expiry(Path(folder)) >= since
         is_recent = is_recent or run.status == "running" or has_expired_since

@@ -48,7 +48,7 @@ def _draw_waiting(report: Report, screen: Screen) -> None:
 
 
 def _draw_failures(report: Report, screen: Screen) -> None:
-    """Those with one cause are drawn once, as the latest of them, and the cause is not cut."""
+    """Failures with the same cause are drawn once, as the latest, with up to four lines of it."""
     alike = defaultdict(list)
     for run in report.failures:
         alike[run["agent"], run["status"], run["error"]].append(run)
@@ -138,6 +138,7 @@ def _columns() -> int:
 def _every_day(by_day: Mapping[str, float]) -> dict[str, float]:
     """In a short period, a day that cost nothing has its row too."""
     days = [date.fromisoformat(day) for day in by_day]
-    if days and (days[-1] - days[0]).days < _MAX_DAYS_FILLED_IN:
-        days = [days[0] + timedelta(number) for number in range((days[-1] - days[0]).days + 1)]
-    return {f"{day}": by_day.get(day.isoformat(), 0) for day in days}
+    span = (days[-1] - days[0]).days if days else 0
+    if 0 < span < _MAX_DAYS_FILLED_IN:
+        days = [days[0] + timedelta(number) for number in range(span + 1)]
+    return {day.isoformat(): by_day.get(day.isoformat(), 0) for day in days}

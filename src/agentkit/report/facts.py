@@ -61,7 +61,7 @@ def gather(workspace: Workspace, since: datetime, agents: Container[str] | None 
                 charges += source.charges(since)
                 if agents is None:
                     report.warnings += source.warnings()
-                _add_owned(source.runs(since), activities, workspace, since)
+                _add_runs_of_source(source.runs(since), activities, workspace, since)
         report.budgets = [one for one in _budgets(workspace, history) if is_shown(one["agent"])]
     except AgentkitError as error:
         report.missing.append(describe(error))
@@ -78,10 +78,10 @@ def gather(workspace: Workspace, since: datetime, agents: Container[str] | None 
     return report
 
 
-def _add_owned(
+def _add_runs_of_source(
     runs: Iterable[Run], activities: dict[str, Activity], workspace: Workspace, since: datetime
 ) -> None:
-    """A source's word on a run counts, unless the run has gone on here since the source let go."""
+    """Use a source's copy of each run, unless the source has finished and this copy is newer."""
     for run in runs:
         local = activities.get(run.id)
         if local is None or local.updated <= run.updated or run.status in ("running", "parked"):
@@ -115,9 +115,9 @@ def _add_spending(report: Report, charges: list[Charge]) -> None:
     for charge in charges:
         by_agent[charge.agent] += charge.cost_usd
         by_day[charge.time.astimezone().date().isoformat()][charge.agent] += charge.cost_usd
-    dearest_first = sorted(by_agent, key=by_agent.__getitem__, reverse=True)
+    costliest_first = sorted(by_agent, key=by_agent.__getitem__, reverse=True)
     report.cost_usd = round(sum(by_agent.values()), 8)
-    report.by_agent = {agent: round(by_agent[agent], 8) for agent in dearest_first}
+    report.by_agent = {agent: round(by_agent[agent], 8) for agent in costliest_first}
     for day, costs in sorted(by_day.items()):
         report.by_day[day] = round(sum(costs.values()), 8)
         report.by_day_and_agent[day] = {agent: round(cost, 8) for agent, cost in costs.items()}

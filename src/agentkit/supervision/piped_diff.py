@@ -106,8 +106,10 @@ def _end_of_hunks(lines: list[str], start: int) -> int:
         elif old_left <= 0 and new_left <= 0 and not line.startswith("\\"):
             return number
         elif line[:1] in ("", " ", "-", "+"):
-            old_left -= not line.startswith("+")
-            new_left -= not line.startswith("-")
+            if not line.startswith("+"):
+                old_left -= 1
+            if not line.startswith("-"):
+                new_left -= 1
         elif not line.startswith("\\"):  # As with --word-diff.
             return _next_part(lines, number)
     return len(lines)

@@ -24,6 +24,9 @@ from agentkit.supervision.state import RunState
 from agentkit.toolbox.received import as_received
 from agentkit.toolbox.tool import Arguments, Tool
 
+# The tools whose change is shown as a diff, with the arguments that it replaces.
+_SHOWN_AS_DIFF = {"Edit": ("old_string", "new_string"), "Write": ("content",)}
+
 
 def question_about(
     original: Call, changes: Arguments, tool: Tool, state: RunState, verdict: Verdict
@@ -38,20 +41,7 @@ def question_about(
     if tool.question:
         question = replace(tool.question(call.arguments), schema=None)
     else:
-        options = [_("Yes"), _("No")]
-        if verdict.repeatable:
-            options.append(_("Yes for this run"))
-            if rule := _rule_on_offer(call, tool, state):
-                options.append(_("Yes to calls like this: {rule}", rule=_as_shown(rule)))
-        why = translate(verdict.reason, state.setup.settings.language)
-        question = Question(
-            _("Allow {tool}?", tool=short_name(call.tool)),
-            "\n\n".join(filter(None, [why, _detail(call, tool, arguments, state)])),
-            tuple(options),
-            "approval",
-            schema=as_json(state.scrub.data(dict(tool.schema), SCHEMA_KEYS))
-            or schema_like(arguments),
-        )
+        question = _approval_question(call, tool, arguments, state, verdict)
     question = replace(
         question, subagent=call.subagent, tool=short_name(call.tool), arguments=arguments
     )
@@ -118,6 +108,22 @@ def rule_shown_in(question: Question, call: Call, tool: Tool, state: RunState) -
     return None
 
 
+def _approval_question(
+    call: Call, tool: Tool, arguments: dict[str, Any], state: RunState, verdict: Verdict
+) -> Question:
+    options = [_("Yes"), _("No")]
+    if verdict.repeatable:
+        options.append(_("Yes for this run"))
+        if rule := _rule_on_offer(call, tool, state):
+            options.append(_("Yes to calls like this: {rule}", rule=_as_shown(rule)))
+    why = translate(verdict.reason, state.setup.settings.language)
+    detail = "\n\n".join(filter(None, [why, _detail(call, tool, arguments, state)]))
+    own_schema = as_json(state.scrub.data(dict(tool.schema), SCHEMA_KEYS))
+    title = _("Allow {tool}?", tool=short_name(call.tool))
+    schema = own_schema or schema_like(arguments)
+    return Question(title, detail, tuple(options), "approval", schema=schema)
+
+
 def _as_shown(rule: Rule) -> str:
     return spelt_out(describe_rule(rule))
 
@@ -149,7 +155,7 @@ def _file_fingerprint(call: Call, state: RunState) -> str:
 
 
 def _detail(call: Call, tool: Tool, arguments: Arguments, state: RunState) -> str:
-    in_the_diff = {"Edit": ("old_string", "new_string"), "Write": ("content",)}.get(call.tool, ())
+    in_the_diff = _SHOWN_AS_DIFF.get(call.tool, ())
     listed = {key: value for key, value in arguments.items() if key not in in_the_diff}
     parts = [
         tool.preview_for(listed),
@@ -172,7 +178,7 @@ def _argument_lines(arguments: Arguments) -> Iterator[str]:
 
 
 def _diff_of(call: Call, arguments: Arguments, state: RunState) -> str:
-    if call.tool not in ("Edit", "Write"):
+    if call.tool not in _SHOWN_AS_DIFF:
         return ""
     text = text_of(written_path(call, state.setup.files), state.scrub)
     if call.tool == "Edit":

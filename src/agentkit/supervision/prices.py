@@ -33,19 +33,20 @@ class PriceList:
     def cost(self, model: str, tokens: Tokens) -> float:
         """What one request costs, in US dollars."""
         if price := self._provider.price:
-            return _at(price, prompt_size(tokens), tokens)
+            return _cost_at(price, prompt_size(tokens), tokens)
         if price := self._listed(model, prompt_size(tokens)):
-            return _at(price, _weighted_input(tokens), tokens)
+            return _cost_at(price, _weighted_input(tokens), tokens)
         if model not in self.guessed:
             with suppress(LookupError):
                 return self._published(model, tokens)
             self.guessed.add(model)
-        return _at(_GUESS, _weighted_input(tokens), tokens)
+        return _cost_at(_GUESS, _weighted_input(tokens), tokens)
 
     def _listed(self, model: str, size: int) -> Price | None:
         for known in self.known:
             if known.name == model and 0 in known.prices:
-                return known.prices[max(past for past in known.prices if past <= size)]
+                reached = [threshold for threshold in known.prices if threshold <= size]
+                return known.prices[max(reached)]
         return None
 
     def _published(self, model: str, tokens: Tokens) -> float:
@@ -79,5 +80,5 @@ def _weighted_input(tokens: Tokens) -> float:
     return tokens.get("input_tokens", 0) + written + read
 
 
-def _at(price: Price, input_tokens: float, tokens: Tokens) -> float:
+def _cost_at(price: Price, input_tokens: float, tokens: Tokens) -> float:
     return (input_tokens * price.input + tokens.get("output_tokens", 0) * price.output) / 1e6

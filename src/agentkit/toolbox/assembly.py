@@ -15,7 +15,7 @@ from agentkit.spec.tools import json_schema
 from agentkit.toolbox.asking import asking_tools
 from agentkit.toolbox.builtin import engine_tools, result_tool, subagent_tool
 from agentkit.toolbox.clashes import refuse_clashes
-from agentkit.toolbox.grants import Stock, grant
+from agentkit.toolbox.grants import Grants, ToolsBySource, grant
 from agentkit.toolbox.methods import full_name, tools_of
 from agentkit.toolbox.policies import build_policy
 from agentkit.toolbox.progress import Report, say_nothing
@@ -57,7 +57,7 @@ class Toolbox:
 
 def assemble(
     setup: Setup,
-    outside: Sequence[Tool] | None = None,
+    server_tools: Sequence[Tool] | None = None,
     schema: Mapping[str, Any] | None = None,
     leave_plan_mode: Callable[[], str] = str,
     shell: Shell | None = None,
@@ -65,19 +65,13 @@ def assemble(
 ) -> Toolbox:
     """Gather a session's tools, and grant them to the agent and its subagents.
 
-    `outside` holds the tools of MCP servers, once they have started. `schema` replaces the agent's
-    own `output`. Whoever means to run Bash gives a `shell`, and closes it. `report` gets the
-    progress of tools.
+    `server_tools` is None until the MCP servers have started. `schema` replaces the agent's own
+    `output`. Whoever means to run Bash gives a `shell`, and closes it. `report` gets the progress
+    of tools.
     """
     agent = setup.agent
-    own = [
-        *tools_of(agent, agent.name, report),
-        *_extension_tools(agent, setup.extensions, report),
-        *asking_tools(agent, leave_plan_mode),
-    ]
     builtin = [*engine_tools(setup.files), bash_tool(shell or Shell(setup), setup.settings)]
-    if setup.subagents:
-        own.append(subagent_tool())
+    own = list(_own_tools(setup, leave_plan_mode, report))
     if schema is not None:
         own.append(result_tool(schema, None))
     elif output_model := agent.output:
@@ -90,40 +84,54 @@ def assemble(
         not_builtin += of_delegates[name]
 
     warnings: list[str] = []
-    served = _without_clashes(outside or (), not_builtin, warnings)
+    served = _without_clashes(server_tools or (), not_builtin, warnings)
     not_builtin += served
     own += _of_servers(setup.own_servers, served)
     for name, delegate in setup.delegates.items():
         of_delegates[name] += _of_servers(delegate.servers, served)
-    is_complete = outside is not None or not setup.servers
+    is_complete = server_tools is not None or not setup.servers
     known = _by_name([*builtin, *not_builtin])
     known = with_stand_ins(known, setup.stand_ins, is_complete=is_complete)
 
-    granted = grant(setup, Stock(builtin, own, of_delegates), warnings)
-    in_use: set[str] = set()
-    for names in granted.values():
-        in_use |= names
-    tools = {name: tool for name, tool in known.items() if name in in_use}
+    granted = grant(setup, ToolsBySource(builtin, own, of_delegates), warnings)
+    tools = _granted_to_anyone(known, granted)
     schemas = {f"The tool {short_name(name)}": tool.schema for name, tool in tools.items()}
     refuse_clashes({**schemas, "The result": schema or {}}, setup.scrubber())
-    if tools.keys() & {"Write", "Edit"} and not setup.files.writable:
-        warnings.append(
-            _(
-                "{agent} can edit files, but no folder is writable. Add --write DIR.",
-                agent=agent.name,
-            )
-        )
-
-    warnings += faulty_limits(setup.settings, tools)
+    warnings += _settings_warnings(setup, tools)
 
     policy = build_policy(setup, tools, granted)
     if trial := setup.workspace.trial:
         policy = with_trial_guard(policy, tools, setup.stand_ins, trial)
-    subagents = []
-    for subagent in setup.subagents:
-        subagents.append(replace(subagent, tools=sorted(granted[subagent.name])))
-    withheld = [tool for tool in not_builtin if tool.name not in in_use]
+    subagents = [replace(one, tools=sorted(granted[one.name])) for one in setup.subagents]
+    withheld = [tool for tool in not_builtin if tool.name not in tools]
     return Toolbox(tools, subagents, policy, schema, warnings, withheld)
+
+
+def _own_tools(setup: Setup, leave_plan_mode: Callable[[], str], report: Report) -> Iterator[Tool]:
+    """The tools that the agent has without listing them, but for those of servers."""
+    agent = setup.agent
+    yield from tools_of(agent, agent.name, report)
+    yield from _extension_tools(agent, setup.extensions, report)
+    yield from asking_tools(agent, leave_plan_mode)
+    if setup.subagents:
+        yield subagent_tool()
+
+
+def _granted_to_anyone(known: Mapping[str, Tool], granted: Grants) -> dict[str, Tool]:
+    in_use: set[str] = set()
+    for names in granted.values():
+        in_use |= names
+    return {name: tool for name, tool in known.items() if name in in_use}
+
+
+def _settings_warnings(setup: Setup, tools: Mapping[str, Tool]) -> Iterator[str]:
+    """Where the settings do not fit the session's tools."""
+    if tools.keys() & {"Write", "Edit"} and not setup.files.writable:
+        yield _(
+            "{agent} can edit files, but no folder is writable. Add --write DIR.",
+            agent=setup.agent.name,
+        )
+    yield from faulty_limits(setup.settings, tools)
 
 
 def _extension_tools(
@@ -139,12 +147,12 @@ def _extension_tools(
 
 
 def _without_clashes(
-    outside: Iterable[Tool], inside: Iterable[Tool], warnings: list[str]
+    server_tools: Iterable[Tool], other_tools: Iterable[Tool], warnings: list[str]
 ) -> list[Tool]:
     """The servers' tools, less any whose name another tool has."""
-    taken = {tool.name for tool in inside}
+    taken = {tool.name for tool in other_tools}
     kept = []
-    for tool in outside:
+    for tool in server_tools:
         if tool.name in taken:
             clash = _(
                 "{tool} is left out: another has its name. Rename its server.", tool=tool.name
@@ -156,9 +164,9 @@ def _without_clashes(
     return kept
 
 
-def _of_servers(servers: Collection[str], outside: Iterable[Tool]) -> list[Tool]:
+def _of_servers(servers: Collection[str], server_tools: Iterable[Tool]) -> list[Tool]:
     """Those of the servers' tools that come from the named ones."""
-    return [tool for tool in outside if tool.server in servers]
+    return [tool for tool in server_tools if tool.server in servers]
 
 
 def _delegate_tools(delegate: Delegate, report: Report) -> list[Tool]:

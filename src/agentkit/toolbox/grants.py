@@ -25,7 +25,7 @@ _NOT_HANDED_DOWN = ("Agent", RESULT_TOOL, PLAN_TOOL)
 
 
 @dataclass(frozen=True)
-class Stock:
+class ToolsBySource:
     """All the tools that a session could have, by where they come from."""
 
     builtin: Sequence[Tool]
@@ -36,15 +36,15 @@ class Stock:
     """Each installed agent among the subagents has all of its own."""
 
 
-def grant(setup: Setup, stock: Stock, warnings: list[str]) -> Grants:
+def grant(setup: Setup, available: ToolsBySource, warnings: list[str]) -> Grants:
     """Share the tools out. What is asked for and cannot be given is added to `warnings`."""
-    known = [*stock.builtin, *stock.own]
+    known = [*available.builtin, *available.own]
     wanted = _listed(setup.agent)
-    agent_tools = [*_named(known, wanted), *stock.own]
+    agent_tools = [*_named(known, wanted), *available.own]
     granted: Grants = {None: _offered(agent_tools, setup.settings)}
     for subagent in setup.subagents:
         if subagent.name in setup.delegates:
-            granted[subagent.name] = _of_delegate(subagent.name, setup, stock, warnings)
+            granted[subagent.name] = _of_delegate(subagent.name, setup, available, warnings)
         else:
             wanted += subagent.tools
             tools = _named(known, subagent.tools)
@@ -77,11 +77,13 @@ def _of_subagent(
     return _offered(_without(tools, tuple(subagent.disallowed_tools)), settings)
 
 
-def _of_delegate(name: str, setup: Setup, stock: Stock, warnings: list[str]) -> frozenset[str]:
+def _of_delegate(
+    name: str, setup: Setup, available: ToolsBySource, warnings: list[str]
+) -> frozenset[str]:
     delegate = setup.delegates[name]
     agent = delegate.agent
-    own = stock.of_delegates[name]
-    known = [*stock.builtin, *own]
+    own = available.of_delegates[name]
+    known = [*available.builtin, *own]
     warnings += _warnings_of(_missing(_listed(agent), known), agent)
     tools = [*_named(known, _listed(agent)), *own]
     offered = _offered(tools, tightened(setup.settings, by=agent.settings))

@@ -20,7 +20,7 @@ def faulty_limits(settings: Settings, tools: Mapping[str, Tool]) -> Iterator[str
             covered = tools_of_rule(entry, tools.values())
             problem = why_it_misses(entry, covered, settings.project)
             if not covered:
-                problem = _in_other_case(tool_of_rule(entry), tools)
+                problem = _wrong_letter_case(tool_of_rule(entry), tools)
             if problem:
                 yield f"rules.{kind}: {as_toml(entry)} {problem}"
 
@@ -37,7 +37,7 @@ def why_it_misses(entry: str | Rule, covered: list[Tool], project: Path) -> str 
     return problems[0] if all(problems) else None
 
 
-def _in_other_case(name: str, tools: Iterable[str]) -> str | None:
+def _wrong_letter_case(name: str, tools: Iterable[str]) -> str | None:
     for tool in tools:
         if is_named(tool.lower(), (name.lower(),)):
             return f"names no tool. Did you mean '{short_name(tool)}'?"
@@ -45,9 +45,8 @@ def _in_other_case(name: str, tools: Iterable[str]) -> str | None:
 
 
 def _argument_problem(rule: Rule, tool: Tool, project: Path) -> str | None:
-    parameters = tool.schema.get("properties") or dict.fromkeys(
-        ENGINE_PARAMETERS.get(tool.name, ()), True
-    )
+    of_engine = dict.fromkeys(ENGINE_PARAMETERS.get(tool.name, ()), True)  # Any value fits `True`.
+    parameters = tool.schema.get("properties") or of_engine
     takes_any = tool.server is not None and not parameters
     for name, condition in rule.conditions.items():
         if name not in parameters and not takes_any:
@@ -55,9 +54,8 @@ def _argument_problem(rule: Rule, tool: Tool, project: Path) -> str | None:
             return f"names '{name}', which is no argument of {short_name(tool.name)}. {hint}"
         if why := _why_never(condition.strict_schema, parameters.get(name)):
             return f"can never match: {name} {why}."
-        if name == PATH_ARGUMENTS.get(tool.name) and _starts_as_no_path_does(
-            condition.schema, project
-        ):
+        is_path = name == PATH_ARGUMENTS.get(tool.name)
+        if is_path and _has_impossible_start(condition.schema, project):
             return f"can never match: write {name} from the project's folder, as docs/a.md."
         if isinstance(rule.arguments[name], str) and "*" in str(rule.arguments[name]):
             return f'matches only a real * in {name}. For a wildcard write {{ pattern = "^…" }}.'
@@ -74,10 +72,9 @@ def _why_never(condition: Mapping[str, Any], parameter: object) -> str | None:
     actual = _types(parameter)
     if wanted and actual and wanted.isdisjoint(actual):
         return f"is of type {' or '.join(sorted(actual))}"
-    if "const" in condition and condition["const"] not in parameter.get(
-        "enum", [condition["const"]]
-    ):
-        return f"is one of {', '.join(map(str, parameter['enum']))}"
+    choices = parameter.get("enum")
+    if "const" in condition and choices is not None and condition["const"] not in choices:
+        return f"is one of {', '.join(map(str, choices))}"
     return None
 
 
@@ -90,7 +87,7 @@ def _types(schema: Mapping[str, Any]) -> set[str]:
     return {"number" if name == "integer" else str(name) for name in names}
 
 
-def _starts_as_no_path_does(condition: Mapping[str, Any], project: Path) -> bool:
+def _has_impossible_start(condition: Mapping[str, Any], project: Path) -> bool:
     """Rules see a path resolved, and relative if it is in the project."""
     pattern = str(condition.get("pattern", "")).removeprefix("^").replace("\\", "")
     start = str(condition.get("const", pattern))

@@ -17,7 +17,7 @@ from agentkit.spec.settings import McpServer
 from agentkit.toolbox.mcp.changes import is_change, may_change, subscribed
 from agentkit.toolbox.mcp.deadlines import Deadlines
 from agentkit.toolbox.mcp.elicitation import Ask, elicit
-from agentkit.toolbox.mcp.listing import Offer, fetch_offer, sift
+from agentkit.toolbox.mcp.listing import Offer, drop_malformed_entries, fetch_offer
 from agentkit.toolbox.mcp.transport import Remote
 
 T = TypeVar("T")
@@ -46,7 +46,7 @@ class Connection:
         self._remote = Remote(name, server, vault)
         self._ask = ask
         self._client: Client | None = None
-        self._keeper: asyncio.Task[None] | None = None
+        self._holder: asyncio.Task[None] | None = None
         self._release = asyncio.Event()
         self._connecting = asyncio.Lock()
         self._deadlines = Deadlines(server.call_timeout)
@@ -65,7 +65,7 @@ class Connection:
         self._stderr = tempfile.TemporaryFile()  # noqa: SIM115 (close() closes it)
         ready: asyncio.Future[Client] = asyncio.get_running_loop().create_future()
         # The client must be entered and left by one task, and calls come from many.
-        self._keeper = asyncio.create_task(self._keep(ready))
+        self._holder = asyncio.create_task(self._hold_open(ready))
         try:
             return await asyncio.wait_for(ready, self.server.start_timeout)
         except Exception as error:
@@ -80,7 +80,7 @@ class Connection:
         """
         try:
             async with self._connecting:
-                client = await self._if_alive() or await self.connect()
+                client = await self._live_client() or await self.connect()
             return await self._send(send, client)
         except LoginNeededError as error:
             self.login_needed = error
@@ -91,22 +91,22 @@ class Connection:
         if self._may_have_changed:
             async with self._connecting:
                 with suppress(EngineError):
-                    await self._if_alive()
+                    await self._live_client()
 
     async def require_login(self) -> None:
         """Raise `LoginNeededError` if the server would now turn a request away for want of one."""
         async with self._connecting:
-            await self._if_alive()
+            await self._live_client()
 
     async def close(self) -> None:
         """Disconnect, allowing the server a few seconds to stop."""
-        keeper = self._keeper
-        self._keeper = None
-        if keeper:
+        holder = self._holder
+        self._holder = None
+        if holder:
             self._release.set()
             if self._client is None:
-                keeper.cancel()
-            _done, pending = await asyncio.wait([keeper], timeout=_CLOSE_SECONDS)
+                holder.cancel()
+            _done, pending = await asyncio.wait([holder], timeout=_CLOSE_SECONDS)
             for task in pending:
                 task.cancel()
         if self._stderr:
@@ -129,8 +129,8 @@ class Connection:
         is_closed = isinstance(error, MCPError) and error.code == types.CONNECTION_CLOSED
         if is_closed:
             self._is_broken = True
-            if self._keeper and self.server.url:  # It learns the cause a moment later.
-                await asyncio.wait([self._keeper], timeout=1)
+            if self._holder and self.server.url:  # It learns the cause a moment later.
+                await asyncio.wait([self._holder], timeout=1)
         cause = self._crash if is_closed and self._crash else error
         if explained := self._remote.explain(cause):
             return explained
@@ -139,7 +139,7 @@ class Connection:
         fault = self._fault("failed during the call", cause, self.server.call_timeout)
         return ToolError(f"{fault}\nThe call may or may not have taken effect.")
 
-    async def _if_alive(self) -> Client | None:
+    async def _live_client(self) -> Client | None:
         """The client, unless it has closed or its server no longer says what it offers."""
         client = self._client
         if client is None or self._is_broken:
@@ -156,7 +156,7 @@ class Connection:
             return None
         return client
 
-    async def _keep(self, ready: asyncio.Future[Client]) -> None:
+    async def _hold_open(self, ready: asyncio.Future[Client]) -> None:
         """Open the client, pass it to `ready`, and hold it open until `close` releases it."""
         try:
             client = Client(
@@ -164,7 +164,7 @@ class Connection:
                 list_roots_callback=self._roots,
                 elicitation_callback=self._elicit,
                 message_handler=self._hear,
-                middleware=[sift],
+                middleware=[drop_malformed_entries],
                 cache=None,
             )
             async with client, subscribed(client, self._note_change):

@@ -24,7 +24,7 @@ _FIELDS = {
     "resources/list": "resources",
     "resources/templates/list": "resourceTemplates",
 }
-# Where, in a page's `_meta`, `sift` says what it took out.
+# The key in a page's `_meta` under which the middleware says what it took out.
 _LEFT_OUT = "agentkit/left-out"
 
 
@@ -67,7 +67,9 @@ async def fetch_templates(client: Client) -> Listing:
     return await _fetch_if_able(client.list_resource_templates, "resource_templates")
 
 
-async def sift(message: Any, send: Callable[[Any], Awaitable[dict[str, Any]]]) -> dict[str, Any]:
+async def drop_malformed_entries(
+    message: Any, send: Callable[[Any], Awaitable[dict[str, Any]]]
+) -> dict[str, Any]:
     """Client middleware that takes out the entries for which the library would refuse a page."""
     page = await send(message)
     field = _FIELDS.get(message.method)

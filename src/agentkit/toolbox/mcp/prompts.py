@@ -13,7 +13,10 @@ from agentkit.toolbox.mcp.connection import Connection
 from agentkit.toolbox.mcp.content import output_of
 
 # A value, with or without `name=`. Quotes count only round a whole one, so "don't" is a word.
-_WORD = re.compile(r"""(?:([^\s="']+)=)?(?:"([^"]*)"(?!\S)|'([^']*)'(?!\S)|(\S+))""")
+_WORD = re.compile(
+    r"""(?:(?P<name>[^\s="']+)=)?"""
+    r"""(?:"(?P<double_quoted>[^"]*)"(?!\S)|'(?P<single_quoted>[^']*)'(?!\S)|(?P<bare>\S+))"""
+)
 
 
 @dataclass(frozen=True)
@@ -68,7 +71,8 @@ def parse_arguments(typed: str, prompt: types.Prompt) -> dict[str, str]:
             values[name] = _rest(typed, loose)
         elif loose:
             word = loose.pop(0)
-            values[name] = word[0] if word[1] else _value(word)
+            # An `x=` that names no argument is part of the value.
+            values[name] = word[0] if word["name"] else _value(word)
     for argument in declared:
         if argument.required and argument.name not in values:
             raise UsageError(_("The argument '{name}' is missing.", name=argument.name))
@@ -80,7 +84,7 @@ def _split(typed: str, names: list[str]) -> tuple[dict[str, str], list[re.Match[
     values = {}
     loose = []
     for word in _WORD.finditer(typed):
-        name = word[1]
+        name = word["name"]
         if name in values:
             raise UsageError(_("The argument '{name}' is given twice.", name=name))
         if name in names:
@@ -93,7 +97,7 @@ def _split(typed: str, names: list[str]) -> tuple[dict[str, str], list[re.Match[
 
 
 def _value(word: re.Match[str]) -> str:
-    return word[2] or word[3] or word[4] or ""
+    return word["double_quoted"] or word["single_quoted"] or word["bare"] or ""
 
 
 def _rest(typed: str, words: list[re.Match[str]]) -> str:

@@ -21,7 +21,7 @@ from agentkit.toolbox.shell.tree import Changes, WatchedTree
 _INHERITED_VARIABLES = ("PATH", "VIRTUAL_ENV", "RUSTUP_HOME", "LANG", "LC_ALL", "TZ")
 
 
-class _Ending(NamedTuple):
+class _CommandResult(NamedTuple):
     """How a command went."""
 
     status: int | None
@@ -40,15 +40,16 @@ class CommandRunner:
         self._tree = WatchedTree(setup.files)
         self._sandbox = Sandbox(setup) if setup.settings.sandbox else None
         self._baseline = Baseline(setup.files, undo) if undo and setup.files.writable else None
-        self._latest: asyncio.Task[_Ending] | None = None
+        self._latest: asyncio.Task[_CommandResult] | None = None
         self._stop = asyncio.Event()
 
     async def run(self, command: str, seconds: float) -> str:
         """The command's output. Raises `ToolError` if it fails or meets a limit."""
         await self.settle()
         # A task of its own: an interrupt stops the command, but what it changed is still recorded.
-        stop = self._stop = asyncio.Event()
-        self._latest = asyncio.create_task(self._course(command, seconds))
+        stop = asyncio.Event()
+        self._stop = stop
+        self._latest = asyncio.create_task(self._run_and_record(command, seconds))
         try:
             status, output, violations = await asyncio.shield(self._latest)
         finally:
@@ -73,12 +74,12 @@ class CommandRunner:
         await self.settle()
         await in_thread(self._release)
 
-    async def _course(self, command: str, seconds: float) -> _Ending:
+    async def _run_and_record(self, command: str, seconds: float) -> _CommandResult:
         await in_thread(self._prepare)
         if self._stop.is_set():
-            return _Ending(None, "", [])
+            return _CommandResult(None, "", [])
         status, output = await self._execute(command, seconds)
-        return _Ending(status, output, await in_thread(self._conclude))
+        return _CommandResult(status, output, await in_thread(self._record_changes))
 
     def _prepare(self) -> None:
         """Take in whatever others have changed since the last command."""
@@ -118,7 +119,7 @@ class CommandRunner:
                 argv = await in_thread(partial(self._sandbox.argv, command, proxy))
             return await capture(argv, workspace.root, env, seconds, self._stop)
 
-    def _conclude(self) -> list[str]:
+    def _record_changes(self) -> list[str]:
         """Record the command's changes, and return a message for each forbidden path it made."""
         violations: list[str] = []
         with self._tree.looking() as changes:

@@ -6,6 +6,7 @@ import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
@@ -166,7 +167,7 @@ class Sandbox:
         for place in list(guarded.values()):
             if place.path.name.lower() == ".git" and not place.is_hidden:
                 dot_gits.append(place.path)
-                guarded[place.path] = Guarded(place.path, place.kind, True, place.link_target)
+                guarded[place.path] = replace(place, is_hidden=True)
         open_folders = [*self._files.readable, *self._listed]
         self.repositories.refresh(dot_gits, open_folders)
         for store in self.repositories.stores:
@@ -192,12 +193,13 @@ class Sandbox:
 
 def _mountable(guarded: dict[Path, Guarded]) -> Iterator[Guarded]:
     """In order, less the links, and less whatever is in a folder that is hidden anyway."""
-    hidden_folder = "\0"
+    hidden_prefix = None
     for place in sorted(guarded.values(), key=lambda place: place.path.parts):
-        if place.link_target is not None or str(place.path).startswith(hidden_folder):
+        is_in_hidden_folder = hidden_prefix and str(place.path).startswith(hidden_prefix)
+        if place.link_target is not None or is_in_hidden_folder:
             continue
         if place.is_hidden:
-            hidden_folder = f"{place.path}/"
+            hidden_prefix = f"{place.path}/"
         yield place
 
 

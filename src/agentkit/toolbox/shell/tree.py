@@ -98,7 +98,8 @@ class WatchedTree:
             return  # Its folder has gone.
         if changes.get(path):
             return  # It was met when its folder was listed.
-        kind = changes[path] = _kind_at(path)
+        kind = _kind_at(path)
+        changes[path] = kind
         if kind and siblings is not None:
             siblings.add(path)
         pending = [path] if kind == "folder" else []

@@ -14,7 +14,7 @@ _NAME_GOES_ON = r"(?![\w-]|\.\w)"
 _NOT_WITHIN_A_PATH = r"(?:(?<![\w.-])|(?<=\\[nt]))"
 
 
-class Neutral:
+class Anonymiser:
     """Rewrites JSON data. `old_folders` are those that the project was in before it moved."""
 
     def __init__(self, setup: Setup, old_folders: set[str]) -> None:
