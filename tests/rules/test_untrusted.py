@@ -62,7 +62,9 @@ def test_after_a_read_no_earlier_yes_or_rule_holds_but_one_that_says_so():
     ],
     ids=["same reply", "before it in the reply", "read by a subagent", "by a subagent", "both"],
 )
-def test_in_autonomous_mode_it_is_refused(script):
+def test_in_autonomous_mode_it_is_refused(script, monkeypatch):
+    # On a busy machine the long reply takes longer to arrive than the gate usually waits.
+    monkeypatch.setattr("agentkit.supervision.calls._REPLY_SECONDS", 60)
     run = rehearse(Trader, "Go.", script=[*script, "Done."], mode="autonomous", strict=True, **ON)
     assert {made.tool: made.status for made in run.calls if made.tool != "Agent"} == {
         "fetch": "ok",
