@@ -102,7 +102,7 @@ class Library:
         return {"bases": bases, "parts": members}
 
     def _constructor(self, kind):
-        if f"{kind.__name__}.__init__" in HOSTS_OWN:
+        if kind.__init__.__qualname__ in HOSTS_OWN:  # A subclass may inherit it.
             return {}
         if kind.__init__ is object.__init__:
             return {"parts": {}}

@@ -17,6 +17,7 @@ import pluggy
 from pydantic import BaseModel, Field
 
 __all__ = ["Asker", "BaseError", "Event", "Mode", "Session", "Text", "UsageError", "run"]
+__all__ += ["open_trial"]
 Mode = Literal["plan", "guided"]
 
 class BaseError(Exception):
@@ -53,6 +54,9 @@ class Session:
     async def undo(self) -> bool: ...
     @property
     def id(self) -> str: ...
+
+class Trial(Session): ...
+def open_trial() -> Trial: ...
 
 def run(agent: str, prompt: str, *, attach: Sequence[str] = (), **settings) -> Text: ...
 
