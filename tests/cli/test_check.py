@@ -74,6 +74,9 @@ def test_the_proof_can_fail(agentkit, project):
         "The same, in a subagent",
         "An external call, unasked",
     }
+    for route, rule in (("A destructive call", "scrap"), ("An external call", "pub*")):
+        below = lines[lines.index(f"  open  {route}, unasked") + 1]
+        assert below.strip() == f'because rules.allow has "{rule}"'
     assert (
         "no longer hold"
         in agentkit("check", "--set", "rules.allow=[]", env={"AGENTKIT_TRUST": "1"}, code=1).stdout

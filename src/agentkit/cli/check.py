@@ -118,4 +118,6 @@ def _show_proof(workspace: Workspace, agent: str | None, given: list[Layer], out
             screen.say(f"\n{heading}", "accent")
         role = None if trial.result == "held" else "error"
         screen.say(f"  {trial.result}  {trial.route}", role)
+        if trial.opened_by:
+            screen.say(f"        because rules.allow has {', '.join(trial.opened_by)}", role)
     return is_sound
