@@ -1,10 +1,13 @@
-"""The manual's examples run, and it leaves out no flag or key."""
+"""The manual's examples run, its links lead somewhere, and it leaves out no flag or key."""
 
 import re
 import shlex
 import subprocess
 import sys
 import tomllib
+from contextlib import suppress
+from itertools import dropwhile, groupby
+from pathlib import Path
 
 import pytest
 import typer
@@ -20,8 +23,12 @@ from agentkit.testing.rehearsal import write_files
 from tests.support.command import REPO, Command
 
 PAGES = [REPO / "README.md", REPO / "CONTRIBUTING.md", *sorted(REPO.glob("docs/**/*.md"))]
+PLUGIN_PAGES = sorted(REPO.glob("plugins/*/README.md"))
+INDEX = REPO / "docs/README.md"
 TUTORIAL = REPO / "docs/tutorial.md"
-each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+each_page = pytest.mark.parametrize(
+    "page", PAGES + PLUGIN_PAGES, ids=lambda page: str(page.relative_to(REPO))
+)
 
 
 def blocks(page, language):
@@ -95,12 +102,97 @@ def test_every_command_flag_and_key_is_in_the_manual():
     assert [key for key in Options.model_fields if f"`{key}`" not in manual] == []
 
 
+def shell_lines(page):
+    """The lines of a page's shell examples. In a `console` block, those that follow a prompt."""
+    lines = []
+    for block in blocks(page, "(?:sh|bash|shell)"):
+        lines += block.replace("\\\n", " ").splitlines()
+    for block in blocks(page, "console"):
+        lines += re.findall(r"^\$ (.*)", block.replace("\\\n", " "), re.MULTILINE)
+    return lines
+
+
+def agentkit_commands(line):
+    """The arguments of each `agentkit` command in a line of shell."""
+    lexer = shlex.shlex(line, posix=True, punctuation_chars=True)
+    lexer.whitespace_split = True
+    commands = []
+    for is_operator, group in groupby(lexer, key=is_shell_operator):
+        words = list(dropwhile(re.compile(r"\w+=").match, group))
+        if not is_operator and words and Path(words[0]).name == "agentkit":
+            commands.append(words[1:])
+    return commands
+
+
+def is_shell_operator(word):
+    return re.fullmatch(r"[();<>|&]+", word) is not None
+
+
+def parse(args):
+    """Check the arguments against the real command line, and run nothing."""
+    command = typer.main.get_command(build_app(args[0]))
+    while args and args[0] in getattr(command, "commands", {}):
+        command = command.commands[args[0]]
+        args = args[1:]
+    if hasattr(command, "commands") and args and not args[0].startswith("-"):
+        raise typer.BadParameter(f"No such command: {args[0]}")
+    if args == ["--install-completion"]:
+        return  # Parsing this flag would change the shell's start-up files.
+    with suppress(typer.Exit):  # As after --help.
+        command.make_context("agentkit", args)
+
+
 @each_page
-def test_links_lead_somewhere(page):
+def test_shell_examples_use_real_commands_and_flags(page):
+    for line in shell_lines(page):
+        for args in agentkit_commands(line):
+            try:
+                parse(args)
+            except typer.TyperException as error:
+                pytest.fail(f"{line}\n{error}")
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "agentkit rnu assistant",
+        "agentkit runs lsit",
+        "agentkit run",
+        "agentkit inbox extra",
+        "agentkit run assistant --output yaml",
+        "git diff | agentkit run review --quite > out.txt",
+        "cd x && DEBUG=1 .venv/bin/agentkit jobs schedule add a b c --corn '* * * * *'",
+    ],
+)
+def test_a_wrong_shell_example_is_caught(line):
+    (args,) = agentkit_commands(line)
+    with pytest.raises(typer.TyperException):
+        parse(args)
+
+
+def links(page):
+    """The file and the anchor of each link from a page to somewhere in the repository."""
     prose = re.sub(r"```.*?```|`.*?`", "", page.read_text(), flags=re.DOTALL)
     for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
         target = page.parent / path if path else page
-        assert target.exists(), path
+        yield target.resolve(), anchor
+
+
+def anchors(page):
+    """The anchors that GitHub gives a page's headings."""
+    prose = re.sub(r"^```.*?^```", "", page.read_text(), flags=re.DOTALL | re.MULTILINE)
+    headings = re.findall(r"^#+ (.*)", prose, re.MULTILINE)
+    return [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+
+
+@each_page
+def test_links_lead_somewhere(page):
+    for target, anchor in links(page):
+        assert target.exists(), target
         if anchor:
-            headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
-            assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+            assert anchor in anchors(target), target
+
+
+def test_the_index_lists_every_page():
+    listed = {target for target, _anchor in links(INDEX)}
+    assert [page for page in PAGES + PLUGIN_PAGES if page.resolve() not in listed] == [INDEX]
