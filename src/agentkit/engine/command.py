@@ -58,7 +58,8 @@ def command_for(launch: Launch, scratch: Path) -> Command:
     prompt_file = scratch / "prompt.md"
     settings_file = scratch / "settings.json"
     files = {prompt_file: launch.prompt, settings_file: json.dumps(_engine_settings(launch))}
-    args = [_program(), *_FIXED_FLAGS, *_flags(launch), f"--settings={settings_file}"]
+    env = engine_env(launch.setup, scratch)
+    args = [_program(env["PATH"]), *_FIXED_FLAGS, *_flags(launch), f"--settings={settings_file}"]
 
     if launch.has_coding_preset:
         args.append(f"--append-system-prompt-file={prompt_file}")
@@ -74,14 +75,13 @@ def command_for(launch: Launch, scratch: Path) -> Command:
         args.append(f"--session-id={launch.conversation}")
     if launch.replay:  # Or it would take the parked call up before it has any hook.
         args.append("--await-initialize")
-    env = engine_env(launch.setup, scratch)
     return Command(args, project, env, files, launch.setup.credentials.translated)
 
 
-def _program() -> str:
+def _program(search_path: str) -> str:
     """The engine that the SDK bundles, or on a platform that has none, the one installed."""
     bundled = str(distribution("claude-agent-sdk").locate_file("claude_agent_sdk/_bundled"))
-    program = shutil.which("claude", path=bundled) or shutil.which("claude")
+    program = shutil.which("claude", path=bundled) or shutil.which("claude", path=search_path)
     if program is None:
         raise EngineError(f"There is no engine in {bundled}. Install claude-agent-sdk again.")
     return program
