@@ -1,4 +1,4 @@
-"""Stands between the engine and the scripted model, and spoils one reply."""
+"""Stands in front of a scripted model, and spoils one reply."""
 
 import json
 import threading
@@ -72,15 +72,18 @@ MALFORMATIONS = [
 
 
 @contextmanager
-def relay(model, spoil, chance, *, spare):
-    """Yields its address. `spare` replies pass whole, and the next is spoilt."""
+def relay(url, spoil, chance, *, spare, meanwhile=None):
+    """Yields its address. `spare` replies pass whole, and the next is spoilt.
+
+    `meanwhile` is called once that one has been sent, while the rest of it seems still to come.
+    """
     passed = []
 
     class Handler(BaseHTTPRequestHandler):
         protocol_version = "HTTP/1.1"
 
         def do_POST(self):
-            upstream = HTTPConnection(model.url.removeprefix("http://"))
+            upstream = HTTPConnection(url.removeprefix("http://"))
             upstream.request(
                 "POST", self.path, self.rfile.read(int(self.headers["Content-Length"]))
             )
@@ -88,11 +91,13 @@ def relay(model, spoil, chance, *, spare):
             body, kind = response.read(), response.getheader("Content-Type")
             length = len(body)
             passed.append(kind)
-            if len(passed) == spare + 1 and kind == "text/event-stream":
+            is_spoilt = len(passed) == spare + 1 and kind == "text/event-stream"
+            if is_spoilt:
                 events = [event + b"\n\n" for event in body.split(b"\n\n")[:-1]]
                 body = b"".join(spoil(events, chance))
                 # A connection can break off, or a proxy can end the reply as if it were whole.
-                length = length if spoil in CUTS and chance.random() < 0.5 else len(body)
+                breaks_off = meanwhile or (spoil in CUTS and chance.random() < 0.5)
+                length = length if breaks_off else len(body)
             with suppress(ConnectionError):
                 self.send_response(response.status)
                 self.send_header("Content-Type", kind)
@@ -100,6 +105,8 @@ def relay(model, spoil, chance, *, spare):
                 self.send_header("Connection", "close")
                 self.end_headers()
                 self.wfile.write(body)
+            if is_spoilt and meanwhile:
+                meanwhile()
 
         def log_message(self, *args):
             pass

@@ -46,11 +46,15 @@ class Story:
         # Cold, since `processes_using` sees only the variables that a program began with.
         self.host = Command(self.project).start(*args, env=env | COLD)
 
-    def begin_race(self):
-        """Park the run, and start two commands that answer it differently."""
+    def park(self):
+        """Play up to the question, and return the run."""
         self.kind = "answer"
         asyncio.run(self._lead_in())
-        run = find_run("last", self.project)
+        return find_run("last", self.project)
+
+    def begin_race(self):
+        """Park the run, and start two commands that answer it differently."""
+        run = self.park()
         rivals = {}
         for word in self.chance.sample(["yes", "no"], 2):
             args = ("answer", run.id, word, "--question", run.question.id, "-o", "jsonl")
@@ -141,7 +145,7 @@ class Story:
 
     def _next_step(self, request):
         """It goes by the conversation alone, so a request that is repeated does no harm."""
-        said = [(m["role"], json.dumps(m["content"])) for m in request["messages"]]
+        said = [(m["role"], json.dumps(m.get("content"))) for m in request["messages"]]
         turns = [(i, t) for i, (_, text) in enumerate(said) for t in re.findall(r"turn-\d", text)]
         start, turn = turns[-1] if turns else (0, "")
         done = sum(role == "assistant" for role, _ in said[start:])

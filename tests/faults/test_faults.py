@@ -1,7 +1,6 @@
 """A seed fixes the story, the fault and its moment, though not the machine's timing."""
 
 import os
-import random
 import signal
 import subprocess
 import sys
@@ -12,13 +11,8 @@ import pytest
 
 from agentkit.runs import find_run
 from tests.faults.relay import CUTS, MALFORMATIONS, relay
-from tests.faults.story import Story, answer_to, children_of
+from tests.faults.story import answer_to, children_of
 from tests.support.api_rules import INVALID_SIGNATURE
-
-
-@pytest.fixture
-def story(seed, agentkit, project, scratch, model):
-    return Story(random.Random(seed), project, scratch, model)
 
 
 @pytest.mark.seeds(short=3, full=20)
@@ -81,7 +75,7 @@ def test_a_full_disk(seed, agentkit, tmp_path):
 
 def spoilt(story, spoil):
     spare = 0 if story.kind == "answer" else story.chance.randrange(3)
-    with relay(story.model, spoil, story.chance, spare=spare) as url:
+    with relay(story.model.url, spoil, story.chance, spare=spare) as url:
         story.begin(ANTHROPIC_BASE_URL=url)
         result = story.end()
     print(story.kind, result)

@@ -18,12 +18,12 @@ class Served:
     client: Client
 
 
-def start_server(agentkit, args, token):
+def start_server(agentkit, args, token, env=None):
     if "--port" not in args:
         args = (*args, "--port", "0")
     if "--spares" not in args:  # Most tests would never take them.
         args = (*args, "--spares", "0")
-    process = agentkit.start("serve", *args)
+    process = agentkit.start("serve", *args, env=env)
     while "http" not in (line := process.stdout.readline()):
         assert line, process.stderr.read()
     url = line.split()[-1].rstrip("/")

@@ -101,7 +101,7 @@ def test_two_processes_share_one_refresh(desk, agentkit, project, model):
     assert whoami(project).endswith("may read")
 
 
-def test_a_kill_in_the_middle_of_a_refresh(desk, agentkit, project, monkeypatch):
+def test_a_kill_in_the_middle_of_a_refresh_holds_nobody_up(desk, agentkit, project, monkeypatch):
     desk.expire()
     desk.gives_tokens.clear()
     check = agentkit.start("check", "shop")
@@ -110,8 +110,9 @@ def test_a_kill_in_the_middle_of_a_refresh(desk, agentkit, project, monkeypatch)
     check.wait()
     desk.gives_tokens.set()
 
-    pass_time(monkeypatch, 120)  # By now the dead process's lock has lapsed.
+    pass_time(monkeypatch, -600)  # So that the dead process's lock cannot lapse during the test.
     assert whoami(project).endswith("may read")
+    assert [path.name for path in account_of(project).folder.iterdir()] == ["oauth.sqlite3"]
     assert desk.provider.grants == {"authorization_code": 1, "refresh_token": 1}
 
 

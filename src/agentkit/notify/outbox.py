@@ -11,13 +11,14 @@ import fcntl
 import hashlib
 import os
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from agentkit.errors import UsageError
 from agentkit.notify.message import Notification
-from agentkit.project.files.storage import read_json, write_json
+from agentkit.project.files.storage import make_folder, read_json, write_json
 from agentkit.project.files.workspace import Workspace
 from agentkit.runs.folder import make_state_dir
 
@@ -51,25 +52,26 @@ class Outbox:
     def add(self, notification: Notification, once: str | None = None) -> Path | None:
         """Queue it, and return its file. With `once`, None if that key has been queued before."""
         make_state_dir(self.folder.parent)
-        self._posted.mkdir(mode=0o700, parents=True, exist_ok=True)
-        mark = self._posted / hashlib.sha256((once or "").encode()).hexdigest()[:32]
-        if once:
-            try:
-                mark.touch(exist_ok=False)
-            except FileExistsError:
+        make_folder(self._posted, parents=True)
+        if not once:
+            return self._write(notification)
+        mark = self._posted / hashlib.sha256(once.encode()).hexdigest()[:32]
+        with _locked(self._posted):
+            if mark.exists():
                 return None
+            path = self._write(notification)
+            mark.touch()  # Last, so that a crash may repeat the notification but never loses it.
+        return path
+
+    def _write(self, notification: Notification) -> Path:
         path = self.folder / f"{time.time_ns()}-{notification.id}.json"
-        try:
-            write_json(path, asdict(notification), FORMAT)
-        except OSError:
-            mark.unlink(missing_ok=True)
-            raise
+        write_json(path, asdict(notification), FORMAT)
         return path
 
     def take_over(self, other: "Outbox") -> None:
         """Move here what waits in an outbox that could send nothing."""
         for path in other.pending():
-            self._posted.mkdir(mode=0o700, parents=True, exist_ok=True)
+            make_folder(self._posted, parents=True)
             with suppress(FileNotFoundError):  # Another process has just moved it.
                 path.rename(self.folder / path.name)
 
@@ -113,6 +115,17 @@ class Outbox:
         for mark in self._posted.iterdir():
             if mark.stat().st_mtime < time.time() - _REMEMBERED_SECONDS:
                 mark.unlink()
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        fcntl.flock(descriptor, fcntl.LOCK_UN)  # Closing is not enough if a tool has forked.
+        os.close(descriptor)
 
 
 def posted_at(path: Path) -> float:

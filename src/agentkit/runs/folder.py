@@ -8,7 +8,7 @@ from pathlib import Path
 
 from agentkit.errors import UsageError
 from agentkit.i18n import _
-from agentkit.project.files.storage import write_atomically
+from agentkit.project.files.storage import make_folder, sync, write_atomically
 from agentkit.project.files.workspace import Workspace
 from agentkit.spec.member import RunInfo
 
@@ -80,8 +80,8 @@ def locate(workspace: Workspace, ref: str) -> Path:
 def make_state_dir(folder: Path) -> None:
     """Make a folder that lies directly in `.agentkit/`."""
     with _explained(folder.parent):
-        folder.parent.mkdir(mode=0o700, exist_ok=True)
-        folder.mkdir(mode=0o700, exist_ok=True)
+        make_folder(folder.parent)
+        make_folder(folder)
         if not (folder.parent / ".gitignore").exists():
             write_atomically(folder.parent / ".gitignore", "*\n")
 
@@ -100,6 +100,7 @@ def create(folder: Path, copy_of: Path | None = None) -> None:
             shutil.copytree(copy_of, folder, symlinks=True, ignore=left_out)
         folder.mkdir(mode=0o700, exist_ok=bool(copy_of))
         (folder / "files").mkdir(exist_ok=True)
+        sync(folder.parent)
 
 
 @contextmanager

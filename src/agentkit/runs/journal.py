@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from agentkit.inert import inert
-from agentkit.project.files.storage import read_json, write_json
+from agentkit.project.files.storage import read_json, sync, write_json
 from agentkit.project.secrets.scrub import Scrubber, map_strings
 from agentkit.runs.answers import describe_entry
 from agentkit.runs.lines import append_lines, append_text
@@ -47,6 +47,10 @@ class Journal:
         append_lines(self._folder / TRANSCRIPT, [entry])
         if line := as_line(entry):
             append_text(self._folder / "session.log", inert(line) + "\n")
+
+    def sync(self) -> None:
+        """Wait until the disk has the transcript's entries."""
+        sync(self._folder / TRANSCRIPT)
 
     def _shortened(self, whole: dict[str, Any]) -> dict[str, Any]:
         """An entry with its long texts cut. A call's are kept whole, in a file of their own."""

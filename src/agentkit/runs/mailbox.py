@@ -4,7 +4,8 @@ question.json    the question, and the call that waits on it. It is there until 
 answer.json      the first answer. With it the question is answered, and takes no other
 answer.txt       an answer from a program that only writes files. It becomes answer.json
 
-Every change is made under one lock, which is why the first answer wins.
+Every change is made under one lock, which is why the first answer wins. Each is synced, so that a
+power cut cannot bring back an answer that has been used.
 """
 
 from dataclasses import asdict, dataclass, field, replace
@@ -16,7 +17,7 @@ from agentkit.arguments import schema_like
 from agentkit.asking import Answer, Question, has_expired, normalise
 from agentkit.errors import UsageError
 from agentkit.events import question_from, to_dict
-from agentkit.project.files.storage import read_json, write_json
+from agentkit.project.files.storage import read_json, sync, write_json
 from agentkit.runs import answers
 from agentkit.runs.answer_file import AnswerFile, modified
 from agentkit.runs.changes import note_change
@@ -132,6 +133,7 @@ class Mailbox:
             if posted and posted.answer:
                 return posted.answer
             self._question_file.unlink(missing_ok=True)
+            sync(self._folder)
         return None
 
     def close(self) -> None:
@@ -139,6 +141,7 @@ class Mailbox:
         with changing_question(self._folder):
             self._question_file.unlink(missing_ok=True)
             self._remove_answers()
+            sync(self._folder)
 
     def reopen(self) -> bool:
         """Remove an answer that could not be used, and say so. Only the run's holder may.
@@ -150,6 +153,7 @@ class Mailbox:
             if posted is None or has_expired(posted.question):
                 return False
             self._remove_answers()
+            sync(self._folder)
         return True
 
     def record_text_answer(self) -> None:

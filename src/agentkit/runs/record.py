@@ -7,7 +7,7 @@ from typing import Any, Literal, Self
 
 from agentkit.errors import UsageError
 from agentkit.events import Status, Usage
-from agentkit.project.files.storage import read_json, write_json
+from agentkit.project.files.storage import read_json, rewrite_json, write_json
 from agentkit.runs.changes import note_change
 
 FORMAT = 1
@@ -90,8 +90,10 @@ class Record:
         self.approved_rules = []
 
     def save(self, folder: Path, *, durably: bool) -> None:
+        """Unless `durably`, a power cut may bring back the record as it was before."""
         self.updated = now()
-        write_json(folder / "run.json", asdict(self), FORMAT, durably=durably)
+        write = write_json if durably else rewrite_json
+        write(folder / "run.json", asdict(self), FORMAT)
         note_change(folder)
 
 

@@ -13,7 +13,7 @@ from datetime import UTC, datetime, time
 from pathlib import Path
 
 from agentkit.errors import UsageError
-from agentkit.project.files.storage import read_json, write_json
+from agentkit.project.files.storage import read_json, sync, write_json
 from agentkit.project.files.workspace import Workspace
 from agentkit.runs.folder import make_state_dir
 from agentkit.runs.lines import append_lines
@@ -49,13 +49,27 @@ class SpendingLog:
     def __init__(self, workspace: Workspace) -> None:
         self._folder = workspace.state_dir / "spending"
         self._totals_file = self._folder / "totals.json"
+        self._unsynced_files: set[Path] = set()
+        self._synced_names: set[Path] = set()
 
     def add(self, charge: Charge) -> None:
+        """Record a charge. Others see it at once, but a power cut before `sync` can lose it."""
         moment = charge.time.astimezone(UTC)
         line = {"format": FORMAT, **asdict(charge), "time": moment.isoformat()}
         if not self._folder.is_dir():
             make_state_dir(self._folder)
-        append_lines(self._folder / f"{moment.date()}.jsonl", [line])
+        path = self._folder / f"{moment.date()}.jsonl"
+        append_lines(path, [line])
+        self._unsynced_files.add(path)
+
+    def sync(self) -> None:
+        """Wait until the disk has every charge that was added here."""
+        for path in self._unsynced_files:
+            sync(path)
+            if path not in self._synced_names:
+                sync(self._folder)
+                self._synced_names.add(path)
+        self._unsynced_files.clear()
 
     def charges(self, since: datetime) -> Iterator[Charge]:
         """Every charge from that moment on."""

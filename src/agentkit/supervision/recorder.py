@@ -23,6 +23,7 @@ from agentkit.events import (
 from agentkit.gates.policy import Call, short_name
 from agentkit.i18n import _, translate
 from agentkit.inert import spelt_out
+from agentkit.project.files.storage import sync
 from agentkit.project.secrets.scrub import StreamScrubber
 from agentkit.runs.answers import as_entry
 from agentkit.runs.images import keep_images
@@ -234,7 +235,9 @@ class Recorder:
         self._emit(question)
 
     def answered(self, question: Question, answer: Answer) -> None:
+        """Synced, since the transcript is about to hold the only record of who said what."""
         self._journal.write("answer", **as_entry(question, answer))
+        self._journal.sync()
 
     def expired(self, question: Question) -> None:
         self.notice(_("The question expired: {title}", title=question.title), "warning")
@@ -255,7 +258,7 @@ class Recorder:
         )
 
     def ended(self, result: Result) -> None:
-        """Write the turn's last entry, and save the run's record."""
+        """Write the turn's last entry, save the run's record, and sync all that the turn left."""
         self._state.record.status = result.status
         self._state.record.error = result.error
         self._abandon_replies()
@@ -269,7 +272,11 @@ class Recorder:
             retryable=result.retryable or None,
             rejected=result.rejected or None,
         )
-        self._state.save()
+        self._journal.sync()
+        sync(self._state.folder / CONVERSATION)
+        self._state.save()  # This syncs the folder, and so the names of those files.
+        if self._state.spending:
+            self._state.spending.sync()
 
     def label(self, call: Call, tool: Tool) -> str:
         """A call in a person's words."""

@@ -260,7 +260,7 @@ class TurnRunner:
         try:
             self._state.record.status = "running"
             self._state.record.error = None
-            self._state.save()
+            self._state.save(durably=False)
             return await work(self)
         except LoginNeededError as error:
             return needs_login(error)

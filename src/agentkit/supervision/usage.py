@@ -18,10 +18,10 @@ from agentkit.supervision.outcome import Outcome, budget_spent
 from agentkit.supervision.prices import PriceList, prompt_size
 from agentkit.supervision.state import RunState
 
-# No hosted model answers this fast. A local one that does should not wait for the disk.
-_SAVE_SECONDS = 0.05
-# A cost of this much is saved at once, so that other runs count it against the day.
-_SAVE_USD = 0.01
+# How often a small cost is saved. A quick model should not wait for the disk at each request.
+_SAVE_SECONDS = 1
+# A crash or a power cut loses less than this of what a run is known to have spent.
+_SYNC_USD = 0.01
 
 
 @dataclass
@@ -40,6 +40,7 @@ class UsageTracker:
         self.prices = PriceList(state.setup)
         self.daily = DailyBudget(state)
         self._next_save = 0.0
+        self._synced_cost = state.record.usage.cost_usd
         self._has_warned_of_guess = False
         self.context_tokens = 0
         self.context_window = state.setup.settings.provider.context_tokens
@@ -106,10 +107,20 @@ class UsageTracker:
         record.usage = _plus(_plus(record.usage, now), before, sign=-1)
         if report.subagent is None:
             self.context_tokens = prompt_size(tokens) + tokens["output_tokens"]
-        if time.monotonic() >= self._next_save or self._state.uncharged_cost >= _SAVE_USD:
-            self._state.save(durably=False)
-            self._next_save = time.monotonic() + _SAVE_SECONDS
+        self._save_if_due()
         return _plus(Usage(), now)
+
+    def _save_if_due(self) -> None:
+        """A large cost is saved at once, so that other runs count it, and no crash frees it."""
+        cost = self._state.record.usage.cost_usd
+        is_large = abs(cost - self._synced_cost) >= _SYNC_USD
+        if is_large or time.monotonic() >= self._next_save:
+            self._state.save(durably=is_large)
+            self._next_save = time.monotonic() + _SAVE_SECONDS
+        if is_large:
+            self._synced_cost = cost
+            if self._state.spending:
+                self._state.spending.sync()
 
     def settle(self, ended: Ended, notify: Callable[[str], None]) -> None:
         """Replace the host's count with the engine's, and its prices too where it has them."""

@@ -11,7 +11,7 @@ from typing import Any, Literal
 
 from agentkit.errors import UsageError
 from agentkit.i18n import _
-from agentkit.project.files.storage import read_json, write_json
+from agentkit.project.files.storage import read_json, rewrite_json, write_json
 from agentkit.runs.undo.versions import Version, are_alike
 
 FORMAT = 2
@@ -76,7 +76,11 @@ class Turn:
 
     def save(self, change: Change, *, durably: bool) -> None:
         self._make_folder()
-        write_json(self._entry_file(change.path), asdict(change), FORMAT, durably=durably)
+        file = self._entry_file(change.path)
+        if durably:  # Its folder is not synced as well: this comes with every edit.
+            rewrite_json(file, asdict(change), FORMAT)
+        else:
+            write_json(file, asdict(change), FORMAT, durably=False)
 
     def left_out(self) -> dict[str, Reason]:
         """The paths whose changes were not recorded, each with why."""

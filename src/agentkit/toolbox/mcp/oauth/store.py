@@ -7,8 +7,10 @@ from typing import Any
 
 from mcp.client.oauth import FileOAuthStore, OAuthStore, StoreKey
 
+from agentkit.project.files.storage import make_folder, sync
 from agentkit.project.files.workspace import Workspace
 from agentkit.project.secrets.vault import Vault
+from agentkit.toolbox.mcp.oauth.renewals import Renewals, lock_in, unlocked
 
 _SECRET_FIELDS = (
     "access_token",
@@ -35,11 +37,35 @@ class SavedLogins(FileOAuthStore):
     def __init__(self, folder: Path) -> None:
         super().__init__(folder, encryption_key=None)
         self._folder = folder
+        self._renewals = Renewals(folder)
 
     async def get(self, key: StoreKey) -> str | None:
+        """The record. A lock that a dead process left on it is taken off first."""
         if not self._folder.exists():
             return None
-        return await super().get(key)
+        record = await super().get(key)
+        lock = lock_in(record)
+        if record and lock and self._renewals.is_abandoned(lock):
+            await self.compare_and_set(key, record, unlocked(record), None)
+            return await super().get(key)
+        return record
+
+    async def compare_and_set(
+        self, key: StoreKey, expected: str | None, value: str | None, ttl: int | None
+    ) -> bool:
+        make_folder(self._folder, parents=True)
+        old_lock = lock_in(expected)
+        new_lock = lock_in(value)
+        if key.kind == "tokens" and new_lock and new_lock != old_lock:
+            self._renewals.begin(new_lock)
+        is_stored = await super().compare_and_set(key, expected, value, ttl)
+        # SQLite commits by removing its journal, and does not sync that. After a power cut it
+        # would go back to a refresh token that has been used.
+        sync(self._folder)
+        ended = old_lock if is_stored else new_lock
+        if ended and new_lock != old_lock:
+            self._renewals.end(ended)
+        return is_stored
 
 
 class ScrubbedStore:
