@@ -4,12 +4,14 @@ The engine prices a turn only when it ends. So the host prices each request as i
 figure stands if the turn never ends, or if the engine lacks the price.
 """
 
-import time
+import asyncio
 from collections import Counter, defaultdict
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from agentkit.engine.contract import Ended, Metered, ModelUsage
+from agentkit.errors import UsageError
 from agentkit.events import Usage
 from agentkit.i18n import _
 from agentkit.project.secrets.provider import is_anthropic_model
@@ -18,8 +20,8 @@ from agentkit.supervision.outcome import Outcome, budget_spent
 from agentkit.supervision.prices import PriceList, prompt_size
 from agentkit.supervision.state import RunState
 
-# How often a small cost is saved. A quick model should not wait for the disk at each request.
-_SAVE_SECONDS = 1
+# How long a small cost waits. A quick model should not wait for the disk at each request.
+_SAVE_SECONDS = 0.25
 # A crash or a power cut loses less than this of what a run is known to have spent.
 _SYNC_USD = 0.01
 
@@ -39,7 +41,7 @@ class UsageTracker:
         self._state = state
         self.prices = PriceList(state.setup)
         self.daily = DailyBudget(state)
-        self._next_save = 0.0
+        self._is_save_due = False
         self._synced_cost = state.record.usage.cost_usd
         self._has_warned_of_guess = False
         self.context_tokens = 0
@@ -107,20 +109,26 @@ class UsageTracker:
         record.usage = _plus(_plus(record.usage, now), before, sign=-1)
         if report.subagent is None:
             self.context_tokens = prompt_size(tokens) + tokens["output_tokens"]
-        self._save_if_due()
+        self._save()
         return _plus(Usage(), now)
 
-    def _save_if_due(self) -> None:
-        """A large cost is saved at once, so that other runs count it, and no crash frees it."""
+    def _save(self) -> None:
+        """Sync a large cost at once, so that no crash frees it. Save a small one shortly."""
         cost = self._state.record.usage.cost_usd
-        is_large = abs(cost - self._synced_cost) >= _SYNC_USD
-        if is_large or time.monotonic() >= self._next_save:
-            self._state.save(durably=is_large)
-            self._next_save = time.monotonic() + _SAVE_SECONDS
-        if is_large:
-            self._synced_cost = cost
+        if abs(cost - self._synced_cost) >= _SYNC_USD:
+            self._state.save()
             if self._state.spending:
                 self._state.spending.sync()
+            self._synced_cost = cost
+        elif not self._is_save_due:
+            self._is_save_due = True
+            asyncio.get_running_loop().call_later(_SAVE_SECONDS, self._save_small_cost)
+
+    def _save_small_cost(self) -> None:
+        self._is_save_due = False
+        if self._state.is_in_turn and self._state.is_open:
+            with suppress(OSError, UsageError):  # The turn's own last save will report it.
+                self._state.save(durably=False)
 
     def settle(self, ended: Ended, notify: Callable[[str], None]) -> None:
         """Replace the host's count with the engine's, and its prices too where it has them."""
