@@ -1,6 +1,7 @@
 """Each substitution in a skill's body, and its escape."""
 
 import asyncio
+import shlex
 import subprocess
 
 import pytest
@@ -8,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from agentkit.extensions.skills.expansion import Template
+from agentkit.extensions.skills.quoting import split_words
 from agentkit.testing import call
 from agentkit.testing.rehearsal import write_files
 from tests.support.sessions import Plain, setup_of
@@ -52,6 +54,10 @@ def test_what_only_looks_like_a_substitution_stays(body):
         ("""!`printf '%s|' "$1" '<$1>' "it's $0"`""", "rye loaf|<rye loaf>|it's the|"),
         (r"""!`echo x y | awk '{printf \$1}'`""", "x"),
         ("!`printf '\\x24'0`", "$0"),
+        ("```!\nprintf 'a\n$1'\n```", "a\nrye loaf"),
+        ("```!\nprintf '%s|' 'a\nb' \"$1\" '$0'\n```", "a\nb|rye loaf|the|"),
+        (r"!`printf $'\'$1\t'`", "'rye loaf\t"),
+        ("""!`printf "$(printf '$1')"`""", "rye loaf"),
     ],
 )
 def test_substitutions(body, result):
@@ -62,6 +68,20 @@ def test_substitutions(body, result):
 def test_arguments_are_never_read_as_a_template_or_as_shell(arguments):
     body = """$ARGUMENTS !`printf '%s' "$ARGUMENTS" '$ARGUMENTS'`"""
     assert expanded(body, arguments) == f"{arguments} {arguments}{arguments}"
+
+
+@given(st.text("'\"\\ \n\t#$a\xa0", max_size=12))
+def test_arguments_are_split_as_the_shell_would(arguments):
+    try:
+        expected = shlex.split(arguments)
+    except ValueError:
+        expected = arguments.split()
+    assert split_words(arguments) == expected
+
+
+def test_a_word_of_several_megabytes_is_one_argument():
+    word = "a" * 2**23
+    assert expanded("$1", f"first {word}") == word
 
 
 def test_front_matter_and_a_plugins_variables(use, project):

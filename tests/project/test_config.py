@@ -75,6 +75,7 @@ def test_denials_only_add_up(project, user_file):
         ("denied_paths = ['!a']", "denials only add up"),
         ("denied_paths = ['pay\\roll']", "Use / on every system"),
         ("denied_paths = ['a[b']", "not a valid pattern"),
+        ("denied_paths = ['[[:digit:]]']", "List its characters"),
         ("mode = ", "not valid TOML"),
         ('mode =\N{NO-BREAK SPACE}"plan"', "non-breaking space"),
         ("[config]\na = 1", "go under [agents.NAME.config]"),

@@ -48,7 +48,7 @@ def chunks_for(data, reasoning, text, made):
     return chunks
 
 
-def translated(pieces, events):
+def translated(pieces, events, content_type="text/event-stream"):
     """Add the events for a body that arrives in these pieces."""
 
     async def body():
@@ -56,7 +56,7 @@ def translated(pieces, events):
             yield piece
 
     async def read():
-        headers = {"content-type": "text/event-stream"}
+        headers = {"content-type": content_type}
         request = httpx2.Request("POST", "http://127.0.0.1")
         response = httpx2.Response(200, headers=headers, content=body(), request=request)
         async for batch in translate_response(response, ReplyTranslator("m", TOOLS, 1)):
@@ -98,6 +98,26 @@ def test_a_garbled_chunk_is_an_error_wherever_it_falls(data, text, made):
     chunks[place] = whole[: data.draw(st.integers(1, len(whole) - 1))]
     with pytest.raises(UpstreamError):
         translated([encoded([*chunks, DONE])], [])
+
+
+@pytest.mark.parametrize("charset", ["utf-16", "latin-1"])
+def test_a_stream_is_utf_8_whatever_its_header_says(charset):
+    body = encoded([chunk("stop", content="Thé")])
+    events = translated([body], [], f"text/event-stream; charset={charset}")
+    assert whole_message(events)["content"] == [{"type": "text", "text": "Thé"}]
+
+
+@pytest.mark.parametrize("written", ["[1]", "null", '"x"', '{"a": NaN}', '{"a": 1e999}'])
+def test_a_whole_message_has_only_arguments_that_are_a_json_object(written):
+    events = translated([encoded([fragment(0, "a", "Read", written), chunk("stop")])], [])
+    with pytest.raises(UpstreamError, match="arguments for Read"):
+        whole_message(events)
+
+
+def test_thousands_of_calls_with_one_index_stay_apart():
+    made = [fragment(0, f"call_{n}", "Read", json.dumps({"n": n})) for n in range(3000)]
+    message = whole_message(translated([encoded([*made, chunk("stop")])], []))
+    assert [use["input"]["n"] for use in message["content"]] == list(range(3000))
 
 
 def test_the_first_format_of_stored_reasoning_is_still_read():

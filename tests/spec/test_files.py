@@ -120,6 +120,21 @@ def test_patterns_mean_what_they_mean_to_git(project, home, parts, is_rooted):
     assert [path for path in paths if project / path in ours] == ignored.stdout.split()
 
 
+@pytest.mark.parametrize(
+    ("pattern", "denied", "allowed"),
+    [
+        ("Pay/[!A-Z]*", "pay/wages", "work/wages"),
+        ("[!a]", "sub/A", "sub/a"),
+        ("[A-C]x", "bX/inner", "dx"),
+        ("[Z-a]", "_", "1"),
+        ("*Σ", "ΔΣ", "ΔΦ"),
+    ],
+)
+def test_ignoring_case_never_narrows_a_pattern(project, pattern, denied, allowed):
+    files = setup_of(Plain, project, denied_paths=[pattern]).files
+    assert (files.is_denied(denied), files.is_denied(allowed)) == (True, False)
+
+
 def test_a_relative_name_starts_at_the_project(project):
     files = setup_of(Plain, project, denied_paths=["payroll/"]).files
     names = [".env", "agentkit.toml", "payroll/a", "a/../payroll/a", "notes.md"]

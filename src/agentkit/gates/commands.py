@@ -27,6 +27,10 @@ _READ_DIFFERENTLY = re.compile(
 )
 # The parser misses commands within these, or takes the words after a redirection for part of it.
 _HIDES_WORDS = re.compile(r"[`<>]|\$\{")
+# Outside a test these are plain words. The parser reads on from them, even into the next command.
+_COMPARISONS = ("==", "=~")
+# The parser's time grows with the square of their number.
+_MAX_HERE_DOCUMENTS = 200
 _EXPANDS = re.compile(r"[*?\[{~]")
 
 
@@ -51,7 +55,7 @@ def may_run(line: str, prefix: Sequence[str]) -> bool:
     if root is None:
         return True
     commands = [node for node in _descendants(root) if node.type == "command"]
-    if any(_may_start_with(command, prefix) for command in commands):
+    if any(_may_be(command, prefix) for command in commands):
         return True
     unquoted = re.sub(r"""["'\\]""", "", line)
     return _can_hide_a_command(line, commands) and all(word in unquoted for word in prefix)
@@ -71,6 +75,8 @@ def _can_hide_a_command(line: str, commands: Sequence[Node]) -> bool:
 def _parse(line: str) -> Node | None:
     """None unless the parser surely reads the line as Bash would."""
     if len(line) > MAX_LENGTH or _READ_DIFFERENTLY.search(line):
+        return None
+    if line.count("<<") > _MAX_HERE_DOCUMENTS:
         return None
     parser = Parser(Language(tree_sitter_bash.language()))
     root = parser.parse(line.encode(errors="replace")).root_node
@@ -107,17 +113,37 @@ def _is_split_alike(line: str, words: Sequence[Node]) -> bool:
     return re.fullmatch(pattern, line.strip(" \t\n")) is not None
 
 
-def _may_start_with(command: Node, prefix: Sequence[str]) -> bool:
+def _may_be(command: Node, prefix: Sequence[str]) -> bool:
+    """Whether one command might start with these words, or hand them to a program such as `env`."""
+    if any(child.type in _COMPARISONS for child in command.children):
+        return True
     words = [*command.children_by_field_name("name"), *command.children_by_field_name("argument")]
+    if _may_start_with(words, prefix):
+        return True
+    if not (words and runs_another(_literal(words[0]) or "")):
+        return False
+    for start, word in enumerate(words):
+        is_the_program = _program(_literal(word) or "") == _program(prefix[0])
+        if is_the_program and _may_start_with(words[start : start + len(prefix)], prefix):
+            return True
+    return False
+
+
+def _program(path: str) -> str:
+    """/usr/bin/git is git."""
+    return path.rpartition("/")[2]
+
+
+def _may_start_with(words: Sequence[Node], prefix: Sequence[str]) -> bool:
     for position, expected in enumerate(prefix):
         if position == len(words):
             return False
         word = _literal(words[position])
         if word is None or _EXPANDS.search(word):
             return True
-        if position == 0:  # /usr/bin/git is git.
-            word = word.rpartition("/")[2]
-            expected = expected.rpartition("/")[2]
+        if position == 0:
+            word = _program(word)
+            expected = _program(expected)
         if word != expected:
             return False
     return True

@@ -24,7 +24,8 @@ _KEYWORDS = {
     *("type", "const", "enum", "allOf", "anyOf", "oneOf", "not", "if", "then", "else"),
     *("minContains", "maxContains", "dependentRequired", "description", "title"),
 }.union(*_KEYWORDS_BY_TYPE.values())
-_ENDS_ANCHORED = re.compile(r"(?<!\\)\$\Z")
+# A `$` in a pattern, and the escapes and classes in which it would be a plain character.
+_DOLLAR = re.compile(r"\\.|\[\^?\]?(?:\\.|[^\]\\])*\]|\$", re.DOTALL)
 _TYPES = {
     bool: "boolean",
     int: "number",
@@ -44,15 +45,21 @@ class Condition:
         if isinstance(written, dict):
             _check(written)
             self.schema = written
-        self.strict_schema = _strict(self.schema)
-        self._as_written = Draft202012Validator(self.schema)
+        anchored = _anchored(self.schema)
+        self.strict_schema = _typed(anchored)
         self._strictly = Draft202012Validator(self.strict_schema)
+        self._readings = [
+            self._strictly,
+            Draft202012Validator(anchored),
+            Draft202012Validator(self.schema),
+        ]
+        """Under `not`, the strictest reading admits the most. So all are asked."""
 
     def holds(self, value: Any) -> bool:
         """Whether the value surely meets it. This is the test for allowing."""
         if self._is_plainly_unequal(value):
             return False
-        return self._strictly.is_valid(value) and self._as_written.is_valid(value)
+        return all(reading.is_valid(value) for reading in self._readings)
 
     def may_hold(self, value: Any) -> bool:
         """Whether the value could be said to meet it. This is the test for denying and asking."""
@@ -60,7 +67,7 @@ class Condition:
             return False
         if value is None:
             return self._strictly.is_valid(value)
-        return self._as_written.is_valid(value)
+        return any(reading.is_valid(value) for reading in self._readings)
 
     def _is_plainly_unequal(self, value: Any) -> bool:
         return not isinstance(self._written, dict) and bool(self._written != value)
@@ -78,10 +85,29 @@ def _check(schema: dict[str, Any]) -> None:
     except SchemaError as error:
         keyword = ".".join(map(str, error.absolute_path))
         raise ValueError(f"{keyword} is not valid JSON Schema: {error.message}") from None
+    except OverflowError as error:
+        raise ValueError(f"a pattern is not valid: {error}") from None
 
 
-def _strict(schema: dict[str, Any]) -> dict[str, Any]:
-    """A copy whose parts state the types that their keywords are about, and `$` is the end."""
+def _anchored(schema: dict[str, Any]) -> dict[str, Any]:
+    """A copy in which `$` is the very end of a text. Python's also admits a final newline."""
+    anchored = deepcopy(schema)
+    for part in list(subschemas(anchored)):
+        if "pattern" in part:
+            part["pattern"] = _with_exact_ends(part["pattern"])
+        if by_pattern := part.get("patternProperties"):
+            part["patternProperties"] = {
+                _with_exact_ends(key): by_pattern[key] for key in by_pattern
+            }
+    return anchored
+
+
+def _with_exact_ends(pattern: str) -> str:
+    return _DOLLAR.sub(lambda match: r"\Z" if match[0] == "$" else match[0], pattern)
+
+
+def _typed(schema: dict[str, Any]) -> dict[str, Any]:
+    """A copy whose parts state the types that their keywords are about."""
     typed = deepcopy(schema)
     for part in list(subschemas(typed)):
         types = [name for name, keywords in _KEYWORDS_BY_TYPE.items() if keywords & part.keys()]
@@ -89,6 +115,4 @@ def _strict(schema: dict[str, Any]) -> dict[str, Any]:
         types += [_TYPES.get(type(value), "null") for value in values]
         if types:
             part.setdefault("type", list(dict.fromkeys(types)))
-        if _ENDS_ANCHORED.search(part.get("pattern", "")):  # Python's `$` admits a final newline.
-            part["pattern"] = part["pattern"].removesuffix("$") + r"\Z"
     return typed

@@ -24,9 +24,15 @@ class PatternSet:
         self.patterns = tuple(dict.fromkeys(patterns))
         prefixes = []
         self._globs: list[tuple[str, str, re.Pattern[str]]] = []
+        self._globs_with_class: list[tuple[str, re.Pattern[str]]] = []
+        """A class changes its meaning if it is folded, so these are held against the real name."""
         for pattern in self.patterns:
             base = _folder_key(pattern.base)
-            if pattern.glob:
+            if "[" in pattern.glob:
+                glob = unicodedata.normalize("NFC", pattern.glob)
+                self._globs_with_class.append((base, _compile(glob)))
+                self._globs_with_class.append((base, _compile(glob, re.IGNORECASE)))
+            elif pattern.glob:
                 glob = _fold(pattern.glob)
                 self._globs.append((base, _plain_part(glob), _compile(glob)))
             else:
@@ -42,6 +48,9 @@ class PatternSet:
                 relative = key[len(base) : -1]
                 if regex.search(relative):
                     return True
+        for base, regex in self._globs_with_class:
+            if key.startswith(base) and regex.search(_below(base, path)):
+                return True
         return False
 
 
@@ -53,6 +62,8 @@ def check_pattern(text: str) -> str:
         raise ValueError(f"'{text}' would lift a denial, and denials only add up. Remove it")
     if re.search(r"\\[\w.]|\\$", text):
         raise ValueError(f"'{text}' has a backslash between folders. Use / on every system")
+    if re.search(r"\[:[a-z]+:\]", text):
+        raise ValueError(f"'{text}' has a named class. List its characters, as in [0-9]")
     try:
         _compile(text.strip().strip("/") or "**")
     except (ValueError, re.error):
@@ -101,25 +112,31 @@ def _is_literal(part: str) -> bool:
 
 def _plain_part(glob: str) -> str:
     """Text that every match holds. Looking for it is far quicker than trying the pattern."""
-    before_any_class = re.split(r"[\[\\]", glob)[0]
-    pieces: list[str] = re.split(r"[*?/\s]", before_any_class)
+    before_any_escape = glob.partition("\\")[0]
+    pieces: list[str] = re.split(r"[*?/\s]", before_any_escape)
     return max(pieces, key=len)
 
 
-def _compile(glob: str) -> re.Pattern[str]:
+def _compile(glob: str, flags: int = 0) -> re.Pattern[str]:
     from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern  # Slow, and seldom needed.
 
     regex, _ = GitIgnoreSpecPattern.pattern_to_regex(f"/{glob}")
     if regex is None:
         raise ValueError(glob)
-    return re.compile(regex, re.DOTALL)
+    return re.compile(regex, re.DOTALL | flags)
 
 
 def _fold(text: str) -> str:
-    """Remove differences of case and Unicode form."""
-    return unicodedata.normalize("NFC", text).lower()
+    """Remove differences of case and Unicode form. A sigma has two lower cases."""
+    return unicodedata.normalize("NFC", text).lower().replace("ς", "σ")  # noqa: RUF001
 
 
 def _folder_key(path: Path | str) -> str:
     """A path folded and ending in a slash, so that `/a/b/` is no prefix of `/a/bc/`."""
     return _fold(str(path)).rstrip("/") + "/"
+
+
+def _below(base: str, path: Path | str) -> str:
+    """The part of a path below a folder's key, in its own case."""
+    names = str(path).rstrip("/").split("/")
+    return unicodedata.normalize("NFC", "/".join(names[base.count("/") :]))

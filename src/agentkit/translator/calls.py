@@ -17,7 +17,6 @@ _MAX_NAME_LENGTH = 64
 class PendingCall:
     """A call as the server gives it."""
 
-    index: int | None
     id: str
     name: str = ""
     pieces: list[str] = field(default_factory=list)
@@ -31,7 +30,7 @@ class PendingCall:
     def has_whole_arguments(self) -> bool:
         if not (self.pieces and self.pieces[-1].rstrip().endswith("}")):
             return False
-        return _parsed(self.arguments) is not None
+        return parsed_arguments(self.arguments) is not None
 
 
 class CallCollector:
@@ -40,6 +39,8 @@ class CallCollector:
     def __init__(self, offered: Collection[str]) -> None:
         self._offered = offered
         self.calls: list[PendingCall] = []
+        self._latest: dict[tuple[int | None, str], PendingCall] = {}
+        """By index and id. None stands for any index, and an empty text for any id."""
 
     def add(self, fragment: CallFragment) -> None:
         function = fragment.function or Function()
@@ -49,8 +50,7 @@ class CallCollector:
             arguments = json.dumps(arguments)
         call = self._latest_for(fragment)
         if call is None or self._begins_another(call, fragment.id, name, arguments):
-            call = PendingCall(fragment.index, fragment.id or "")
-            self.calls.append(call)
+            call = self._begin(fragment)
         if name != call.name:  # Some servers repeat the name in every fragment.
             call.name += name
         if arguments:
@@ -59,11 +59,16 @@ class CallCollector:
 
     def _latest_for(self, fragment: CallFragment) -> PendingCall | None:
         """The latest call with the fragment's index and id, or else with its index."""
-        same_index = [call for call in self.calls if fragment.index in (call.index, None)]
-        for call in reversed(same_index):
-            if fragment.id and call.id == fragment.id:
-                return call
-        return same_index[-1] if same_index else None
+        with_same_id = self._latest.get((fragment.index, fragment.id or ""))
+        return with_same_id or self._latest.get((fragment.index, ""))
+
+    def _begin(self, fragment: CallFragment) -> PendingCall:
+        call = PendingCall(fragment.id or "")
+        self.calls.append(call)
+        for index in (fragment.index, None):
+            self._latest[index, call.id] = call
+            self._latest[index, ""] = call
+        return call
 
     def _begins_another(self, call: PendingCall, id: str | None, name: str, arguments: str) -> bool:
         if not (name and call.name):
@@ -73,16 +78,19 @@ class CallCollector:
         if name != call.name:  # Unless it is the name itself that comes in pieces.
             return bool(call.pieces) or call.name in self._offered
         # A call that is sent twice must not run twice. Joined, its arguments are refused.
-        if not (arguments.strip() and call.has_whole_arguments):
+        if not (arguments.lstrip().startswith("{") and call.has_whole_arguments):
             return False
-        return not id or _parsed(arguments) != _parsed(call.arguments)
+        return not id or parsed_arguments(arguments) != parsed_arguments(call.arguments)
 
 
-def _parsed(arguments: str) -> Any:
+def parsed_arguments(text: str) -> dict[str, Any] | None:
+    """None unless the text is a JSON object. Python alone would also take NaN and Infinity."""
     try:
-        return json.loads(arguments)
+        arguments = json.loads(text)
+        json.dumps(arguments, allow_nan=False)
     except (ValueError, RecursionError):
         return None
+    return arguments if isinstance(arguments, dict) else None
 
 
 def server_name(tool: str) -> str:

@@ -90,6 +90,7 @@ async def _chunks(response: httpx2.Response) -> AsyncIterator[Chunk]:
     if "text/event-stream" not in response.headers.get("content-type", "").lower():
         yield parse_chunk(await read_body(response, MAX_REPLY_BYTES))  # It does not stream.
         return
+    response.encoding = "utf-8"  # A stream of events always is, whatever its header says.
     async for event in httpx2.EventSource(response, max_event_size=MAX_REPLY_BYTES):
         data = event.data.strip()
         if data == "[DONE]":

@@ -10,7 +10,13 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from agentkit.messages_api import OWN_THINKING
-from agentkit.translator.calls import CallCollector, PendingCall, engine_id, server_name
+from agentkit.translator.calls import (
+    CallCollector,
+    PendingCall,
+    engine_id,
+    parsed_arguments,
+    server_name,
+)
 from agentkit.translator.chunks import ChatUsage, Chunk, Delta
 from agentkit.translator.upstream import UpstreamError, estimated_tokens
 
@@ -246,7 +252,6 @@ def _fill(block: dict[str, Any], pieces: dict[str, list[str]]) -> None:
         block[key] = "".join(texts)
     if block["type"] != "tool_use":
         return
-    try:
-        block["input"] = json.loads(block.pop("partial_json"))
-    except (ValueError, RecursionError):
-        raise UpstreamError(502, f"The arguments for {block['name']} are not JSON.") from None
+    block["input"] = parsed_arguments(block.pop("partial_json"))
+    if block["input"] is None:
+        raise UpstreamError(502, f"The arguments for {block['name']} are not JSON for an object.")

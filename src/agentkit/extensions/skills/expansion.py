@@ -7,12 +7,12 @@ import re
 import shlex
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 
+from agentkit.extensions.skills.quoting import outside_single_quotes, split_words
+
 # A fenced block that opens with ```!, or !`command` at the start of a word.
 _COMMAND = re.compile(
     r"^[ \t]*```![ \t]*\n(?P<block>(?s:.*?))\n[ \t]*```|(?<!\S)!`(?P<inline>[^`\n]+)`", re.MULTILINE
 )
-# A line of shell, up to a place that is inside single quotes.
-_IN_SINGLE_QUOTES = re.compile(r"""(?:\\.|"(?:\\.|[^"\\])*"|'[^']*'|[^'"\\])*'[^']*""")
 
 
 class Template:
@@ -36,22 +36,21 @@ class Template:
 
     def fill(self, text: str) -> str:
         """Replace each placeholder that has a value. One that has none may be a price."""
-        return self._replace(text, lambda match, value: value)
+        return self._replace(text, lambda value: value)
 
     def as_script(self, command: str) -> str:
         """Pass values to a command as shell variables, which no quoting can turn into code."""
         assignments: list[str] = []
 
-        def reference(match: re.Match[str], value: str) -> str:
+        def reference(value: str) -> str:
             name = f"skill_{len(assignments)}"
             assignments.append(f"{name}={shlex.quote(value)}; ")
-            line_start = command.rfind("\n", 0, match.start()) + 1
-            if _IN_SINGLE_QUOTES.fullmatch(command, line_start, match.start()):
-                return f"""'"${{{name}}}"'"""
             return f"${{{name}}}"
 
         script = self._replace(command, reference)
-        return "".join(assignments) + script
+        if not assignments:
+            return script
+        return "".join(assignments) + outside_single_quotes(script, rb"\$\{skill_\d+\}")
 
     async def expand(self, body: str, run_shell: Callable[[str], Awaitable[str]]) -> str:
         """The body with its placeholders filled in, and each command replaced by its output."""
@@ -64,20 +63,20 @@ class Template:
         parts.append(self.fill(body[position:]))
         return "".join(parts)
 
-    def _replace(self, text: str, write: Callable[[re.Match[str], str], str]) -> str:
+    def _replace(self, text: str, write: Callable[[str], str]) -> str:
         def replacement(match: re.Match[str]) -> str:
             groups = match.groupdict()
             if groups.get("escape"):
                 return match[0][1:]
             variable = groups["braced"] or groups["bare"]
             if variable in self._variables:
-                return write(match, self._variables[variable])
+                return write(self._variables[variable])
             name = variable or groups["index"] or groups["name"]
             is_shell_parameter = bool(variable) and name.isdecimal()  # As in `${1}`.
             if name not in self._arguments or is_shell_parameter:
                 return match[0]
             self.has_placed_arguments = True
-            return write(match, self._arguments[name])
+            return write(self._arguments[name])
 
         return self._placeholder.sub(replacement, text)
 
@@ -88,10 +87,7 @@ def has_commands(body: str) -> bool:
 
 def _parse_arguments(arguments: str, names: Sequence[str]) -> dict[str, str]:
     """The arguments by declared name, by position, and whole as ARGUMENTS."""
-    try:
-        words = shlex.split(arguments)
-    except ValueError:  # An apostrophe, as in ordinary speech.
-        words = arguments.split()
+    words = split_words(arguments)
     values = dict.fromkeys(names, "")
     values.update(zip(names, words, strict=False))
     for position, word in enumerate(words):
