@@ -79,7 +79,8 @@ def test_the_run_that_queues_a_notification(seed, agentkit, project, model, page
 
     is_queued = any(step.startswith("rename") for step in taken)
     is_marked = any("/posted/" in step for step in taken)
-    assert [page["event"] for page in pager.all()] == ["parked"] * (1 + is_queued - is_marked)
+    expected = 2 if is_queued and not is_marked else 1
+    assert [page["event"] for page in pager.all()] == ["parked"] * expected
     assert not list(project.glob(".agentkit/outbox/*/*.json"))
 
 
