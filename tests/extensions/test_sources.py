@@ -1,3 +1,4 @@
+import re
 import sys
 import threading
 import zipfile
@@ -161,7 +162,5 @@ def test_text_comes_out_of_each_kind_of_document(use, project):
 def test_a_missing_reader_names_its_install_command(use, project, monkeypatch):
     monkeypatch.setitem(sys.modules, "pypdf", None)
     write_files(project, {"a.pdf": PDF})
-    assert (
-        "pip install '.[documents]'"
-        in use(call("extract_text", path="a.pdf"), agent=Keeper)[0].text
-    )
+    (result,) = use(call("extract_text", path="a.pdf"), agent=Keeper)
+    assert re.search(r"needs the documents extra.*\n  .* install .*\[documents\]", result.text)

@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 from string import Template
+from urllib.parse import quote
 
 from agentkit.errors import UsageError
 
@@ -13,11 +14,15 @@ _FILES = {
     "agent.py": "src/$module/__init__.py",
     "prompt.md": "src/$module/prompt.md",
     "test.py": "tests/test_$module.py",
+    "workflow.yml": ".github/workflows/test.yml",
 }
 
 
-def write_plugin(name: str, parent: Path) -> Path:
-    """Create the plugin `agentkit-<name>` under `parent`, and return its folder."""
+def write_plugin(name: str, parent: Path, host_url: str | None) -> Path:
+    """Create the plugin `agentkit-<name>` under `parent`, and return its folder.
+
+    Its CI installs agentkit from `host_url`, unless the repository's variable names another.
+    """
     name = name.removeprefix("agentkit-")
     _check_name(name)
     folder = parent / f"agentkit-{name}"
@@ -27,6 +32,7 @@ def write_plugin(name: str, parent: Path) -> Path:
         "name": name,
         "module": "agentkit_" + name.replace("-", "_"),
         "Name": name.title().replace("-", "") + "Agent",
+        "source": _source_expression(host_url),
     }
     for source, target in _FILES.items():
         template = Path(__file__).with_name("template") / f"{source}.tmpl"
@@ -35,6 +41,13 @@ def write_plugin(name: str, parent: Path) -> Path:
         content = Template(template.read_text("utf-8")).substitute(placeholders)
         path.write_text(content, "utf-8")
     return folder
+
+
+def _source_expression(host_url: str | None) -> str:
+    """The GitHub Actions expression for where agentkit is installed from."""
+    if host_url is None:
+        return "vars.AGENTKIT_SOURCE"
+    return f"vars.AGENTKIT_SOURCE || '{quote(host_url, safe='+:/@#=%')}'"
 
 
 def _check_name(name: str) -> None:

@@ -7,8 +7,8 @@ ENDPOINT = "OTEL_EXPORTER_OTLP_ENDPOINT"
 TRACES_ENDPOINT = "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT"
 
 _NOT_INSTALLED = (
-    "An OpenTelemetry endpoint is set, but no trace is sent. Install agentkit-host[otel], "
-    "or set OTEL_SDK_DISABLED=true."
+    "An OpenTelemetry endpoint is set, but no trace is sent. "
+    "Set OTEL_SDK_DISABLED=true, or add the otel extra."
 )
 
 
@@ -17,7 +17,9 @@ def tracing_warnings(env: Mapping[str, str]) -> list[str]:
     if not is_wanted(env):
         return []
     if not is_installed():
-        return [_NOT_INSTALLED]
+        from agentkit.installation.hints import how_to_add_extra
+
+        return [f"{_NOT_INSTALLED} {how_to_add_extra('otel')}"]
     if env.get("OTEL_EXPORTER_OTLP_PROTOCOL") == "grpc":
         return ["Traces are sent by OTLP over HTTP, and not gRPC. Give that port, as a rule 4318."]
     return []

@@ -35,10 +35,10 @@ def pages_of(path: Path) -> Pages:
     try:
         return reader(path)
     except ImportError:
-        raise ToolError(
-            f"Reading {path.suffix} needs the documents extra. From agentkit's own folder: "
-            "pip install '.[documents]'"
-        ) from None
+        from agentkit.installation.hints import how_to_add_extra
+
+        how = how_to_add_extra("documents")
+        raise ToolError(f"Reading {path.suffix} needs the documents extra. {how}") from None
 
 
 def main_text(html: bytes, encoding: str | None = None) -> str:

@@ -74,8 +74,13 @@ class Catalog:
         for fault in self.faults:
             if fault.name == name:
                 raise PluginError(str(fault))
+        raise UsageError("\n".join([self._why_missing(name), *map(str, self.faults)]))
+
+    def _why_missing(self, name: str) -> str:
+        from agentkit.installation.hints import missing_plugin
+
         unknown = f"No agent is named '{name}'. {nearest(name, self.names)} See `agentkit list`."
-        raise UsageError("\n".join([unknown, *map(str, self.faults)]))
+        return missing_plugin("agent", name) or unknown
 
 
 def markdown_files(workspace: Workspace, patterns: Iterable[str]) -> list[Path]:

@@ -116,7 +116,10 @@ def _wanted(agent: AgentSpec[Any]) -> Iterator[str]:
 def _import_class(name: str, offered: _Offered) -> type[Extension]:
     """The class of the named extension, which exactly one package must offer."""
     if name not in offered:
-        raise UsageError(f"extensions: none is named '{name}'. {nearest(name, offered)}")
+        from agentkit.installation.hints import missing_plugin
+
+        unknown = f"extensions: none is named '{name}'. {nearest(name, offered)}"
+        raise UsageError(missing_plugin("extension", name) or unknown)
     if len(offered[name]) > 1:
         packages = " and by ".join(package for package, _target in offered[name])
         raise UsageError(f"The extension '{name}' is offered by {packages}. Remove one.")
