@@ -65,9 +65,9 @@ def page(session: nox.Session) -> None:
 
 @nox.session(default=False)
 def build(session: nox.Session) -> None:
-    """Build the distributions, and use them from outside the checkout. `tests` does so too."""
+    """Install in every way that the manual gives. `tests` tries a few of them."""
     install_everything(session)
-    session.run("pytest", "-n", "2", "-m", "packaging", "tests/test_packaging.py")
+    session.run("pytest", "-n", "2", "-m", "packaging", "tests/packaging", "--all-installs")
 
 
 @nox.session
