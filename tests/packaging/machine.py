@@ -9,6 +9,7 @@ import sysconfig
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from urllib.parse import quote
 
 from tests.support.command import REPO
 from tests.support.repository import git
@@ -55,7 +56,7 @@ class Machine:
         self.origin = root / "origin"
         self.clone = root / "my clone"
         self.project = root / "project"
-        self.url = f"git+{self.origin.as_uri()}"
+        self.url = f"git+file://localhost{quote(str(self.origin))}"  # An older pip wants a host.
         self.env = _environment(root, index)
         self.project.mkdir()
         _link_programs(root / "programs")

@@ -87,5 +87,6 @@ def git_location(url: str, revision: str | None) -> str:
     user, _, host = parts.netloc.rpartition("@")
     if user and parts.scheme == "ssh":
         host = f"{parts.username}@{host}"
+    host = host or "localhost"  # Older pips and pipxs refuse `git+file:///`.
     location = f"git+{parts.scheme}://{host}{parts.path}"
     return f"{location}@{revision}" if revision else location
