@@ -91,3 +91,11 @@ def test_a_disk_that_cannot_sync_a_folder(tmp_path, code, is_fault):
     done = subprocess.run(command, capture_output=True, text=True)
     assert (tmp_path / "file").read_text() == "new"
     assert (done.returncode, os.strerror(code) in done.stderr) == (is_fault, is_fault)
+
+
+def test_a_commit_to_the_jobs_database(traced, project, model):
+    trace = traced("jobs", "submit", "shop", "Go.")
+    database = project / ".agentkit/jobs.sqlite"
+    disk = trace.before("write", "pipe:")  # The job's id is printed.
+    assert database in disk.synced
+    assert at_risk(disk, database, database.with_name("jobs.sqlite-journal")) == []

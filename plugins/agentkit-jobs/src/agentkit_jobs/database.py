@@ -41,6 +41,7 @@ class Database:
         if self.is_sqlite:
             options = {"timeout": 30, "isolation_level": None}
             self._engine = sa.create_engine(url, connect_args=options)
+            sa.event.listen(self._engine, "connect", _sync_commits)
             sa.event.listen(self._engine, "begin", _begin_immediate)
         else:
             limits = {"connect_timeout": 5, "tcp_user_timeout": 10_000}
@@ -168,6 +169,11 @@ def _stored_format(connection: sa.Connection) -> int | None:
         return None
     found: int | None = connection.scalar(sa.select(tables.formats.c.format))
     return found
+
+
+def _sync_commits(connection: Any, _record: object) -> None:
+    """By default a power cut can undo SQLite's last commit, and so bring back a used answer."""
+    connection.execute("PRAGMA synchronous = EXTRA")
 
 
 def _begin_immediate(connection: sa.Connection) -> None:
