@@ -79,8 +79,7 @@ def test_the_command_that_a_message_names_adds_what_is_missing(machine, route, s
 
     run_the_command_in(machine, machine.run("agentkit run review", stdin="+x = 1", code=2))
 
-    ask = "from agentkit.installation import hints; print(hints.missing_plugin('command', 'eval'))"
-    run_the_command_in(machine, python(machine, ask))
+    run_the_command_in(machine, machine.run("agentkit eval", code=2))
 
     check = "OTEL_EXPORTER_OTLP_ENDPOINT=http://127.0.0.1:9 agentkit check"
     run_the_command_in(machine, machine.run(check))

@@ -94,6 +94,11 @@ def _commands(chosen: str | None) -> "list[Command]":
     packages = [package for package, command in offered if command.name == chosen]
     if len(packages) > 1:
         raise UsageError(f"'{chosen}' is offered by {' and by '.join(packages)}. Remove one.")
+    if chosen and not packages and "_AGENTKIT_COMPLETE" not in os.environ:
+        from agentkit.installation.hints import missing_plugin
+
+        if message := missing_plugin("command", chosen):
+            raise UsageError(message)
     for _package, command in offered:
         by_name.setdefault(command.name, command)
     return list(by_name.values())
