@@ -15,6 +15,7 @@ from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from importlib.util import find_spec
 from itertools import cycle
+from operator import truediv
 from pathlib import Path
 
 from agentkit.client import Client
@@ -22,12 +23,12 @@ from agentkit.testing import ScriptedModel, call
 from agentkit.testing.rehearsal import isolated_env
 from tests.support.chat_server import ChatServer
 
-ROUNDS = 11
+ROUNDS = 21
 CALLS = 200
 LINES = 20
 ANSWER = "All done."
 TOKEN = "the-benchmarks-token"
-IDLE_SECONDS = 1.5
+IDLE_SECONDS = 1
 """Long enough for a server to start its spare engines, so that this slows no other job."""
 
 BIN = Path(sys.executable).parent
@@ -199,14 +200,14 @@ class Bench:
         assert not job.calls or str(model.requests[-1]).count("12 of tea") == job.calls
 
 
-def medians(measure, names):
+def sampled(measure, names):
     """Interleaved, after one round that warms the disk's cache."""
     samples = {name: [] for name in names}
     for round in range(ROUNDS + 1):
         for name in names:
             if round <= JOBS[name].rounds:
                 samples[name].append(measure(JOBS[name]))
-    return {name: statistics.median(values[1:]) for name, values in samples.items()}
+    return {name: values[1:] for name, values in samples.items()}
 
 
 def jobs_for(rows):
@@ -218,11 +219,16 @@ def jobs_for(rows):
 
 
 def report(row, found, unit):
-    """Print a row, and return whether it is within its limit."""
+    """Print a row, and return whether it is within its limit.
+
+    A shared machine's speed drifts, so the ratio is the median of each round's own.
+    """
     ours, theirs, limit = ROWS[row]
-    ratio = found[ours] / found[theirs]
+    ratio = statistics.median(map(truediv, found[ours], found[theirs]))
     holds = limit is None or ratio <= limit
-    line = f"{row:11}{ours:20}{found[ours]:7.3f} {unit:3}{theirs:19}{found[theirs]:7.3f} {unit:3}"
+    line = f"{row:11}"
+    for name in (ours, theirs):
+        line += f"{name:20}{statistics.median(found[name]):7.3f} {unit:3}"
     verdict = f", {'within' if holds else 'OVER'} {limit}×" if limit else ""
     print(f"{line}{ratio:5.2f}×{verdict}")
     return holds
@@ -237,8 +243,8 @@ def main(rows):
         (project := Path(scratch, "project")).mkdir()
         bench = Bench(project, model, chat)
         with bench.serving():
-            times = medians(bench.seconds, jobs_for(rows))
-        sizes = medians(bench.megabytes, ROWS["memory"][:2] if "memory" in rows else ())
+            times = sampled(bench.seconds, jobs_for(rows))
+        sizes = sampled(bench.megabytes, ROWS["memory"][:2] if "memory" in rows else ())
     verdicts = []
     for row in rows:
         found, unit = (sizes, "MB") if row == "memory" else (times, "s")

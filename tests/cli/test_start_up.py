@@ -1,5 +1,6 @@
-"""What the quick commands leave unloaded, and that the shortcut round typer changes no meaning."""
+"""What the quick commands leave unloaded, and that no shortcut changes a meaning."""
 
+import os
 import subprocess
 import sys
 
@@ -7,9 +8,12 @@ import pytest
 import typer.main
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
+from pydantic import Field, create_model
 
+from agentkit import Config
 from agentkit.cli.app import build_app
 from agentkit.cli.shortcut import read_plain_line
+from agentkit.project.plugins.entry_points import plugin_entry_points
 
 COMMANDS = {
     name: typer.main.get_command(build_app(name)).commands[name] for name in ("run", "resume")
@@ -42,7 +46,8 @@ def test_a_plain_line_means_what_typer_would_make_of_it(name, words, has_server)
     [
         ("run shop Go. --server unix:s -q -o json --no-stdin", {}, True),
         ("resume last Go.", {"AGENTKIT_SERVER": "unix:s"}, True),
-        ("run shop Go.", {}, False),
+        ("run shop Go.", {}, True),
+        ("run", {}, False),
         ("run shop Go. --server unix:s --mode plan", {}, False),
     ],
 )
@@ -73,3 +78,37 @@ def test_help_and_the_inbox_load_no_agent(command, project):
     loaded = modules_loaded_by(command, project=project)
     assert "agentkit.project.plugins.installed" in loaded
     assert not [name for name in loaded if name.endswith((".agent", ".assistant"))]
+
+
+def test_a_plugin_is_found_by_a_process_that_has_looked_before(install, monkeypatch, tmp_path):
+    monkeypatch.setattr("agentkit.project.plugins.entry_points._SETTLING_SECONDS", 0)
+    os.utime(tmp_path / "site", (0, 0))  # Or the next change could fall in the same tick.
+    before = plugin_entry_points()
+    assert plugin_entry_points() is before
+    install("late", "")
+    assert "agentkit-late" in dict(plugin_entry_points())
+
+
+def test_a_fields_docstring_is_its_description():
+    class Base(Config):
+        store: str = "Leaf"
+        """The shop's
+        name."""
+        city: str = Field(default="", description="Given outright.")
+        """Not this."""
+        motto: str = """
+At the margin."""
+
+    class Branch(Base):
+        floor: int = 1
+        """Which floor?"""
+
+    described = {name: field.description for name, field in Branch.model_fields.items()}
+    assert described == {
+        "store": "The shop's\nname.",
+        "city": "Given outright.",
+        "motto": None,
+        "floor": "Which floor?",
+    }
+    assert Branch.model_json_schema()["properties"]["floor"]["description"] == "Which floor?"
+    assert create_model("Sourceless", __base__=Config, size=(int, 1))().size == 1

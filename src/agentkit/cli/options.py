@@ -6,9 +6,7 @@ The config's modules are imported late: a server's client starts a third sooner 
 import functools
 import inspect
 import json
-import os
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -73,17 +71,9 @@ class SessionOptions:
 
     def look(self) -> Look:
         """The language and theme outside a session, even where the config is broken."""
-        from agentkit.project.config.language import choose_language
-        from agentkit.project.config.layers import file_layers, make_layer, variable_layer
-        from agentkit.project.config.merge import merge
+        from agentkit.project.config.appearance import language_and_theme
 
-        layers = [make_layer("flags", "", {"language": self.language})]
-        with suppress(UsageError):
-            workspace = Workspace.find(self.project)
-            general = [layer for layer in file_layers(workspace) if not layer.agent]
-            layers = [*general, variable_layer(os.environ), *layers]
-        language = choose_language(layers, os.environ)
-        return Look(language.code, merge(layers, Path()).theme)
+        return Look(*language_and_theme(self.project, self.language))
 
     def _flags(self) -> dict[str, Any]:
         """Each flag's value, under the name of the setting that it overrides."""

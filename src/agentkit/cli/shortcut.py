@@ -1,4 +1,4 @@
-"""A quicker way into `run --server` and `resume --server`, for their plainest command lines.
+"""A quicker way into `run` and `resume`, for their plainest command lines.
 
 Typer loads pydantic to convert any value, which takes longer than a server's whole turn. These
 flags need no converting. A line with anything else in it, or with a mistake, is left to typer.
@@ -32,25 +32,25 @@ class PlainLine:
 
 
 def read_plain_line(args: Sequence[str], env: Mapping[str, str]) -> PlainLine | None:
-    """What typer would make of the line, if it is a plain one that names a server."""
+    """What typer would make of the line, if it is a plain one."""
     words = iter(args)
     command = next(words, None)
     if command not in ("run", "resume"):
         return None
     arguments = []
-    options: dict[str, Any] = {"server": env.get("AGENTKIT_SERVER"), "output": "text"}
+    options: dict[str, Any] = {"server": env.get("AGENTKIT_SERVER") or None, "output": "text"}
     for word in words:
         flag, _equals, value = word.partition("=")
         if not word.startswith("-"):
             arguments.append(word)
         elif word in _SWITCHES:
             options[_SWITCHES[word]] = True
-        elif word in _WITH_A_VALUE:
-            options[_WITH_A_VALUE[word]] = next(words, None)
-        elif flag in _WITH_A_VALUE and flag.startswith("--"):
+        elif word in _WITH_A_VALUE and (following := next(words, "")):
+            options[_WITH_A_VALUE[word]] = following
+        elif flag in _WITH_A_VALUE and flag.startswith("--") and value:
             options[_WITH_A_VALUE[flag]] = value
         else:
             return None
-    if options["server"] and options["output"] in _OUTPUTS and len(arguments) in (1, 2):
+    if options["output"] in _OUTPUTS and len(arguments) in (1, 2):
         return PlainLine(command, arguments, options)
     return None

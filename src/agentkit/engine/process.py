@@ -89,11 +89,7 @@ class EngineProcess:
         return b""
 
     def end_input(self) -> None:
-        """Have it exit when it has nothing more to do."""
-        if not self._stdin.is_closing():
-            with suppress(BrokenPipeError):
-                self._scratch.release()
-            self._stdin.close()
+        self._stdin.close()
 
     def kill(self) -> None:
         with suppress(ProcessLookupError):
@@ -119,8 +115,9 @@ class EngineProcess:
             self._last_errors.append(line)
 
     async def _clear_away(self) -> None:
-        """If it does not exit in time, the scratch folder's watchdog kills it."""
+        """It has nothing to save: the conversation is in the run's folder by now."""
         try:
+            self.kill()
             self.end_input()
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._process.wait(), _EXIT_SECONDS)

@@ -43,7 +43,6 @@ class _Spare:
         self.starting.cancel()
         await asyncio.wait([self.starting])
         if self.process:
-            self.process.kill()
             await self.process.close()
 
 

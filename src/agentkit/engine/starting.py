@@ -22,7 +22,6 @@ async def start_engine(
         engine = Engine(launch, process, host)
         await engine.connect()
     except BaseException:
-        process.kill()
         await process.close()
         raise
     return engine

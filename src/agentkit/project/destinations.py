@@ -67,7 +67,8 @@ def plan_without_setup(
     untrusted = trust.untrusted(risky, workspace)
     layers = [_without(untrusted, layer) for layer in from_files]
     layers += [variable_layer(workspace.env), *given]
-    language = choose_language(layers, workspace.env).code
+    wishes = [layer.options.language for layer in layers]
+    language = choose_language(wishes, workspace.env).code
     plan = plan_notifications(merge(layers, workspace.root).notify, language, Vault(workspace))
     if not plan.destinations:
         if errors:

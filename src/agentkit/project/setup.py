@@ -137,7 +137,8 @@ def set_up(
         defaults = _defaults_layer(agent, entry)
         trust.require_trust([defaults], workspace.original)
 
-        language = choose_language([defaults, *layers], workspace.env)
+        wishes = [layer.options.language for layer in [defaults, *layers]]
+        language = choose_language(wishes, workspace.env)
         warnings = list(language.warnings)
         settings = merge([defaults, *layers], workspace.root)
         settings = settings.model_copy(update={"language": language.code})

@@ -4,7 +4,6 @@ These call `flock` themselves: the filelock library makes the lock's folder if i
 would bring back a run that is being deleted.
 """
 
-import asyncio
 import fcntl
 import os
 import time
@@ -71,6 +70,8 @@ def can_be_held(folder: Path) -> bool:
 
 async def until_wanted(folder: Path) -> None:
     """For a holder: mark the run as idle, and return once another process asks for it."""
+    import asyncio  # Slow to import, and a command that only lists runs has no other use for it.
+
     mark = _idle_mark(folder)
     try:
         with suppress(OSError):  # With no room for the mark, the holder lets go at once.

@@ -1,6 +1,10 @@
 """An agent's own settings."""
 
+from typing import Any
+
 from pydantic import BaseModel, ConfigDict, SecretStr
+
+from agentkit.spec.docstrings import field_docstrings
 
 
 class Config(BaseModel):
@@ -12,11 +16,22 @@ class Config(BaseModel):
     model_config = ConfigDict(
         extra="forbid",
         frozen=True,
-        use_attribute_docstrings=True,
         hide_input_in_errors=True,
         coerce_numbers_to_str=True,
         defer_build=True,
     )
+
+    @classmethod
+    def __pydantic_init_subclass__(cls, **kwargs: Any) -> None:
+        super().__pydantic_init_subclass__(**kwargs)
+        for name, text in cls._field_docstrings().items():
+            field = cls.model_fields.get(name)
+            if field and field.description is None:
+                field.description = text
+
+    @classmethod
+    def _field_docstrings(cls) -> dict[str, str]:
+        return field_docstrings(cls)
 
 
 class Secret(SecretStr):

@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import takewhile
 from pathlib import Path
 
@@ -23,7 +24,8 @@ class PatternSet:
     def __init__(self, patterns: Iterable[Pattern]) -> None:
         self.patterns = tuple(dict.fromkeys(patterns))
         prefixes = []
-        self._globs: list[tuple[str, str, re.Pattern[str]]] = []
+        self._globs: list[tuple[str, str, str]] = []
+        """Most are never compiled, since no path holds their plain part."""
         self._globs_with_class: list[tuple[str, re.Pattern[str]]] = []
         """A class changes its meaning if it is folded, so these are held against the real name."""
         for pattern in self.patterns:
@@ -34,7 +36,7 @@ class PatternSet:
                 self._globs_with_class.append((base, _compile(glob, re.IGNORECASE)))
             elif pattern.glob:
                 glob = _fold(pattern.glob)
-                self._globs.append((base, _plain_part(glob), _compile(glob)))
+                self._globs.append((base, _plain_part(glob), glob))
             else:
                 prefixes.append(base)
         self._prefixes = tuple(prefixes)
@@ -43,10 +45,10 @@ class PatternSet:
         key = _folder_key(path)
         if key.startswith(self._prefixes):
             return True
-        for base, plain_part, regex in self._globs:
+        for base, plain_part, glob in self._globs:
             if plain_part in key and key.startswith(base):
                 relative = key[len(base) : -1]
-                if regex.search(relative):
+                if _compile(glob).search(relative):
                     return True
         for base, regex in self._globs_with_class:
             if key.startswith(base) and regex.search(_below(base, path)):
@@ -117,6 +119,7 @@ def _plain_part(glob: str) -> str:
     return max(pieces, key=len)
 
 
+@lru_cache(maxsize=4096)
 def _compile(glob: str, flags: int = 0) -> re.Pattern[str]:
     from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern  # Slow, and seldom needed.
 

@@ -177,15 +177,20 @@ class McpServer(Table):
         return self
 
 
-class Options(Table):
+class Appearance(Table):
+    """The keys that say how output looks."""
+
+    language: str | None = None
+    theme: dict[Annotated[Role, AnyCase], _Style] = Field(default_factory=dict)
+
+
+class Options(Appearance):
     """The keys that a layer of configuration may set. docs/config.md describes each."""
 
     mode: Annotated[Mode, AnyCase] = "guided"
     model: str = Field(default="sonnet", min_length=1)
     effort: Annotated[Literal["low", "medium", "high", "xhigh", "max"], AnyCase] | None = None
     thinking_tokens: int | None = Field(default=None, ge=0)
-    language: str | None = None
-    theme: dict[Annotated[Role, AnyCase], _Style] = Field(default_factory=dict)
     on_ask: Annotated[OnAsk, AnyCase] = "park"
     ask_expires: Duration | None = None
     after_untrusted: Annotated[AfterUntrusted, AnyCase] = "allow"

@@ -120,7 +120,7 @@ def _open_state(
     state.reseal()
     # A run that exists is left as it is until something happens in it.
     if not (state.folder / "run.json").exists():
-        state.save()
+        state.save(durably=False)  # Its first turn saves it again, before anything is sent.
     try:
         yield state
     finally:

@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from agentkit.i18n import LANGUAGES, _, locale_codes, supported
-from agentkit.project.config.layers import Layer
 
 
 @dataclass(frozen=True)
@@ -17,11 +16,10 @@ class Language:
     warnings: tuple[str, ...]
 
 
-def choose_language(layers: Sequence[Layer], env: Mapping[str, str]) -> Language:
-    """The strongest layer's language that has a translation; else the locale's; else English."""
+def choose_language(wishes: Sequence[str | None], env: Mapping[str, str]) -> Language:
+    """The last of the layers' languages that has a translation; else the locale's; else English."""
     warnings: list[str] = []
-    for layer in reversed(layers):
-        asked = layer.options.language
+    for asked in reversed(wishes):
         if not asked:
             continue
         if code := supported(asked):

@@ -77,7 +77,7 @@ def salvaged_layers(
     }
     for origin, path in files.items():
         try:
-            top = _read_toml(path)
+            top = read_toml(path)
             agents = top["agents"] if _is_table_of_tables(top.get("agents")) else {}
             for agent, table in {None: top, **agents}.items():
                 wanted = {key: table[key] for key in keys if key in table}
@@ -88,7 +88,11 @@ def salvaged_layers(
 
 
 def variable_layer(env: Mapping[str, str], config_fields: Iterable[str] = ()) -> Layer:
-    """The settings in environment variables.
+    return make_layer("variables", "AGENTKIT_* variables", variables_table(env, config_fields))
+
+
+def variables_table(env: Mapping[str, str], config_fields: Iterable[str] = ()) -> dict[str, Any]:
+    """The settings in environment variables, not yet checked.
 
     For example `AGENTKIT_MODE`, `AGENTKIT_PROVIDER__BASE_URL` and `AGENTKIT_CONFIG__STORE`.
     """
@@ -103,7 +107,7 @@ def variable_layer(env: Mapping[str, str], config_fields: Iterable[str] = ()) ->
             pairs.append(f"{config_keys[key]}={value}")
         elif key.partition(".")[0] in Options.model_fields:
             pairs.append(f"{key}={value}")
-    return make_layer("variables", "AGENTKIT_* variables", parse_assignments(pairs))
+    return parse_assignments(pairs)
 
 
 def read_config_text(path: Path) -> str:
@@ -124,7 +128,7 @@ def read_config_text(path: Path) -> str:
 
 def layers_in(origin: Origin, path: Path) -> Iterator[Layer]:
     """A layer for the file's top-level settings, then one for each `[agents.NAME]` table."""
-    table = _read_toml(path)
+    table = read_toml(path)
     if "config" in table:
         raise UsageError(f"{path}: config: an agent's own fields go under [agents.NAME.config].")
     if "agent" in table:
@@ -141,7 +145,7 @@ def layers_in(origin: Origin, path: Path) -> Iterator[Layer]:
         yield make_layer(origin, str(path), agent_table, name)
 
 
-def _read_toml(path: Path) -> dict[str, Any]:
+def read_toml(path: Path) -> dict[str, Any]:
     text = read_config_text(path)
     try:
         return tomllib.loads(text)

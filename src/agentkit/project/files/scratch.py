@@ -1,13 +1,12 @@
 """A private folder for files that are not scrubbed and must not last, such as the engine's."""
 
+import fcntl
 import os
 import shutil
 import subprocess
 import tempfile
 from contextlib import suppress
 from pathlib import Path
-
-from filelock import FileLock, Timeout
 
 from agentkit.project.files.scope import SCRATCH_PREFIX
 
@@ -18,7 +17,6 @@ from agentkit.project.files.scope import SCRATCH_PREFIX
 _WATCHDOG = """
 while read -r word; do
     case $word in
-        release) exec 3>&- 4<&- ;;
         exited) engine=; break ;;
         kill) break ;;
         *) engine=$word; command exec 3>"/proc/$engine/fd/0" 4<"/proc/$engine/fd/1" ;;
@@ -35,10 +33,10 @@ class Scratch:
     def __init__(self) -> None:
         sweep()
         self.path = Path(tempfile.mkdtemp(prefix=SCRATCH_PREFIX)).resolve()
-        self._lock = FileLock(self.path / "claiming", thread_local=False)
-        self._lock.acquire()
+        self._lock = (self.path / "claiming").open("wb")
+        fcntl.flock(self._lock, fcntl.LOCK_EX)
         # Named only once it is held, so that no sweep can take a new folder for an abandoned one.
-        (self.path / "held").hardlink_to(self.path / "claiming")
+        (self.path / "claiming").rename(self.path / "held")
         self._watchdog = subprocess.Popen(
             ["/bin/sh", "-c", _WATCHDOG, self.path],
             stdin=subprocess.PIPE,
@@ -51,28 +49,22 @@ class Scratch:
 
     def watch(self, engine_pid: int) -> None:
         """Tell the watchdog which process to kill if the host dies."""
-        self._tell(str(engine_pid))
-
-    def release(self) -> None:
-        """Let the engine see its input end."""
-        self._tell("release")
+        assert self._watchdog.stdin
+        self._watchdog.stdin.write(f"{engine_pid}\n".encode())
 
     def remove(self, *, engine_exited: bool) -> None:
         """Remove the folder, after killing the engine unless it has exited."""
         # Closing the pipe is not enough: a tool may have forked, and its child holds it too.
         self._watchdog.communicate(b"exited\n" if engine_exited else b"kill\n")
         shutil.rmtree(self.path, ignore_errors=True)
-        self._lock.release()
-
-    def _tell(self, word: str) -> None:
-        assert self._watchdog.stdin
-        self._watchdog.stdin.write(f"{word}\n".encode())
+        self._lock.close()
 
 
 def sweep() -> None:
     """Remove the folders that a power cut left, when not even the watchdog could."""
     for held in Path(tempfile.gettempdir()).glob(f"{SCRATCH_PREFIX}*/held"):
-        with suppress(Timeout, OSError):
+        with suppress(OSError):
             if held.parent.lstat().st_uid == os.getuid():
-                with FileLock(held, timeout=0):
+                with held.open("r+b") as lock:
+                    fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
                     shutil.rmtree(held.parent, ignore_errors=True)

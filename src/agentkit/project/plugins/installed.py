@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from importlib.metadata import entry_points
 from typing import Any
 
 import pluggy
 
 from agentkit.errors import describe
+from agentkit.project.plugins.entry_points import plugin_entry_points
 from agentkit.spec import hooks
 
 
@@ -47,8 +47,7 @@ class Plugins:
         self._manager.add_hookspecs(hooks)
         self._origins: dict[str, tuple[str, str]] = {}
         # pluggy's own loader stops at the first entry point that raises.
-        for entry in entry_points(group=hooks.GROUP):
-            package = entry.dist.name if entry.dist else entry.module
+        for package, entry in plugin_entry_points():
             try:
                 self._register(entry.load(), package, entry.name)
             except (Exception, SystemExit) as error:
