@@ -79,13 +79,11 @@ class Disk:
 class Trace:
     """Runs the real command under strace. `root` holds all the files that matter."""
 
-    def __init__(self, root, project, *args, code=0):
+    def __init__(self, root, project, *args, code=0, input=""):
         self._existing = list(root.rglob("*"))
         log = root / "strace.log"
         command = [*_STRACE, "-o", log, *PROGRAM, *args]
-        done = subprocess.run(
-            command, cwd=project, stdin=subprocess.DEVNULL, capture_output=True, text=True
-        )
+        done = subprocess.run(command, cwd=project, input=input, capture_output=True, text=True)
         assert done.returncode == code, done.stderr
         self._calls = list(_parse(log.read_text()))
 

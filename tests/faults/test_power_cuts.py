@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+from functools import partial
 
 import pytest
 
@@ -26,7 +27,7 @@ def strace():
 
 @pytest.fixture
 def traced(agentkit, tmp_path, project):
-    return lambda *args, code=0: Trace(tmp_path, project, *args, code=code)
+    return partial(Trace, tmp_path, project)
 
 
 def at_risk(disk, *paths):
@@ -53,6 +54,13 @@ def test_a_park_and_its_answer(traced, project, priced, pager):
     assert at_risk(trace.before("unlink", "question.json"), run / "transcript.jsonl") == []
     assert at_risk(trace.before("write", "order tea"), question, answer) == []
     assert at_risk(trace.before("write", RESULT), *turn, spending) == []
+
+
+def test_a_batch_knows_a_lines_run_before_that_acts(traced, project, model):
+    model.add(call("note"), "Noted.")
+    trace = traced("run", "shop", "Go.", "--each", input="tea\n")
+    (log,) = project.glob(".agentkit/batches/*.jsonl")
+    assert at_risk(trace.before("write", "note tea"), log) == []
 
 
 def test_a_counted_rule_is_synced_and_ordinary_calls_are_not(traced, project, model, monkeypatch):

@@ -149,7 +149,7 @@ def test_a_store_that_cannot_be_read(desk, project):
         (record,) = database.execute("SELECT value FROM entries WHERE key LIKE '%/tokens/%'")
         newer = record[0].replace('"version":1', '"version":2')
         database.execute("UPDATE entries SET value = ? WHERE value = ?", (newer, record[0]))
-    with pytest.raises(EngineError, match="Upgrade agentkit-host"):
+    with pytest.raises(EngineError, match="to upgrade"):
         whoami(project)
 
     store.write_bytes(b"not a database" * 100)

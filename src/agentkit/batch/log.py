@@ -12,7 +12,7 @@ from filelock import FileLock, Timeout
 from agentkit.errors import UsageError
 from agentkit.events import Result, from_dict, to_dict
 from agentkit.i18n import _
-from agentkit.project.files.storage import write_atomically
+from agentkit.project.files.storage import sync, write_atomically
 from agentkit.project.files.workspace import Workspace
 from agentkit.runs.folder import make_state_dir, runs_dir
 from agentkit.runs.lines import append_lines, read_lines
@@ -40,6 +40,7 @@ class BatchLog:
 
     def began(self, line: int, run: str) -> None:
         self._append({"line": line, "run": run})
+        sync(self._path)  # Or after a power cut the line would get a second run.
 
     def ended(self, line: int, result: Result) -> None:
         self._append({"line": line, "result": to_dict(result)})
@@ -54,7 +55,9 @@ class BatchLog:
     def _apply(self, entry: dict[str, Any]) -> None:
         match entry:
             case {"format": int(version)} if version > FORMAT:
-                raise UsageError(f"{self._path} is from a newer agentkit. Upgrade agentkit-host.")
+                raise UsageError(
+                    f"{self._path} is from a newer agentkit. See docs/install.md to upgrade."
+                )
             case {"end": True}:
                 self.is_cut_off = False
             case {"budget": int(budget) | float(budget)}:

@@ -128,7 +128,9 @@ def _parse(path: Path, lines: bytes, since: datetime) -> Iterator[Charge]:
         try:
             fields = json.loads(line)
             if fields["format"] > FORMAT:
-                raise UsageError(f"{path} was written by a newer agentkit. Upgrade agentkit-host.")
+                raise UsageError(
+                    f"{path} was written by a newer agentkit. See docs/install.md to upgrade."
+                )
             moment = datetime.fromisoformat(fields["time"])
             if moment >= since:
                 yield Charge(moment, fields["run"], fields["agent"], float(fields["cost_usd"]))

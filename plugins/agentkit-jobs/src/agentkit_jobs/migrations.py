@@ -16,7 +16,7 @@ def migrate(connection: sa.Connection, found: int) -> None:
     if found > tables.FORMAT:
         raise UsageError(
             f"The jobs database has format {found}, and this release reads {tables.FORMAT}. "
-            "Upgrade agentkit-jobs."
+            "See docs/install.md to upgrade."
         )
     if found < 2:
         _wrap_answers(connection)

@@ -44,7 +44,7 @@ def read_json(path: Path, version: int) -> dict[str, Any]:
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
         raise UsageError(f"{path} is damaged. Restore it from a backup, or remove it.") from None
     if is_newer:
-        raise UsageError(f"{path} was written by a newer agentkit. Upgrade agentkit-host.")
+        raise UsageError(f"{path} was written by a newer agentkit. See docs/install.md to upgrade.")
     return fields
 
 

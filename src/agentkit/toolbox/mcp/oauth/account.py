@@ -67,7 +67,7 @@ class Account:
         grant = None
         scopes = oauth.scopes
         if oauth.is_service:
-            store = InMemoryOAuthStore()  # Another token is always to be had.
+            store = InMemoryOAuthStore()  # It can always get another token.
             grant = client_credentials
             scopes = scopes or ()
         try:

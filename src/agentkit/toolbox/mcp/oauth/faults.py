@@ -24,7 +24,7 @@ _ADVICE = {
     "resource_mismatch": "Check the address, or set {table}.resource.",
     "store_failed": "If {folder} is damaged, remove it and log in again.",
     "unknown_state": "Log in again, and paste the whole address that the browser ends on.",
-    "unsupported_version": "Upgrade agentkit-host.",
+    "unsupported_version": "See docs/install.md to upgrade.",
 }
 
 
@@ -51,7 +51,7 @@ def request_fault(error: OAuthError, account: Account) -> EngineError:
         )
     if isinstance(error, OAuthUnavailableError) and error.reason != "store_failed":
         return EngineError(
-            f"{server} needs a new token, and none is to be had just now. "
+            f"{server} needs a new token, and cannot get one just now. "
             f"{_cause(error, account)} Nothing is lost: try again later."
         )
     return EngineError(f"{server} could not be given a token. {_cause(error, account)}")
