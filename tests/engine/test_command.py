@@ -1,7 +1,9 @@
 """The host starts the engine itself, as the SDK would, and before it imports the SDK."""
 
+import asyncio
 import json
 import os
+import signal
 import subprocess
 import sys
 from contextlib import suppress
@@ -14,6 +16,9 @@ import agentkit
 from agentkit.engine.command import command_for
 from agentkit.engine.contract import Launch, ToolDefinition
 from agentkit.engine.conversation import ConversationStore
+from agentkit.session import last_event
+from tests.support.command import processes_in, wait_for
+from tests.support.engines import is_alive
 from tests.support.sessions import Plain, in_loop, setup_of
 
 RECORDER = f"""#!{sys.executable}
@@ -121,3 +126,16 @@ def test_an_engine_that_dies_as_it_starts_says_why(project, model, scratch, monk
     assert "The engine could not start: its exit code was 1" in result.error
     assert "--no-such-flag" in result.error
     assert list(scratch.glob("agentkit-*")) == []
+
+
+@in_loop
+async def test_a_request_to_an_engine_that_died_idle_fails_with_the_cause(project, model):
+    model.add("Done.")
+    async with agentkit.Session.open(Plain, project=project) as session:
+        await last_event(session.send("Go."))
+        (engine,) = processes_in(project)
+        os.kill(engine, signal.SIGKILL)
+        await asyncio.to_thread(wait_for, lambda: not is_alive(engine))
+        await asyncio.sleep(0.1)
+        with pytest.raises(agentkit.AgentkitError, match="exit code was -9"):
+            await session.set_model("haiku")

@@ -34,7 +34,8 @@ def test_no_spare_outlives_its_server(seed, scratch, serve, agentkit, model, pro
     served.process.wait(30)
 
     wait_for(lambda: not processes_using(scratch))
-    assert list(scratch.glob("agentkit-*")) == []
+    # A kill just before the watchdog starts may leave a folder, but one with nothing in it yet.
+    assert list(scratch.glob("agentkit-*/*.md")) == []
     for run in list_runs(project):
         assert agentkit.json("resume", run.id, "Go on.")["text"] == "Done."
 
@@ -56,7 +57,8 @@ def test_a_kill_of_the_spare_as_it_is_taken(seed, serve, model):
             os.kill(spare, signal.SIGKILL)
 
     *_, result = turn
-    assert result.status == "done" or "The engine" in result.error
+    assert result.status == "done" or "The engine stopped" in result.error
+    assert result.status == "done" or not is_killed_first
     served.client.request("POST", "runs", result.run, "release")
     *_, result = served.client.send(result.run, "Go on.")
     assert result.text == "Done."

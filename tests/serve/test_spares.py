@@ -1,5 +1,6 @@
 """A run that takes a spare keeps that process while it is held. A spare that does not fit ends."""
 
+import asyncio
 import json
 import os
 import signal
@@ -7,11 +8,17 @@ from contextlib import closing
 
 import pytest
 
+from agentkit import AgentkitError
+from agentkit.engine.spares import Spares
+from agentkit.project.files.workspace import Workspace
 from agentkit.runs import find_run
-from agentkit.testing import call
+from agentkit.serve.sessions import ServedSession
+from agentkit.session import last_event
+from agentkit.testing import call, reply
 from tests.support.chat_server import ChatServer
 from tests.support.command import wait_for
 from tests.support.engines import await_engine, engines_of, is_alive
+from tests.support.sessions import in_loop
 from tests.support.shop import TOKEN, ledger
 
 
@@ -203,9 +210,71 @@ def test_two_runs_at_once_do_not_share_a_spare(served, model):
         assert ("Apples." in request) != ("Pears." in request)
 
 
-def test_a_run_does_without_a_spare_that_has_died(served, model):
+def test_a_run_does_without_a_spare_that_has_died(scratch, served, model):
     spare = await_engine(served.process)
+    assert list(scratch.glob("agentkit-*"))
     os.kill(spare, signal.SIGKILL)
-    wait_for(lambda: not is_alive(spare))
+    wait_for(lambda: not list(scratch.glob("agentkit-*")))
     model.add("Done.")
     assert run(served).text == "Done."
+
+
+FAULTY = """
+from agentkit import AgentSpec, hookimpl, tool
+
+class Faulty(AgentSpec):
+    name = "faulty"
+    prompt = "Fail."
+
+    @property
+    def tool_descriptions(self):
+        raise KeyError("oops")
+
+    @tool(effect="read")
+    def look(self):
+        pass
+
+@hookimpl
+def agentkit_agents():
+    return [Faulty]
+"""
+
+
+def test_a_faulty_agent_costs_the_others_nothing(serve, install, model, project):
+    install("faulty", FAULTY)
+    served = serve("faulty", "shop", "--spares", "2")
+    spare = await_engine(served.process)
+    model.add("Done.")
+    assert was_taken(served, spare, run(served), project)
+    with pytest.raises(AgentkitError, match="oops"):
+        served.client.start("faulty", "Go.")
+
+
+@in_loop
+async def test_a_spare_for_a_resume_does_not_keep_the_conversation(
+    project, model, scratch, monkeypatch
+):
+    monkeypatch.setattr("agentkit.engine.spares._RESUME_SECONDS", 1)
+    model.add("Done.")
+    spares = Spares(2)
+    async with ServedSession.open_with(
+        spares, Workspace.find(project), "assistant", None, {}
+    ) as one:
+        await last_event(one.send("Go."))
+
+    def copies():
+        return list(scratch.glob("*/config/projects/run/*.jsonl"))
+
+    await asyncio.to_thread(wait_for, copies)
+    await asyncio.to_thread(wait_for, lambda: not copies())
+    await spares.close()
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_to_the_whole_group_interrupts_the_turn(served, model, number):
+    model.add(reply("Never.", delay=100))
+    events = served.client.start("shop", "Go.")
+    next(events)
+    wait_for(lambda: model.requests)
+    os.killpg(served.process.pid, number)
+    assert list(events)[-1].status == "interrupted"

@@ -2,6 +2,9 @@
 
 The SDK could write this, but only once it is imported, and the engine starts in far less time
 than that takes. A test holds these flags and variables to the SDK's own.
+
+The one difference is `--await-initialize`, which the SDK gives to every resume. Only a replay needs
+it, and with it a spare could load nothing ahead.
 """
 
 import json

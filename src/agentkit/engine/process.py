@@ -1,6 +1,8 @@
 """The engine as a process: starting it, its pipes, and ending it. This does not load the SDK."""
 
 import asyncio
+import os
+import signal
 from collections import deque
 from collections.abc import Iterator
 from contextlib import AsyncExitStack, contextmanager, suppress
@@ -72,9 +74,11 @@ class EngineProcess:
         return command_for(launch, self._scratch.path) == self.command
 
     async def write(self, text: str) -> None:
-        """Send it some text. If it has died, `read_line` is left to say how."""
+        """Send it some text. Raises if it is known to have died."""
+        if self._process.returncode is not None:
+            raise await self._failure()
         self._stdin.write(text.encode())
-        with suppress(ConnectionError):
+        with suppress(ConnectionError):  # It is dying, and `read_line` will say how.
             await self._stdin.drain()
 
     async def read_line(self) -> bytes:
@@ -82,18 +86,23 @@ class EngineProcess:
         line = await self._stdout.readline()
         if line.endswith(b"\n"):
             return line
-        code = await self._process.wait()
-        if code != 0:
-            await asyncio.wait([self._reading_errors], timeout=1)
-            raise EngineError(f"its exit code was {code}")
+        if await self.wait() != 0:
+            raise await self._failure()
         return b""
 
+    async def wait(self) -> int:
+        """Its exit code, once it has one."""
+        return await self._process.wait()
+
     def end_input(self) -> None:
+        """Close the host's end. The engine sees no end, since the watchdog holds another."""
         self._stdin.close()
 
     def kill(self) -> None:
-        with suppress(ProcessLookupError):
-            self._process.kill()
+        # Not `Process.kill`, which may reap the child before asyncio can.
+        if self._process.returncode is None:
+            with suppress(ProcessLookupError):
+                os.kill(self._process.pid, signal.SIGKILL)
 
     async def close(self) -> None:
         """End it and remove its files, even if the caller is cancelled meanwhile."""
@@ -109,6 +118,10 @@ class EngineProcess:
         except Exception as error:  # The SDK raises plain Exception too.
             stderr = b"".join(self._last_errors).decode(errors="replace")
             raise EngineError(f"The engine {what}: {describe(error)}\n{stderr}".strip()) from error
+
+    async def _failure(self) -> EngineError:
+        await asyncio.wait([self._reading_errors], timeout=1)  # Its last words say why.
+        return EngineError(f"its exit code was {self._process.returncode}")
 
     async def _read_errors(self) -> None:
         async for line in cast("asyncio.StreamReader", self._process.stderr):
@@ -151,4 +164,5 @@ async def _spawn(command: Command, translator: "Translator | None") -> asyncio.s
         stdout=asyncio.subprocess.PIPE,
         stderr=asyncio.subprocess.PIPE,
         limit=_MAX_LINE_BYTES,
+        start_new_session=True,  # Ctrl-C is for the host, which interrupts the turn itself.
     )

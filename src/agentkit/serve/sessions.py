@@ -5,7 +5,6 @@ from contextlib import asynccontextmanager, suppress
 from typing import Any
 
 from agentkit.engine.spares import Spares
-from agentkit.errors import AgentkitError
 from agentkit.project.files.workspace import Workspace
 from agentkit.project.project import Project
 from agentkit.project.setup import set_up
@@ -32,11 +31,12 @@ class ServedSession(Session):
         settings: Mapping[str, Any],
     ) -> AsyncIterator[Session]:
         """Like `Session.open`, with nobody to ask."""
-        run = opening.begin(workspace, agent, settings, conversation=spares.reserve(agent))
-        entering = cls._entered(run, None, schema, announce=True)
-        async with announcing_failure(entering, workspace, agent) as session:
-            session._runtime.spares = spares
-            yield session
+        with spares.reserving(agent) as conversation:
+            run = opening.begin(workspace, agent, settings, conversation=conversation)
+            entering = cls._entered(run, None, schema, announce=True)
+            async with announcing_failure(entering, workspace, agent) as session:
+                session._runtime.spares = spares
+                yield session
 
     @classmethod
     @asynccontextmanager
@@ -51,12 +51,12 @@ class ServedSession(Session):
 
 async def expect_first_run(spares: Spares, workspace: Workspace, agent: str) -> None:
     """Have a spare for an agent that has not run yet, as the project would launch it now."""
-    with suppress(AgentkitError):  # Its first run will say what is wrong.
+    with suppress(Exception):  # Its first run will say what is wrong, and the others can still run.
         project = Project.load(workspace)
         setup = set_up(project, agent, no_run(workspace))
         setup.credentials.require()
         record = Record(agent, conversation="")
         state = RunState(setup, record, setup.scrubber(), project.catalog.plugins, spending=None)
         runtime = SessionRuntime(state)
-        spares.expect_run_like(runtime.next_launch())
+        spares.expect_run_like(runtime.prepare_launch())
         await runtime.close()

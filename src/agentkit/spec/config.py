@@ -24,14 +24,14 @@ class Config(BaseModel):
     @classmethod
     def __pydantic_init_subclass__(cls, **kwargs: Any) -> None:
         super().__pydantic_init_subclass__(**kwargs)
-        for name, text in cls._field_docstrings().items():
+        if cls.model_config.get("use_attribute_docstrings") is not None:
+            return  # The class has left this to pydantic, or wants none.
+        for name, text in field_docstrings(cls).items():
             field = cls.model_fields.get(name)
             if field and field.description is None:
                 field.description = text
-
-    @classmethod
-    def _field_docstrings(cls) -> dict[str, str]:
-        return field_docstrings(cls)
+        if cls.__pydantic_complete__:
+            cls.model_rebuild(force=True)
 
 
 class Secret(SecretStr):

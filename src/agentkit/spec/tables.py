@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Self
 
-from pydantic import BeforeValidator, model_validator
+from pydantic import BeforeValidator, ConfigDict, model_validator
 
 from agentkit.spec.config import Config, Secret
 
@@ -25,9 +25,8 @@ Names = Annotated[tuple[str, ...], Many]
 class Table(Config):
     """A table of agentkit.toml that is the host's own."""
 
-    @classmethod
-    def _field_docstrings(cls) -> dict[str, str]:
-        return {}  # Finding them means parsing a file at each start, and no wizard asks by these.
+    # Finding the docstrings means parsing their files at each start, and no wizard asks by them.
+    model_config = ConfigDict(use_attribute_docstrings=False)
 
 
 class SecretSource(Table):

@@ -93,14 +93,14 @@ class SessionRuntime:
     async def engine(self, replay: Call | None = None, *, obeys_commands: bool = False) -> "Engine":
         """The engine, started if need be. `replay` is a parked call to take up again."""
         if self._engine is None:
-            launch = replace(self.next_launch(replay), obeys_commands=obeys_commands)
+            launch = replace(self.prepare_launch(replay), obeys_commands=obeys_commands)
             spare = self._take_spare(launch)
             self._engine = await start_engine(launch, lambda: self.supervisor, spare)
             self.usage.prices.known = self.known_models
         return self._engine
 
-    def next_launch(self, replay: Call | None = None) -> Launch:
-        """What a new engine would be started with. Usage is counted as for one, from now on."""
+    def prepare_launch(self, replay: Call | None = None) -> Launch:
+        """Begin counting usage for a new engine, and return what to start that with."""
         self.usage.reset_for_engine()
         budget = self.usage.engine_budget
         return plan_launch(self._state, self.toolbox, self.servers, budget, replay)
@@ -148,7 +148,7 @@ class SessionRuntime:
 
     async def close(self) -> None:
         if self.spares and self._engine:  # It has one only after a turn that ended well.
-            self.spares.expect_resume(self.next_launch())
+            self.spares.expect_resume(self.prepare_launch())
         await asyncio.gather(self.stop_engine(), self.tracer.close(), self.servers.close())
         await self.shell.close()
 
