@@ -111,4 +111,21 @@ At the margin."""
         "floor": "Which floor?",
     }
     assert Branch.model_json_schema()["properties"]["floor"]["description"] == "Which floor?"
+
+    class Eager(Config, defer_build=False):
+        floor: int = 1
+        """Which floor?"""
+
+    class Private(Config, use_attribute_docstrings=False):
+        floor: int = 1
+        """A note to self."""
+
+    assert Eager.model_json_schema()["properties"]["floor"]["description"] == "Which floor?"
+    assert Private.model_fields["floor"].description is None
     assert create_model("Sourceless", __base__=Config, size=(int, 1))().size == 1
+
+
+def test_the_inbox_says_that_it_is_not_the_servers(agentkit, monkeypatch):
+    assert "AGENTKIT_SERVER" not in agentkit("inbox").stderr
+    monkeypatch.setenv("AGENTKIT_SERVER", "unix:socket")
+    assert "not of AGENTKIT_SERVER" in agentkit("inbox").stderr

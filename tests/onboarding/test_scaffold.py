@@ -24,3 +24,8 @@ def test_a_new_plugin_passes_its_own_test_as_generated(agentkit, tmp_path):
 def test_a_bad_name_or_flag_writes_nothing(agentkit, project, args):
     agentkit("new", *args, code=2)
     assert list(project.iterdir()) == []
+
+
+def test_it_warns_when_its_command_would_replace_an_installed_plugin(agentkit):
+    assert "would replace the agentkit-shop" in agentkit("new", "shop").stdout
+    assert "would replace" not in agentkit("new", "stall").stdout

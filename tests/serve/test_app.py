@@ -117,3 +117,8 @@ def test_an_allowed_origin_may_call_it_and_still_needs_a_token(serve, agentkit):
     assert tokenless.status_code == 401
     for wrong in ("*", "null", "chat.test", "https://chat.test/app"):
         assert "not an origin" in agentkit("serve", "--allow-origin", wrong, code=2).stderr
+
+
+def test_serving_a_missing_agent_gives_the_same_advice_as_running_it(agentkit):
+    served = agentkit("serve", "shoop", "--port", "0", code=2).stderr
+    assert served == agentkit("run", "shoop", "Go.", code=2).stderr

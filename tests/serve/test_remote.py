@@ -60,7 +60,7 @@ def test_the_client_loads_no_sdk_and_a_signal_reaches_the_run(address, agentkit,
         "Is it running?" in agentkit("run", "shop", "Hi.", "--server", f"{address}x", code=1).stderr
     )
     assert (
-        "writable_dirs"
+        "--write cannot be used with a server"
         in agentkit("run", "shop", "Hi.", "--server", address, "--write", ".", code=2).stderr
     )
 
@@ -116,7 +116,7 @@ def test_a_batch_on_a_server(address, agentkit, model):
 def test_a_batch_waits_for_a_full_server_and_stops_at_a_refused_flag(serve, agentkit, model):
     model.add(*[reply("Done.", delay=0.5)] * 3)
     batch = ("run", "shop", "Go.", "--each", "--server", serve("--max-live", "1").url)
-    assert agentkit(*batch, "--write", ".", input="a\nb\n", code=2).stdout == ""
+    assert agentkit(*batch, "--mode", "autonomous", input="a\nb\n", code=2).stdout == ""
     assert agentkit(*batch, input="a\nb\nc\n").stdout.count("Done.") == 3
 
 

@@ -1,6 +1,7 @@
 """agentkit inbox"""
 
 import json
+import os
 import shlex
 import sys
 from contextlib import redirect_stdout
@@ -37,6 +38,8 @@ def inbox(project: ProjectDir = None, output: Listing = "text") -> None:
             _show(run, out, where)
         if not (runs or failures):
             err.say(_("Nothing is waiting for you."), "muted")
+    if os.environ.get("AGENTKIT_SERVER"):
+        err.say(_("This is the inbox of this folder's project, not of AGENTKIT_SERVER."), "warning")
     for run in questions.answered_but_stopped():
         command = f"agentkit resume {run.id}{where}"
         err.say(_("Answered, and waiting to be resumed: {command}", command=command), "warning")

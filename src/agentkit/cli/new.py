@@ -12,6 +12,7 @@ from agentkit.installation.installers import Installer, find_installer
 from agentkit.installation.origin import git_url
 from agentkit.installation.requirements import Requirement
 from agentkit.onboarding.scaffold import write_plugin
+from agentkit.project.plugins.entry_points import plugin_entry_points
 from agentkit.terminal.screen import Screen
 
 
@@ -24,6 +25,8 @@ def new(name: Annotated[str, Argument(help="The agent's name, such as shop.")]) 
     screen.say(f"Wrote {folder}/. Install it, test it and talk to it:")
     for command in _next_steps(folder, installer):
         screen.say(f"  {command}", "accent")
+    if folder.name in dict(plugin_entry_points()):
+        screen.say(f"That would replace the {folder.name} that is installed now.", "warning")
     if host_url is None:
         screen.say("For its CI, set the GitHub variable AGENTKIT_SOURCE, as its README says.")
 

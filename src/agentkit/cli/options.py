@@ -118,6 +118,10 @@ class ChatOptions(SessionOptions):
 
     @property
     def backend(self) -> Backend:
+        if self.server and self.write:
+            raise UsageError(
+                "--write cannot be used with a server. Set writable_dirs in its config."
+            )
         return choose_backend(self.project, self.server)
 
 

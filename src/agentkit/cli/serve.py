@@ -24,20 +24,25 @@ def serve(
     ] = None,
     host: Annotated[str, Option(metavar="ADDRESS", help="The address to listen on.")] = "127.0.0.1",
     port: Annotated[
-        int | None, Option(min=0, max=65535, help=f"{_PORT}, or none beside --socket.")
+        int | None,
+        Option(
+            metavar="N", min=0, max=65535, help=f"By default {_PORT}, unless you give --socket."
+        ),
     ] = None,
     socket: Annotated[
         Path | None, Option(metavar="PATH", help="A Unix socket, for its owner only.")
     ] = None,
     allow_host: Annotated[
-        list[str] | None, Option(metavar="NAME", help="A name that it is reached by.")
+        list[str] | None, Option(metavar="NAME", help="A host name that clients may use.")
     ] = None,
     allow_origin: Annotated[
         list[str] | None, Option(metavar="ORIGIN", help="Another web page that may call it.")
     ] = None,
-    max_live: Annotated[int, Option(min=1, help="Runs at work at once.")] = 32,
+    max_live: Annotated[
+        int, Option(metavar="N", min=1, help="How many runs may work at once.")
+    ] = 32,
     idle: Annotated[
-        float, Option(metavar="SECONDS", min=0.1, help="When a run gives up its engine.")
+        float, Option(metavar="SECONDS", min=0.1, help="How long an idle run keeps its engine.")
     ] = 120,
     rate: Annotated[float, Option(min=1, help="Requests a second, for each token.")] = 500,
     spares: Annotated[

@@ -87,7 +87,9 @@ class TurnOutput:
             f"agentkit resume {result.run} continue{budget_flag}{_location_flags(self._options)}"
         )
         if result.status == "limit" and result.retryable:
-            advice = _("Wait for midnight, or raise daily_budget_usd in the config. No flag can.")
+            advice = _(
+                "Wait for midnight, or raise daily_budget_usd in the config (not by a flag)."
+            )
             return [advice, _("To continue: {command}", command=command)]
         return [_("To continue: {command}", command=command)]
 

@@ -90,7 +90,7 @@ class SessionPool:
         self._releasing: dict[str, asyncio.Task[None]] = {}
         catalog = Project.load(workspace).catalog
         for name in set(only) - set(catalog.names):
-            raise UsageError(f"No agent is named '{name}'. {nearest(name, catalog.names)}")
+            raise UsageError(catalog.why_missing(name))
         specs = [entry.spec for entry in catalog.entries]
         self.agents = {spec.name: spec for spec in specs if spec.name in only or not only}
 

@@ -74,9 +74,10 @@ class Catalog:
         for fault in self.faults:
             if fault.name == name:
                 raise PluginError(str(fault))
-        raise UsageError("\n".join([self._why_missing(name), *map(str, self.faults)]))
+        raise UsageError("\n".join([self.why_missing(name), *map(str, self.faults)]))
 
-    def _why_missing(self, name: str) -> str:
+    def why_missing(self, name: str) -> str:
+        """The message for an agent that is not on offer, with any command that installs it."""
         from agentkit.installation.hints import missing_plugin
 
         unknown = f"No agent is named '{name}'. {nearest(name, self.names)} See `agentkit list`."
