@@ -26,8 +26,11 @@ async def serve(options: Options) -> None:
         api.log(f"Serving {agent} as @{username}. Ctrl-C stops it.")
         try:
             await _listen(Services(options, project, api, store, questions, relay))
-        except* (AgentkitError, OSError) as faults:
-            raise faults.exceptions[0] from None
+        except ExceptionGroup as faults:  # Before 3.11.4, `except*` wraps what it raises again.
+            expected, others = faults.split((AgentkitError, OSError))
+            if others or not expected:
+                raise
+            raise expected.exceptions[0] from None
 
 
 async def _try_session(options: Options) -> tuple[str, Path]:
