@@ -83,10 +83,12 @@ JOBS = {  # In the order that they run in.
     "--help": Job(f"{AGENTKIT} --help", "telegram", answers=0),
     "inbox": Job(f"{AGENTKIT} inbox", "agentkit answer", answers=0),
     "import typer": Job(shell(sys.executable, "-c", "import typer"), "", answers=0),
-    "run, 200 calls": Job(f"{AGENTKIT} run counter hello", calls=CALLS, rounds=5),
-    "the same, 100 rules": Job(f"{AGENTKIT} run counter hello {rules(100)}", calls=CALLS, rounds=5),
+    "run, 200 calls": Job(f"{AGENTKIT} run counter hello", calls=CALLS, rounds=15),
+    "the same, 100 rules": Job(
+        f"{AGENTKIT} run counter hello {rules(100)}", calls=CALLS, rounds=15
+    ),
     "script, 200 calls": Job(
-        shell(sys.executable, RIVALS / "tools.py", "hello"), calls=CALLS, rounds=5
+        shell(sys.executable, RIVALS / "tools.py", "hello"), calls=CALLS, rounds=15
     ),
     "run --each": Job(
         f"seq {LINES} | {AGENTKIT} run assistant hello --each --jobs 4", answers=LINES, rounds=3

@@ -5,19 +5,21 @@ from collections.abc import Awaitable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
 from types import MappingProxyType
-from typing import Any, ClassVar, Generic, Literal, get_args
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, get_args
 
 from pydantic import BaseModel
 from typing_extensions import TypeVar
 
-from agentkit.events import Event, ToolCall
 from agentkit.spec.callbacks import optional
 from agentkit.spec.config import Config
 from agentkit.spec.member import Member
 from agentkit.spec.prompts import render_prompt
 from agentkit.spec.settings import McpServer
 from agentkit.spec.tools import Effect
-from agentkit.wizard import Step
+
+if TYPE_CHECKING:  # Every command imports this module, if a plugin defines an agent.
+    from agentkit.events import Event, ToolCall
+    from agentkit.wizard import Step
 
 ConfigT = TypeVar("ConfigT", bound=Config, default=Config)
 
@@ -119,11 +121,11 @@ class AgentSpec(Member, Generic[ConfigT]):
         """The outside servers whose tools this agent has, by name."""
         return {}
 
-    def effect_of(self, call: ToolCall) -> Effect | None:
+    def effect_of(self, call: "ToolCall") -> Effect | None:
         """The effect of this very call, where it depends on the arguments."""
         return None
 
-    def guard(self, call: ToolCall) -> str | None:
+    def guard(self, call: "ToolCall") -> str | None:
         """Refuse a call by returning the reason. Nothing that this returns can allow one."""
         return None
 
@@ -140,7 +142,7 @@ class AgentSpec(Member, Generic[ConfigT]):
         """
         return None
 
-    def on_event(self, event: Event) -> Awaitable[None] | None:
+    def on_event(self, event: "Event") -> Awaitable[None] | None:
         """Hear of each event but `text`. May be async."""
         return None
 
@@ -161,7 +163,7 @@ class AgentSpec(Member, Generic[ConfigT]):
         """An `agentkit.knowledge.KnowledgeStore` to use in place of markdown files."""
         return None
 
-    def wizard_steps(self) -> Iterable[Step]:
+    def wizard_steps(self) -> "Iterable[Step]":
         """Questions to ask before those that the config implies. `self.config` is not yet set."""
         return ()
 
